@@ -1,0 +1,58 @@
+//! Finished episodes, and scores over several.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const DEFAULT_CHANNEL: &str = "task";
+pub const MAX_CHANNELS: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Episode {
+    /// The raw sum of rewards in each channel.
+    pub channels: BTreeMap<String, f64>,
+    /// Decisions.
+    pub length: u64,
+    pub success: bool,
+    pub truncated: bool,
+}
+
+impl Episode {
+    pub fn total_reward(&self) -> f64 {
+        self.channels.values().fold(0.0, |sum, amount| sum + amount)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub episodes: usize,
+    pub mean_return: f64,
+    pub std_return: f64,
+    pub mean_length: f64,
+    pub success_rate: f64,
+    /// The mean return in each reward channel.
+    pub channels: BTreeMap<String, f64>,
+}
+
+impl Score {
+    pub fn of<'a>(episodes: impl IntoIterator<Item = &'a Episode>) -> Option<Self> {
+        let episodes: Vec<_> = episodes.into_iter().collect();
+        let count = episodes.len() as f64;
+        let mean = |value: &dyn Fn(&Episode) -> f64| {
+            episodes.iter().map(|episode| value(episode)).sum::<f64>() / count
+        };
+        let mut channels = BTreeMap::<String, f64>::new();
+        for (name, amount) in episodes.iter().flat_map(|episode| &episode.channels) {
+            *channels.entry(name.clone()).or_default() += amount;
+        }
+        channels.values_mut().for_each(|sum| *sum /= count);
+        let mean_return = mean(&Episode::total_reward);
+        (!episodes.is_empty()).then(|| Self {
+            episodes: episodes.len(),
+            mean_return,
+            std_return: mean(&|episode| (episode.total_reward() - mean_return).powi(2)).sqrt(),
+            mean_length: mean(&|episode| episode.length as f64),
+            success_rate: mean(&|episode| f64::from(episode.success)),
+            channels,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Reading text as people save it, and writing files so that a crash never leaves half of one.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+
+/// Reads a whole file, refusing one of more than `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let attempt = || -> Result<Vec<u8>> {
+        let about = fs::metadata(path)?;
+        ensure!(!about.is_dir(), "it is a folder");
+        check_size(about.len(), limit)?;
+        let mut bytes = Vec::with_capacity(about.len() as usize);
+        // A device or a pipe reports no size.
+        File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+        check_size(bytes.len() as u64, limit)?;
+        Ok(bytes)
+    };
+    attempt().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn check_size(size: u64, limit: u64) -> Result<()> {
+    ensure!(size <= limit, "it is larger than the limit of {} MB", limit >> 20);
+    Ok(())
+}
+
+/// Replaces `path` in one step: readers and crashes see the old file or the new.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut temporary = path.as_os_str().to_owned();
+    temporary.push(format!(".{}.tmp", std::process::id()));
+    let attempt = || -> std::io::Result<()> {
+        let mut file = File::create(&temporary)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(&temporary, path)
+    };
+    attempt()
+        .inspect_err(|_| drop(fs::remove_file(&temporary)))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates a folder that Godot's importer and exporter pass over.
+pub fn create_ignored_folder(path: &Path) -> Result<()> {
+    let is_project = path.join("project.godot").exists();
+    ensure!(!is_project, "{} is a Godot project; choose a folder inside it", path.display());
+    fs::create_dir_all(path)
+        .and_then(|()| File::options().create(true).append(true).open(path.join(".gdignore")))
+        .map(drop)
+        .with_context(|| format!("cannot write to the folder {}", path.display()))
+}
+
+/// Text in UTF-8, or in any encoding with a byte-order mark, with `\n` for every line end.
+/// What is not valid UTF-8 is taken for Windows-1252, which Excel and old editors write.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    let fallback = match std::str::from_utf8(bytes) {
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => encoding_rs::WINDOWS_1252,
+    };
+    let (text, encoding, damaged) = fallback.decode(bytes);
+    ensure!(!damaged, "it is not valid {}", encoding.name());
+    ensure!(!text.contains('\0'), "it is not a text file; save it as UTF-8");
+    check_not_lfs_pointer(text.as_bytes())?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn check_not_lfs_pointer(bytes: &[u8]) -> Result<()> {
+    if bytes.starts_with(b"version https://git-lfs") {
+        bail!("it is a Git LFS pointer in place of the file; run `git lfs pull`");
+    }
+    Ok(())
+}
+
+pub fn is_conflict_mark(line: &str) -> bool {
+    ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|mark| line.starts_with(mark))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_reads_the_same_however_it_was_saved() {
+        let utf16: Vec<u8> = "\u{feff}é\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["é\nb".as_bytes(), "\u{feff}é\r\nb".as_bytes(), b"\xe9\rb", &utf16] {
+            assert_eq!(decode_text(bytes).unwrap(), "é\nb");
+        }
+    }
+
+    #[test]
+    fn a_failed_write_keeps_what_was_there_and_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("taken");
+        fs::create_dir_all(path.join("inside")).unwrap();
+        assert!(write_atomically(&path, b"new").is_err());
+        assert!(path.join("inside").exists());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_past_the_limit_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(3 << 20).unwrap();
+        let error = read(file.path(), 2 << 20).unwrap_err();
+        assert!(format!("{error:#}").contains("limit of 2 MB"));
+    }
+}

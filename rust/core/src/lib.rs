@@ -1,0 +1,19 @@
+//! What Knack is made of apart from the engine and the learners: spaces, transitions, inference
+//! and file formats.
+
+pub mod config;
+pub mod distribution;
+pub mod episode;
+pub mod evaluation;
+pub mod files;
+pub mod input;
+pub mod names;
+pub mod network;
+pub mod normalizer;
+pub mod policy;
+pub mod random;
+pub mod rollout;
+pub mod run;
+pub mod settings;
+pub mod space;
+pub mod tensor_file;

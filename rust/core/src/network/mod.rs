@@ -1,0 +1,147 @@
+//! A multilayer perceptron over one flat slice of parameters.
+
+pub mod kernels;
+
+use crate::random::{Rng, normal};
+use kernels::Matrix;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+pub const MAX_HIDDEN_SIZE: usize = 2048;
+pub const MAX_HIDDEN_LAYERS: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    Tanh,
+    Relu,
+}
+
+/// The shape of a network. The last layer has no activation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mlp {
+    pub inputs: usize,
+    pub hidden_size: usize,
+    pub hidden_layers: usize,
+    pub outputs: usize,
+    pub activation: Activation,
+}
+
+/// Where one layer lies among the parameters: weights `[inputs, outputs]`, then the bias.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub weights: Range<usize>,
+    pub bias: Range<usize>,
+    pub is_hidden: bool,
+}
+
+impl Mlp {
+    pub fn layer(&self, index: usize) -> Layer {
+        let is_hidden = index < self.hidden_layers;
+        let outputs = if is_hidden { self.hidden_size } else { self.outputs };
+        let (inputs, start) = match index.checked_sub(1) {
+            None => (self.inputs, 0),
+            Some(between) => {
+                let rows_before = self.inputs + 1 + between * (self.hidden_size + 1);
+                (self.hidden_size, rows_before * self.hidden_size)
+            }
+        };
+        let middle = start + inputs * outputs;
+        Layer { inputs, outputs, weights: start..middle, bias: middle..middle + outputs, is_hidden }
+    }
+
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer> {
+        (0..=self.hidden_layers).map(|index| self.layer(index))
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        self.layer(self.hidden_layers).bias.end
+    }
+
+    /// Normal weights that keep the signal's scale, the last layer's times `output_gain`.
+    pub fn initial_parameters(&self, output_gain: f32, rng: &mut Rng) -> Vec<f32> {
+        let mut parameters = vec![0.0; self.parameter_count()];
+        for layer in self.layers() {
+            let gain = if layer.is_hidden { 1.0 } else { output_gain };
+            let std = gain / (layer.inputs as f32).sqrt();
+            parameters[layer.weights].fill_with(|| std * normal(rng));
+        }
+        parameters
+    }
+
+    /// Maps `inputs` `[rows, inputs]` to `outputs` `[rows, outputs]`, and leaves in `hidden` what
+    /// [`Self::backward`] needs. Parameters past [`Self::parameter_count`] are not read.
+    pub fn forward(
+        &self,
+        parameters: &[f32],
+        inputs: &[f32],
+        hidden: &mut Vec<f32>,
+        outputs: &mut Vec<f32>,
+    ) {
+        let rows = inputs.len() / self.inputs;
+        let stride = rows * self.hidden_size;
+        hidden.resize(self.hidden_layers * stride, 0.0);
+        outputs.resize(rows * self.outputs, 0.0);
+        for (index, layer) in self.layers().enumerate() {
+            let (earlier, later) = hidden.split_at_mut(index * stride);
+            let source = if index == 0 { inputs } else { &earlier[(index - 1) * stride..] };
+            let result = if layer.is_hidden { &mut later[..stride] } else { &mut outputs[..] };
+            let weights = Matrix::new(&parameters[layer.weights], layer.outputs);
+            kernels::multiply(result, Matrix::new(source, layer.inputs), weights);
+            kernels::add_bias(result, &parameters[layer.bias]);
+            match self.activation {
+                _ if !layer.is_hidden => {}
+                Activation::Tanh => kernels::tanh(result),
+                Activation::Relu => kernels::relu(result),
+            }
+        }
+    }
+
+    pub fn outputs(&self, parameters: &[f32], inputs: &[f32]) -> Vec<f32> {
+        let mut outputs = Vec::new();
+        self.forward(parameters, inputs, &mut Vec::new(), &mut outputs);
+        outputs
+    }
+
+    /// Writes the gradients that are asked for, given that of the outputs.
+    pub fn backward(
+        &self,
+        parameters: &[f32],
+        inputs: &[f32],
+        hidden: &[f32],
+        output_gradient: &[f32],
+        mut parameter_gradient: Option<&mut [f32]>,
+        input_gradient: Option<&mut [f32]>,
+    ) {
+        let stride = inputs.len() / self.inputs * self.hidden_size;
+        let mut gradient = output_gradient.to_vec();
+        let mut below = Vec::new();
+        for index in (0..=self.hidden_layers).rev() {
+            let layer = self.layer(index);
+            let source =
+                if index == 0 { inputs } else { &hidden[(index - 1) * stride..][..stride] };
+            let above = Matrix::new(&gradient, layer.outputs);
+            if let Some(out) = parameter_gradient.as_deref_mut() {
+                let source = Matrix::new(source, layer.inputs).transposed();
+                kernels::multiply(&mut out[layer.weights.clone()], source, above);
+                kernels::sum_rows(&mut out[layer.bias], &gradient);
+            }
+            let weights = Matrix::new(&parameters[layer.weights], layer.outputs).transposed();
+            if index == 0 {
+                if let Some(out) = input_gradient {
+                    kernels::multiply(out, above, weights);
+                }
+                return;
+            }
+            below.resize(stride, 0.0);
+            kernels::multiply(&mut below, above, weights);
+            match self.activation {
+                Activation::Tanh => kernels::tanh_backward(&mut below, source),
+                Activation::Relu => kernels::relu_backward(&mut below, source),
+            }
+            std::mem::swap(&mut gradient, &mut below);
+        }
+    }
+}

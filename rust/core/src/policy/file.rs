@@ -1,0 +1,68 @@
+//! The `.knack` file; docs/formats.md describes it.
+
+use super::{Behavior, Policy};
+use crate::input::{InputLayout, MAX_STACK};
+use crate::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
+use crate::normalizer::Normalizer;
+use crate::tensor_file::{Format, TensorReader, TensorWriter};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub const EXTENSION: &str = "knack";
+pub const FORMAT: Format = Format { name: "policy", version: 1, max_bytes: 256 << 20 };
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    behavior: Behavior,
+    inputs: InputLayout,
+    network: Mlp,
+    steps: u64,
+}
+
+impl Policy {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut file = TensorWriter::default();
+        for (index, layer) in self.network.layers().enumerate() {
+            let shape = [layer.inputs, layer.outputs];
+            file.floats(format!("layer.{index}.weight"), &shape, &self.parameters[layer.weights]);
+            file.floats(format!("layer.{index}.bias"), &shape[1..], &self.parameters[layer.bias]);
+        }
+        file.floats("log_std", &[self.log_std().len()], self.log_std());
+        file.floats("input.mean", &[self.network.inputs], &self.normalizer.mean);
+        file.floats("input.std", &[self.network.inputs], &self.normalizer.std);
+        let behavior = self.behavior.clone();
+        let header =
+            Header { behavior, inputs: self.layout, network: self.network, steps: self.steps };
+        file.finish(FORMAT, &header)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (file, Header { behavior, inputs: layout, network, steps }) =
+            TensorReader::open(FORMAT, bytes)?;
+        let spaces = &behavior.spaces;
+        ensure!(
+            (1..=MAX_STACK).contains(&layout.observation_stack)
+                && (1..=MAX_HIDDEN_SIZE).contains(&network.hidden_size)
+                && network.hidden_layers <= MAX_HIDDEN_LAYERS
+                && network.inputs == layout.size(spaces)
+                && network.outputs == spaces.action.size(),
+            "it is damaged (its network does not fit its spaces)"
+        );
+        let mut parameters = Vec::new();
+        for (index, layer) in network.layers().enumerate() {
+            let shape = [layer.inputs, layer.outputs];
+            parameters.extend(file.floats(&format!("layer.{index}.weight"), &shape)?);
+            parameters.extend(file.floats(&format!("layer.{index}.bias"), &shape[1..])?);
+        }
+        parameters.extend(file.floats("log_std", &[spaces.action.continuous_size()])?);
+        let normalizer = Normalizer {
+            mean: file.floats("input.mean", &[network.inputs])?,
+            std: file.floats("input.std", &[network.inputs])?,
+        };
+        ensure!(
+            normalizer.std.iter().all(|&std| std > 0.0),
+            "it is damaged (input.std is not positive)"
+        );
+        Ok(Self { behavior, layout, normalizer, network, parameters, steps })
+    }
+}

@@ -1,0 +1,109 @@
+//! The folder that a training run writes to.
+
+pub mod metrics;
+mod tensorboard;
+
+use crate::config::{self, Config};
+use crate::{files, names, policy};
+use anyhow::{Context, Result, bail};
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// The newest of `base`, `base-2`, `base-3`... that holds a run, or for a new run the next.
+    pub fn numbered(base: &Path, resume: bool) -> Self {
+        let folder = |number: u32| {
+            let mut path = base.as_os_str().to_owned();
+            if number > 1 {
+                path.push(format!("-{number}"));
+            }
+            Self::new(path)
+        };
+        let prefix = format!("{}-", base.file_name().unwrap_or_default().to_string_lossy());
+        let siblings = file_names(base.parent().unwrap_or(base));
+        let numbers = siblings.iter().filter_map(|name| name.strip_prefix(&prefix)?.parse().ok());
+        match numbers.chain([1]).filter(|&number| folder(number).holds_run()).max() {
+            Some(newest) if !resume => folder(newest.saturating_add(1)),
+            newest => folder(newest.unwrap_or(1)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn metrics(&self) -> PathBuf {
+        self.0.join("metrics.jsonl")
+    }
+
+    pub fn checkpoint(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, "checkpoint")
+    }
+
+    pub fn last_policy(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, &format!("last.{}", policy::EXTENSION))
+    }
+
+    pub fn best_policy(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, &format!("best.{}", policy::EXTENSION))
+    }
+
+    pub fn file_of(&self, behavior: &str, ending: &str) -> PathBuf {
+        self.0.join(format!("{}.{ending}", names::file_stem(behavior)))
+    }
+
+    pub fn checkpoints(&self) -> Vec<PathBuf> {
+        self.files_ending(".checkpoint")
+    }
+
+    pub fn best_policies(&self) -> Vec<PathBuf> {
+        self.files_ending(&format!(".best.{}", policy::EXTENSION))
+    }
+
+    pub fn holds_run(&self) -> bool {
+        !self.checkpoints().is_empty() || !self.best_policies().is_empty()
+    }
+
+    pub fn read_config(&self) -> Result<Config> {
+        let bytes = files::read(&self.config(), config::MAX_BYTES)?;
+        Config::parse(&bytes).with_context(|| self.config().display().to_string())
+    }
+
+    /// Creates the folder and keeps other runs out of it until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let path = self.0.display();
+        files::create_ignored_folder(&self.0)?;
+        let lock = File::create(self.0.join(".lock"))
+            .with_context(|| format!("cannot write to {path}"))?;
+        // A file system without locks is no reason not to train.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            bail!("another run is training in {path}; stop it, or choose another folder");
+        }
+        Ok(lock)
+    }
+
+    fn files_ending(&self, ending: &str) -> Vec<PathBuf> {
+        // Names that start with a dot are a file manager's, such as macOS's `._NAME`.
+        let wanted = |name: &String| name.ends_with(ending) && !name.starts_with('.');
+        file_names(&self.0).into_iter().filter(wanted).map(|name| self.0.join(name)).collect()
+    }
+}
+
+fn file_names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}

@@ -1,0 +1,202 @@
+//! Every setting, defined once for the inspector, TOML files, `--set` and the F1 help.
+
+use crate::input::{InputLayout, MAX_STACK};
+use crate::names;
+use crate::network::{Activation, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+/// Hands the list of settings to the macro `$consumer`.
+#[macro_export]
+macro_rules! with_settings {
+    ($consumer:ident) => {
+        $consumer! {
+            #[export_group(name = "Run")]
+            /// Training stops after this many decisions, over all agents; 0 never stops. With
+            /// several behaviours the largest value counts.
+            steps: u64 = 500_000, int(0, 1_000_000_000_000);
+            /// Training stops once the mean return of the last `score_window` episodes reaches
+            /// this; `inf` turns it off.
+            target_return: f64 = f64::INFINITY, float(f64::NEG_INFINITY, f64::INFINITY);
+            /// Training stops once this share of the last `score_window` episodes succeeded; 0
+            /// turns it off.
+            target_success_rate: f64 = 0.0, float(0.0, 1.0);
+            /// How many recent episodes make the score that is shown, that the targets are held
+            /// against, and that picks the best policy.
+            score_window: usize = 100, int(1, 100_000);
+            /// The least time between two saves; 0 saves after every update.
+            autosave_seconds: f64 = 10.0, float(0.0, 86_400.0);
+            /// 0: the game waits for each update. 1: it gathers the next rollout meanwhile, with
+            /// the policy before. Live training never waits and ignores this.
+            policy_lag: usize = 0, int(0, 1);
+
+            #[export_group(name = "Network")]
+            /// How many of its latest observations the policy sees, as a short memory.
+            observation_stack: usize = 1, int(1, MAX_STACK as i64);
+            /// Whether the policy sees its own previous action.
+            previous_action: bool = false, flag();
+            /// Units in each hidden layer.
+            hidden_size: usize = 64, int(1, MAX_HIDDEN_SIZE as i64);
+            /// The number of hidden layers.
+            hidden_layers: usize = 2, int(1, MAX_HIDDEN_LAYERS as i64);
+            /// The function after each hidden layer.
+            activation: Activation = Activation::Tanh, choice(&["tanh", "relu"]);
+            /// `fused` is the fast path. `ndarray` runs the same learner on burn's stock
+            /// operations, as a slower reference.
+            backend: Backend = Backend::Fused, choice(&["fused", "ndarray"]);
+
+            #[export_group(name = "PPO")]
+            /// The size of Adam's steps. Lower it if the return rises and then collapses.
+            learning_rate: f64 = 1e-3, float(0.0, 1.0);
+            /// Whether the learning rate falls in a line to zero over `steps`.
+            anneal_learning_rate: bool = true, flag();
+            /// What a reward is worth when it comes one decision later. The agent looks about
+            /// 1 / (1 - gamma) decisions ahead.
+            gamma: f64 = 0.99, float(0.0, 1.0);
+            /// How far advantages rest on real rewards (1) rather than on the critic (0).
+            gae_lambda: f64 = 0.95, float(0.0, 1.0);
+            /// Decisions gathered for each update, whatever the number of agents.
+            rollout_steps: usize = 2048, int(1, 1_000_000);
+            /// Decisions in each gradient step.
+            minibatch_size: usize = 256, int(1, 1_000_000);
+            /// Passes over each rollout.
+            epochs: usize = 10, int(1, 100_000);
+            /// How far one update may change the probability of an action, as a share of it.
+            clip_range: f64 = 0.2, float(0.001, 10.0);
+            /// Pays the policy for staying random. Raise it if the agent settles too early.
+            entropy_bonus: f64 = 0.0, float(0.0, 10.0);
+            /// The gradient of each network is scaled down to at most this length.
+            max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
+        }
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    Fused,
+    Ndarray,
+}
+
+/// The values that a setting takes; bounds are inclusive.
+#[derive(Clone, Copy, Debug)]
+pub enum Allowed {
+    Int(i64, i64),
+    Float(f64, f64),
+    Choice(&'static [&'static str]),
+    Flag,
+}
+
+pub struct Definition {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub allowed: Allowed,
+}
+
+macro_rules! allowed {
+    (int $($bounds:expr),*) => { Allowed::Int($($bounds),*) };
+    (float $($bounds:expr),*) => { Allowed::Float($($bounds),*) };
+    (choice $choices:expr) => { Allowed::Choice($choices) };
+    (flag) => { Allowed::Flag };
+}
+
+macro_rules! define_settings {
+    ($(
+        $(#[export_group $group:tt])? $(#[doc = $help:literal])+
+        $name:ident: $type:ty = $default:expr, $kind:ident($($bounds:expr),*);
+    )*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub struct Settings {
+            $($(#[doc = $help])+ pub $name: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        pub const DEFINITIONS: &[Definition] = &[$(Definition {
+            name: stringify!($name),
+            help: concat!($($help),+),
+            allowed: allowed!($kind $($bounds),*),
+        },)*];
+    };
+}
+with_settings!(define_settings);
+
+impl Settings {
+    pub fn to_table(&self) -> Table {
+        Table::try_from(self).unwrap_or_default()
+    }
+
+    /// These settings with `changes` made, each of them checked.
+    pub fn with(&self, changes: &Table) -> Result<Self> {
+        let mut table = self.to_table();
+        for (name, value) in changes {
+            table.insert(name.clone(), check(name, value)?);
+        }
+        Ok(table.try_into()?)
+    }
+
+    pub fn layout(&self) -> InputLayout {
+        InputLayout {
+            observation_stack: self.observation_stack,
+            previous_action: self.previous_action,
+        }
+    }
+
+    pub fn network(&self, inputs: usize, outputs: usize) -> Mlp {
+        let Self { hidden_size, hidden_layers, activation, .. } = *self;
+        Mlp { inputs, hidden_size, hidden_layers, outputs, activation }
+    }
+
+    pub fn has_target(&self) -> bool {
+        self.target_return < f64::INFINITY || self.target_success_rate > 0.0
+    }
+}
+
+pub fn definition(name: &str) -> Result<&'static Definition> {
+    let found = DEFINITIONS.iter().find(|definition| definition.name == name);
+    found.ok_or_else(|| names::unknown("setting", name, DEFINITIONS.iter().map(|known| known.name)))
+}
+
+/// The value in the setting's own type. Text is read as that type, since `--set` gives only text.
+pub fn check(name: &str, value: &Value) -> Result<Value> {
+    definition(name)?.allowed.check(name, value)
+}
+
+impl Allowed {
+    pub fn check(self, name: &str, value: &Value) -> Result<Value> {
+        let text = match value {
+            Value::String(text) => text.trim().trim_matches(['"', '\'']).to_lowercase(),
+            other => other.to_string(),
+        };
+        let number = text.replace('_', "").parse::<f64>().ok();
+        let shown: String = value.to_string().chars().take(40).collect();
+        Ok(match self {
+            Self::Int(low, high) => match number {
+                Some(n) if n.fract() == 0.0 && (low as f64..=high as f64).contains(&n) => {
+                    Value::Integer(n as i64)
+                }
+                _ => {
+                    bail!("setting {name} must be a whole number from {low} to {high}, not {shown}")
+                }
+            },
+            Self::Float(low, high) => match number {
+                Some(n) if (low..=high).contains(&n) => Value::Float(n),
+                _ => bail!("setting {name} must be a number from {low} to {high}, not {shown}"),
+            },
+            Self::Choice(choices) if choices.contains(&text.as_str()) => Value::String(text),
+            Self::Choice(choices) => {
+                bail!("setting {name} must be {}, not {shown}", choices.join(" or "))
+            }
+            Self::Flag => match text.as_str() {
+                "true" | "on" | "yes" | "1" => Value::Boolean(true),
+                "false" | "off" | "no" | "0" => Value::Boolean(false),
+                _ => bail!("setting {name} must be true or false, not {shown}"),
+            },
+        })
+    }
+}

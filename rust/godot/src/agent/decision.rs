@@ -1,0 +1,163 @@
+//! Making one decision, and closing the transition of the one before.
+
+use super::{Agent, State};
+use crate::director::{self, Driver, Seat};
+use anyhow::Result;
+use knack_core::distribution::squash;
+use knack_core::episode::Episode;
+use knack_core::policy::Batch;
+use knack_core::rollout::{Outcome, Transition};
+use std::rc::Rc;
+
+#[derive(Default)]
+pub(super) struct Decision {
+    /// `None` before an episode's first decision.
+    pub seat: Option<Rc<Seat>>,
+    input: Vec<f32>,
+    mask: Vec<bool>,
+    sample: Vec<f32>,
+    log_probability: f32,
+    /// What the game got; empty for a manual agent that its game moves by itself.
+    action: Vec<f32>,
+}
+
+impl Agent {
+    /// Gathers all that the decision needs, and gives who is to make it.
+    pub fn prepare_decision(&self) -> Result<Rc<Seat>> {
+        let (wiring, hooks) = (self.wiring(), self.hooks()?);
+        let known = self.state.borrow().seat.clone();
+        let seat = director::with(|director| {
+            match known.filter(|seat| director.still_holds(seat, &wiring)) {
+                Some(seat) => Ok(seat),
+                None => director.seat(self, wiring).map(Rc::new),
+            }
+        })?;
+
+        let mut next = std::mem::take(&mut self.state.borrow_mut().next);
+        hooks.action_mask(&mut next.mask)?;
+        if let Driver::Manual = seat.driver {
+            hooks.manual_action(&mut next.action)?;
+        }
+        let state = &mut *self.state.borrow_mut();
+        state.last.input_after(
+            &seat,
+            &state.observation,
+            hooks.actions.space.size(),
+            &mut next.input,
+        );
+        next.seat = Some(seat.clone());
+        (state.next, state.seat) = (next, Some(seat.clone()));
+        Ok(seat)
+    }
+
+    pub fn join_batch(&self, batch: &mut Batch) {
+        let next = &self.state.borrow().next;
+        batch.push(&next.input, &next.mask);
+    }
+
+    pub fn take_sample(&self, batch: &Batch, row: usize) -> Result<()> {
+        let space = &self.hooks()?.actions.space;
+        let next = &mut self.state.borrow_mut().next;
+        batch.samples[row * space.size()..][..space.size()].clone_into(&mut next.sample);
+        next.log_probability = batch.log_probabilities.get(row).copied().unwrap_or(0.0);
+        next.action.clone_from(&next.sample);
+        squash(space, &mut next.action);
+        Ok(())
+    }
+
+    /// Carries the decision out, unless a hook has ended the episode since it was prepared.
+    pub fn act(&self, seat: &Seat) -> Result<()> {
+        if !self.is_running() {
+            return Ok(());
+        }
+        let hooks = self.hooks()?;
+        let action = {
+            let state = &mut *self.state.borrow_mut();
+            state.begin_decision(self.id, seat);
+            let action = &state.last.action;
+            (!action.is_empty()).then(|| hooks.actions.to_dictionary(action))
+        };
+        action.map_or(Ok(()), |action| hooks.act(action))
+    }
+}
+
+impl Decision {
+    /// The input that `seat`'s policy gets for `observation`, when this decision came before it.
+    fn input_after(
+        &self,
+        seat: &Seat,
+        observation: &[f32],
+        action_size: usize,
+        out: &mut Vec<f32>,
+    ) {
+        let same_layout = self.seat.as_ref().is_some_and(|before| before.layout == seat.layout);
+        let previous: &[f32] = if same_layout { &self.input } else { &[] };
+        if self.seat.is_some() && !self.action.is_empty() {
+            seat.layout.advance(previous, observation, &self.action, out);
+        } else {
+            seat.layout.advance(previous, observation, &vec![0.0; action_size], out);
+        }
+    }
+}
+
+impl State {
+    fn begin_decision(&mut self, agent: u64, seat: &Seat) {
+        let lane = seat.learning_lane();
+        match self.last.seat.as_ref().map(|before| before.learning_lane()) {
+            None => {
+                self.is_learned_whole = lane.is_some();
+                self.is_counted =
+                    seat.is_evaluated && director::with(|director| director.claim_episode(agent));
+            }
+            Some(before) if before == lane => self.record(agent, Outcome::Continued, None),
+            // For the learner, a pause or a change of driver cuts the episode here.
+            Some(_) => {
+                self.is_learned_whole = false;
+                self.record(agent, Outcome::Truncated, None);
+            }
+        }
+        if self.is_counted {
+            director::with(|director| director.note_evaluated_decision());
+        }
+        std::mem::swap(&mut self.last, &mut self.next);
+        self.reward = 0.0;
+        self.length += 1;
+        self.is_requested = false;
+        self.ticks_to_decision = seat.decision_period;
+    }
+
+    pub(super) fn finish_episode(&mut self, agent: u64, outcome: Outcome, episode: &Episode) {
+        self.record(agent, outcome, self.is_learned_whole.then(|| episode.clone()));
+        if let Some(seat) = self.last.seat.take()
+            && std::mem::take(&mut self.is_counted)
+        {
+            director::with(|director| director.count_episode(&seat, episode.clone()));
+        }
+        self.reward = 0.0;
+    }
+
+    /// Gives the last decision's transition to its learner, if it has one.
+    fn record(&mut self, agent: u64, outcome: Outcome, finished: Option<Episode>) {
+        let last = &self.last;
+        let Some((seat, lane)) =
+            last.seat.as_ref().and_then(|seat| Some((seat, seat.learning_lane()?)))
+        else {
+            return;
+        };
+        let mut final_input = Vec::new();
+        if outcome != Outcome::Continued {
+            last.input_after(seat, &self.observation, last.action.len(), &mut final_input);
+        }
+        let transition = Transition {
+            stream: agent,
+            input: &last.input,
+            mask: &last.mask,
+            sample: &last.sample,
+            log_probability: last.log_probability,
+            reward: self.reward as f32,
+            next_input: if outcome == Outcome::Continued { &self.next.input } else { &final_input },
+            outcome,
+        };
+        director::with(|director| director.record(lane, transition, finished));
+    }
+}

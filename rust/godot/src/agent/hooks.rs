@@ -1,0 +1,111 @@
+//! Calls into an agent's script. A hook may do anything, even free its node.
+
+use super::action::ActionCodec;
+use super::node::RLAgent;
+use super::observation::ObservationReader;
+use crate::script_errors;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use godot::prelude::*;
+use knack_core::space::Spaces;
+use std::cell::OnceCell;
+
+pub struct Hooks {
+    node: Gd<Object>,
+    observe: StringName,
+    act: StringName,
+    reset: Option<StringName>,
+    action_mask: Option<StringName>,
+    manual_action: Option<StringName>,
+    pub actions: ActionCodec,
+    observations: OnceCell<ObservationReader>,
+}
+
+impl Hooks {
+    pub fn of(node: &Gd<RLAgent>) -> Result<Self> {
+        let node = node.clone().upcast::<Object>();
+        ensure!(
+            node.get_script().is_some(),
+            "it has no script, or its script failed to load; it needs _action_space(), _observe() and _act()"
+        );
+        let optional = |name: &str| node.has_method(name).then(|| StringName::from(name));
+        let required = |name: &str| {
+            optional(name).with_context(|| format!("its script lacks the hook {name}()"))
+        };
+        let (action_space, observe, act) =
+            (required("_action_space")?, required("_observe")?, required("_act")?);
+        Ok(Self {
+            observe,
+            act,
+            reset: optional("_reset"),
+            action_mask: optional("_action_mask"),
+            manual_action: optional("_manual_action"),
+            actions: call(&node, &action_space, &[], ActionCodec::new)?,
+            observations: OnceCell::new(),
+            node,
+        })
+    }
+
+    /// Known from the first observation on.
+    pub fn spaces(&self) -> Result<Spaces> {
+        let observation =
+            self.observations.get().context("it has observed nothing yet")?.space.clone();
+        Ok(Spaces { observation, action: self.actions.space.clone() })
+    }
+
+    pub fn has_reset(&self) -> bool {
+        self.reset.is_some()
+    }
+
+    pub fn has_manual_action(&self) -> bool {
+        self.manual_action.is_some()
+    }
+
+    pub fn observe(&self, out: &mut Vec<f32>) -> Result<()> {
+        call(&self.node, &self.observe, &[], |observation| match self.observations.get() {
+            Some(reader) => reader.read(observation, out),
+            None => {
+                let reader = ObservationReader::like(observation)?;
+                self.observations.get_or_init(|| reader).read(observation, out)
+            }
+        })
+    }
+
+    pub fn act(&self, action: VarDictionary) -> Result<()> {
+        call(&self.node, &self.act, &[action.to_variant()], |_| Ok(()))
+    }
+
+    pub fn reset(&self) -> Result<()> {
+        self.reset.as_ref().map_or(Ok(()), |hook| call(&self.node, hook, &[], |_| Ok(())))
+    }
+
+    pub fn action_mask(&self, mask: &mut Vec<bool>) -> Result<()> {
+        mask.clear();
+        mask.resize(self.actions.space.mask_size(), true);
+        let Some(hook) = &self.action_mask else { return Ok(()) };
+        call(&self.node, hook, &[], |given| self.actions.read_mask(given, mask))
+    }
+
+    /// Leaves `action` empty if the script has no such hook.
+    pub fn manual_action(&self, action: &mut Vec<f32>) -> Result<()> {
+        action.clear();
+        let Some(hook) = &self.manual_action else { return Ok(()) };
+        call(&self.node, hook, &[], |given| self.actions.read_action(given, action))
+    }
+}
+
+fn call<T>(
+    node: &Gd<Object>,
+    hook: &StringName,
+    arguments: &[Variant],
+    read: impl FnOnce(&Variant) -> Result<T>,
+) -> Result<T> {
+    ensure!(node.is_instance_valid(), "it was freed");
+    let (returned, script_error) = script_errors::during(|| node.clone().try_call(hook, arguments));
+    if let Some(error) = script_error {
+        bail!("{hook}: script error: {error}");
+    }
+    let returned = returned.map_err(|_| {
+        anyhow!("{hook}: it cannot be called; check its parameters against the help for RLAgent")
+    })?;
+    read(&returned).with_context(|| hook.to_string())
+}

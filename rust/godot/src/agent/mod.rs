@@ -1,0 +1,339 @@
+//! One agent's way through its episodes.
+//!
+//! Scripts call back into their agent from every hook and signal, so `state` is never borrowed
+//! across one, and the phase is checked again afterwards.
+
+mod action;
+mod decision;
+mod hooks;
+mod node;
+mod observation;
+
+pub use node::RLAgent;
+
+use crate::director::{self, Seat};
+use crate::resources::{KnackPolicy, KnackSettings};
+use anyhow::{Result, ensure};
+use decision::Decision;
+use godot::classes::Engine;
+use godot::prelude::*;
+use hooks::Hooks;
+use knack_core::episode::{Episode, MAX_CHANNELS};
+use knack_core::rollout::Outcome;
+use knack_core::space::Spaces;
+use observation::NotFinite;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The node's properties at one moment.
+#[derive(Clone, PartialEq)]
+pub struct Wiring {
+    pub behavior: GString,
+    pub control_mode: i64,
+    pub policy: Option<Gd<KnackPolicy>>,
+    pub decision_period: i64,
+    pub max_episode_steps: i64,
+    pub settings: Option<Gd<KnackSettings>>,
+}
+
+impl Wiring {
+    pub fn follows_command(&self) -> bool {
+        [RLAgent::CONTROL_AUTO, RLAgent::CONTROL_TRAIN].contains(&self.control_mode)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    AwaitingReset,
+    /// The tick after `_reset`, in which physics catches up.
+    Settling,
+    Running,
+    /// Rewards still count until `tick` is past.
+    Over {
+        outcome: Outcome,
+        success: bool,
+        tick: u64,
+    },
+    /// The node has left the tree.
+    Gone,
+}
+
+#[derive(Default)]
+struct State {
+    ticks_to_decision: u32,
+    is_requested: bool,
+    /// Kept from one decision to the next for as long as it holds.
+    seat: Option<Rc<Seat>>,
+    /// The latest one.
+    observation: Vec<f32>,
+    /// The decision that rewards go to, once the episode has one.
+    last: Decision,
+    /// The one being made in this tick.
+    next: Decision,
+    /// Since the last decision.
+    reward: f64,
+    channels: Vec<(GString, f64)>,
+    length: u64,
+    /// Whether one learner made every decision of the episode.
+    is_learned_whole: bool,
+    /// Whether an evaluation counts the episode.
+    is_counted: bool,
+}
+
+pub struct Agent {
+    pub id: u64,
+    pub node: Gd<RLAgent>,
+    /// Kept, because messages may come after the node is freed.
+    pub path: String,
+    phase: Cell<Phase>,
+    state: RefCell<State>,
+    hooks: OnceCell<Hooks>,
+    /// The buffer for the next observation, absent while `_observe` runs.
+    spare_observation: Cell<Option<Vec<f32>>>,
+    /// After a fault the agent rests until its properties change or a new run starts.
+    halted: RefCell<Option<(Wiring, u64)>>,
+}
+
+impl Agent {
+    fn new(node: Gd<RLAgent>, needs_reset: bool) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            path: node.clone().upcast::<Node>().get_path().to_string(),
+            node,
+            phase: Cell::new(if needs_reset { Phase::AwaitingReset } else { Phase::Settling }),
+            state: RefCell::default(),
+            hooks: OnceCell::new(),
+            spare_observation: Cell::new(Some(Vec::new())),
+            halted: RefCell::new(None),
+        }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.phase.get() == Phase::Gone
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.phase.get() == Phase::Running
+    }
+
+    fn is_mid_episode(&self) -> bool {
+        matches!(self.phase.get(), Phase::Settling | Phase::Running)
+    }
+
+    /// Only for an agent that is not gone.
+    pub fn wiring(&self) -> Wiring {
+        self.node.bind().wiring()
+    }
+
+    pub fn spaces(&self) -> Result<Spaces> {
+        self.hooks()?.spaces()
+    }
+
+    pub fn has_manual_action(&self) -> bool {
+        self.hooks.get().is_some_and(Hooks::has_manual_action)
+    }
+
+    /// Whether it takes part in this tick.
+    pub fn is_active(&self) -> bool {
+        if self.is_gone() {
+            return false;
+        }
+        let mut halted = self.halted.borrow_mut();
+        halted.take_if(|(wiring, run)| {
+            *wiring != self.wiring() || *run != director::with(|d| d.runs_started())
+        });
+        halted.is_none() && self.node.upcast_ref::<Node>().can_process()
+    }
+
+    /// Runs one stage of the tick, and reports its fault.
+    pub fn attempt<T>(&self, stage: impl FnOnce(&Self) -> Result<T>) -> Option<T> {
+        if self.is_gone() || self.halted.borrow().is_some() {
+            return None;
+        }
+        let error = match stage(self) {
+            Ok(result) => return Some(result),
+            Err(error) => error,
+        };
+        // What a hook returns, or trips over, after freeing its own node is no fault.
+        if !self.is_gone() {
+            if !error.is::<NotFinite>() {
+                *self.halted.borrow_mut() =
+                    Some((self.wiring(), director::with(|d| d.runs_started())));
+            }
+            director::with(|director| director.report_fault(Some(&self.path), &error));
+        }
+        None
+    }
+
+    fn hooks(&self) -> Result<&Hooks> {
+        if let Some(hooks) = self.hooks.get() {
+            return Ok(hooks);
+        }
+        let hooks = Hooks::of(&self.node)?;
+        Ok(self.hooks.get_or_init(|| hooks))
+    }
+
+    fn add_reward(&self, amount: f64, channel: GString) {
+        if !matches!(self.phase.get(), Phase::Running | Phase::Over { .. }) {
+            return;
+        }
+        self.attempt(|agent| {
+            let state = &mut *agent.state.borrow_mut();
+            if !((state.reward + amount) as f32).is_finite() {
+                return Err(NotFinite(format!(
+                    "add_reward: the reward in channel \"{channel}\" is {amount:?}"
+                ))
+                .into());
+            }
+            state.reward += amount;
+            if let Some((_, sum)) = state.channels.iter_mut().find(|(name, _)| *name == channel) {
+                *sum += amount;
+            } else {
+                ensure!(
+                    state.channels.len() < MAX_CHANNELS,
+                    "add_reward: there are more than {MAX_CHANNELS} channels"
+                );
+                state.channels.push((channel, amount));
+            }
+            Ok(())
+        });
+    }
+
+    fn request_decision(&self) {
+        self.state.borrow_mut().is_requested = true;
+    }
+
+    fn end(&self, outcome: Outcome, success: bool) {
+        match self.phase.get() {
+            Phase::Running => self.state.borrow_mut().is_requested = false,
+            Phase::Over { outcome: Outcome::Truncated, .. } if outcome == Outcome::Ended => {}
+            _ => return,
+        }
+        self.phase.set(Phase::Over {
+            outcome,
+            success,
+            tick: Engine::singleton().get_physics_frames(),
+        });
+        self.attempt(Self::observe);
+    }
+
+    fn observe(&self) -> Result<()> {
+        // Called from within `_observe`: what that returns will be the observation.
+        let Some(mut buffer) = self.spare_observation.take() else { return Ok(()) };
+        let result = self.hooks().and_then(|hooks| hooks.observe(&mut buffer));
+        if result.is_ok() {
+            std::mem::swap(&mut self.state.borrow_mut().observation, &mut buffer);
+        }
+        self.spare_observation.set(Some(buffer));
+        result
+    }
+
+    /// The first stage of a tick: observes if a decision is due, and says whether one is.
+    pub fn observe_if_due(&self) -> Result<bool> {
+        match self.phase.get() {
+            Phase::Settling => {
+                self.phase.set(Phase::Running);
+                self.state.borrow_mut().ticks_to_decision =
+                    u32::from(self.wiring().decision_period != 0);
+            }
+            Phase::Running => {}
+            _ => return Ok(false),
+        }
+        let is_due = {
+            let state = &mut *self.state.borrow_mut();
+            let period_is_up = state.ticks_to_decision == 1;
+            // It stays at 1 until a decision is made, and at 0 for decisions on request.
+            state.ticks_to_decision -= u32::from(state.ticks_to_decision > 1);
+            period_is_up || state.is_requested
+        };
+        if is_due {
+            self.observe()?;
+        }
+        Ok(is_due && self.is_running())
+    }
+
+    /// Truncates an episode that has had all its decisions, in place of the one that is due.
+    pub fn truncate_at_limit(&self) -> Result<()> {
+        let state = &mut *self.state.borrow_mut();
+        if self.is_running()
+            && state
+                .last
+                .seat
+                .as_ref()
+                .is_some_and(|seat| (1..=state.length).contains(&seat.max_episode_steps))
+        {
+            self.phase.set(Phase::Over { outcome: Outcome::Truncated, success: false, tick: 0 });
+            // With no `_reset` to start a new game, the game is still waiting for its answer.
+            state.is_requested &= !self.hooks()?.has_reset();
+        }
+        Ok(())
+    }
+
+    /// Closes an episode that ended before `now`.
+    pub fn close_if_over(&self, now: u64) {
+        if let Phase::Over { outcome, success, tick } = self.phase.get()
+            && tick < now
+        {
+            self.phase.set(Phase::AwaitingReset);
+            self.close_episode(outcome, success);
+        }
+    }
+
+    pub fn reset_if_closed(&self) -> Result<()> {
+        if self.phase.get() != Phase::AwaitingReset {
+            return Ok(());
+        }
+        let hooks = self.hooks()?;
+        if self.is_gone() {
+            return Ok(());
+        }
+        self.phase.set(Phase::Settling);
+        hooks.reset()
+    }
+
+    fn depart(&self) {
+        let (outcome, success) = match self.phase.replace(Phase::Gone) {
+            Phase::Over { outcome, success, .. } => (outcome, success),
+            // Its body may be gone, so the last observation stands in for a final one.
+            _ => (Outcome::Truncated, false),
+        };
+        if !director::with(|director| director.is_shut_down()) {
+            self.close_episode(outcome, success);
+            director::with(|director| director.retire(self.id));
+        }
+    }
+
+    fn close_episode(&self, outcome: Outcome, success: bool) {
+        let episode = {
+            let state = &mut *self.state.borrow_mut();
+            let channels =
+                state.channels.drain(..).map(|(name, sum)| (name.to_string(), sum)).collect();
+            let length = std::mem::take(&mut state.length);
+            let episode =
+                Episode { channels, length, success, truncated: outcome == Outcome::Truncated };
+            state.finish_episode(self.id, outcome, &episode);
+            episode
+        };
+        // An episode with no decision in it has nothing to report.
+        if episode.length > 0 {
+            let info = episode_info(&episode).to_variant();
+            self.node.clone().upcast::<Object>().emit_signal("episode_ended", &[info]);
+        }
+    }
+}
+
+fn episode_info(episode: &Episode) -> VarDictionary {
+    let mut channels = VarDictionary::new();
+    for (name, &sum) in &episode.channels {
+        channels.set(name.as_str(), sum);
+    }
+    vdict! {
+        "return" => episode.total_reward(),
+        "length" => episode.length as i64,
+        "success" => episode.success,
+        "truncated" => episode.truncated,
+        "channels" => &channels,
+    }
+}

@@ -1,0 +1,121 @@
+//! The hidden node that steps every agent, once per physics tick and before any script.
+
+use crate::agent::Agent;
+use crate::director::{self, Driver, Seat};
+use crate::{command, trainer};
+use godot::classes::Engine;
+use godot::classes::node::{InternalMode, ProcessMode};
+use godot::prelude::*;
+use knack_core::policy::Batch;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+thread_local! {
+    /// In the order in which they entered the tree.
+    static ROSTER: RefCell<Vec<Rc<Agent>>> = const { RefCell::new(Vec::new()) };
+    static BATCH: RefCell<Batch> = RefCell::default();
+}
+
+#[derive(GodotClass)]
+#[class(init, internal, base = Node)]
+struct KnackCoordinator {}
+
+#[godot_api]
+impl INode for KnackCoordinator {
+    #[func(gd_self)]
+    fn physics_process(_this: Gd<Self>, _delta: f64) {
+        let agents = agents();
+        command::before_tick();
+        director::with(|director| director.before_tick(&agents));
+        if !command::has_concluded() {
+            step(agents);
+        }
+        director::with(|director| director.after_tick());
+        trainer::announce();
+    }
+
+    // As the root's last child it leaves first, while the scene is still whole.
+    #[func(gd_self)]
+    fn exit_tree(_this: Gd<Self>) {
+        director::with(|director| director.shut_down());
+        trainer::announce();
+        command::shut_down();
+        ROSTER.take();
+    }
+}
+
+pub fn install() {
+    let Some(mut root) = crate::scene_tree().and_then(|tree| tree.get_root()) else { return };
+    let mut coordinator = KnackCoordinator::new_alloc().upcast::<Node>();
+    coordinator.set_name("KnackCoordinator");
+    coordinator.set_process_mode(ProcessMode::ALWAYS);
+    coordinator.set_physics_process_priority(i32::MIN);
+    root.add_child_ex(&coordinator).internal(InternalMode::BACK).done();
+}
+
+pub fn enrol(agent: Rc<Agent>) {
+    if !director::with(|director| director.is_shut_down()) {
+        ROSTER.with_borrow_mut(|roster| roster.push(agent));
+    }
+}
+
+/// A copy, since hooks add and remove agents.
+pub fn agents() -> Vec<Rc<Agent>> {
+    ROSTER.with_borrow_mut(|roster| {
+        roster.retain(|agent| !agent.is_gone());
+        roster.clone()
+    })
+}
+
+/// Each stage is done for all agents before the next starts, so that one agent's reset or action
+/// never shows in another's observation of the same tick.
+fn step(mut agents: Vec<Rc<Agent>>) {
+    agents.retain(|agent| agent.is_active());
+    let due: Vec<_> =
+        agents.iter().filter(|agent| agent.attempt(Agent::observe_if_due) == Some(true)).collect();
+    for agent in &due {
+        agent.attempt(Agent::truncate_at_limit);
+    }
+    let now = Engine::singleton().get_physics_frames();
+    for agent in &agents {
+        agent.close_if_over(now);
+    }
+    for agent in &agents {
+        agent.attempt(Agent::reset_if_closed);
+    }
+
+    let running = due.into_iter().filter(|agent| agent.is_running());
+    let deciding: Vec<_> = running
+        .filter_map(|agent| Some((&**agent, agent.attempt(Agent::prepare_decision)?)))
+        .collect();
+    decide(&deciding);
+    for (agent, seat) in &deciding {
+        agent.attempt(|agent| agent.act(seat));
+    }
+}
+
+/// One forward pass for each policy in use.
+fn decide(deciding: &[(&Agent, Rc<Seat>)]) {
+    let mut drivers: Vec<&Driver> = Vec::new();
+    for (_, seat) in deciding {
+        if seat.driver != Driver::Manual && !drivers.contains(&&seat.driver) {
+            drivers.push(&seat.driver);
+        }
+    }
+    BATCH.with_borrow_mut(|batch| {
+        for driver in drivers {
+            let members = || {
+                deciding.iter().filter(|(_, seat)| seat.driver == *driver).map(|(agent, _)| agent)
+            };
+            batch.clear();
+            members().for_each(|agent| agent.join_batch(batch));
+            let decided = director::with(|director| director.decide(driver, batch));
+            for (row, agent) in members().enumerate() {
+                agent.attempt(|agent| match &decided {
+                    Ok(()) => agent.take_sample(batch, row),
+                    Err(error) => anyhow::bail!("{error:#}"),
+                });
+            }
+        }
+    });
+}

@@ -1,0 +1,252 @@
+//! What the agents are being used for: play, training or an evaluation.
+//!
+//! Nothing here calls a script, and not even prints, since a script may be listening to the log.
+//! What there is to tell waits in [`Event`]s.
+
+mod evaluating;
+mod seat;
+mod training;
+
+pub use evaluating::{Evaluating, GivenPolicy};
+pub use seat::{Driver, LaneId, Seat};
+pub use training::{Summary, Training};
+
+use crate::agent::{Agent, RLAgent, Wiring};
+use anyhow::Result;
+use knack_core::episode::Episode;
+use knack_core::policy::Batch;
+use knack_core::rollout::Transition;
+use knack_learn::run::{Run, RunOptions, StopReason};
+use knack_learn::trainer::Status;
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+/// Past this many different messages, a game is only being flooded.
+const MAX_MESSAGES: usize = 100;
+
+thread_local! {
+    static DIRECTOR: RefCell<Director> = RefCell::default();
+}
+
+pub fn with<T>(use_director: impl FnOnce(&mut Director) -> T) -> T {
+    DIRECTOR.with_borrow_mut(use_director)
+}
+
+pub enum Event {
+    Warning(String),
+    Error(String),
+    Progress(Status),
+    Stopped(Summary),
+}
+
+#[derive(Default)]
+pub struct Director {
+    training: Option<Training>,
+    evaluating: Option<Evaluating>,
+    /// How the last run ended.
+    summary: Option<Summary>,
+    runs_started: u64,
+    /// Goes up whenever the seats given out no longer hold.
+    epoch: u64,
+    events: Vec<Event>,
+    /// Sixteen copies of one agent have one fault between them.
+    told: HashSet<String>,
+    is_shut_down: bool,
+}
+
+impl Director {
+    pub fn start_training(&mut self, options: RunOptions) -> Result<&Run> {
+        self.runs_started += 1;
+        self.epoch += 1;
+        self.told.clear();
+        Ok(&self.training.insert(Training::new(self.runs_started, Run::open(options)?)).run)
+    }
+
+    pub fn start_evaluating(&mut self, evaluating: Evaluating) {
+        self.evaluating = Some(evaluating);
+        self.epoch += 1;
+    }
+
+    /// The run, unless it has been told to stop.
+    pub fn training(&self) -> Option<&Training> {
+        self.training.as_ref().filter(|training| training.run.stop_reason().is_none())
+    }
+
+    /// The run, even while it stops.
+    pub fn run(&self) -> Option<&Run> {
+        self.training.as_ref().map(|training| &training.run)
+    }
+
+    pub fn evaluating(&self) -> Option<&Evaluating> {
+        self.evaluating.as_ref()
+    }
+
+    pub fn runs_started(&self) -> u64 {
+        self.runs_started
+    }
+
+    /// Of the current run, or else of the last.
+    pub fn status(&self, behavior: &str) -> Option<&Status> {
+        let is_named = |status: &&Status| status.policy.behavior.name == behavior;
+        match &self.training {
+            Some(training) => training.run.lanes().iter().map(|lane| &lane.status).find(is_named),
+            None => self.summary.as_ref()?.statuses.iter().find(is_named),
+        }
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        if let Some(training) = &mut self.training {
+            training.is_paused = paused;
+            self.epoch += 1;
+        }
+    }
+
+    pub fn stop_training(&mut self, reason: StopReason) {
+        if let Some(training) = &mut self.training {
+            training.run.stop(reason);
+        }
+    }
+
+    /// Stops the run and waits until it is saved.
+    pub fn finish_training(&mut self) {
+        let Some(training) = self.training.take() else { return };
+        let (summary, result) = training.finish(&crate::coordinator::agents());
+        if let Err(error) = result {
+            self.report_fault(None, &error);
+        }
+        self.epoch += 1;
+        self.summary = Some(summary.clone());
+        self.events.push(Event::Stopped(summary));
+    }
+
+    pub fn shut_down(&mut self) {
+        self.finish_training();
+        self.is_shut_down = true;
+    }
+
+    pub fn is_shut_down(&self) -> bool {
+        self.is_shut_down
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// Any fault stops training, which keeps what it had learned before.
+    pub fn report_fault(&mut self, node: Option<&str>, error: &anyhow::Error) {
+        self.stop_training(StopReason::Failed);
+        if let Some(message) = self.first_telling(node, format!("{error:#}")) {
+            self.events.push(Event::Error(message));
+        }
+    }
+
+    pub fn warn(&mut self, node: Option<&str>, text: String) {
+        if let Some(message) = self.first_telling(node, text) {
+            self.events.push(Event::Warning(message));
+        }
+    }
+
+    fn first_telling(&mut self, node: Option<&str>, text: String) -> Option<String> {
+        let is_new = self.told.len() < MAX_MESSAGES && self.told.insert(text.clone());
+        is_new.then(|| node.map_or(text.clone(), |node| format!("{node}: {text}")))
+    }
+
+    pub fn before_tick(&mut self, agents: &[Rc<Agent>]) {
+        let mut warnings = Vec::new();
+        let begun = match (&mut self.training, &mut self.evaluating) {
+            (Some(training), _) => training.begin(agents, &mut warnings),
+            (_, Some(evaluating)) => evaluating.begin(agents),
+            _ => Ok(()),
+        };
+        warnings.into_iter().for_each(|warning| self.warn(None, warning));
+        if let Err(error) = begun {
+            self.report_fault(None, &error);
+        }
+    }
+
+    pub fn after_tick(&mut self) {
+        let Some(Training { run, .. }) = &mut self.training else { return };
+        for lane in run.poll() {
+            self.events.push(Event::Progress(run.lanes()[lane].status.clone()));
+        }
+        // In lockstep the run must end at the same tick every time.
+        if run.has_ended() || (run.stop_reason().is_some() && run.is_lockstep()) {
+            self.finish_training();
+        }
+    }
+
+    pub fn still_holds(&self, seat: &Seat, wiring: &Wiring) -> bool {
+        seat.epoch == self.epoch && seat.wiring == *wiring
+    }
+
+    /// Decides who drives an agent, and checks that the two fit.
+    pub fn seat(&mut self, agent: &Agent, wiring: Wiring) -> Result<Seat> {
+        let is_unprompted = self.runs_started == 0 && !crate::command::is_given();
+        if wiring.control_mode == RLAgent::CONTROL_TRAIN && is_unprompted {
+            self.start_training(crate::trainer::default_options(false))?;
+        }
+        let mut warnings = Vec::new();
+        let mut seat = Seat::manual(wiring, self.epoch)?;
+        match (&mut self.training, &self.evaluating) {
+            (Some(training), _) if seat.wiring.follows_command() => {
+                training.seat(agent, &mut seat, &mut warnings)?
+            }
+            (_, Some(evaluating)) => evaluating.seat(agent, &mut seat, &mut warnings)?,
+            _ => seat.take_own_policy(agent, &mut warnings)?,
+        }
+        warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
+        Ok(seat)
+    }
+
+    pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
+        match driver {
+            Driver::Manual => Ok(()),
+            Driver::Fixed(policy) => policy.0.decide(batch, None),
+            Driver::Learner(lane, policy) => match self.run_of(*lane) {
+                Some(run) => run.explore(lane.index, batch),
+                // A hook replaced the run during this tick.
+                None => policy.0.decide(batch, None),
+            },
+        }
+    }
+
+    pub fn record(&mut self, lane: LaneId, transition: Transition, finished: Option<Episode>) {
+        if let Some(run) = self.run_of(lane) {
+            run.record(lane.index, transition, finished);
+        }
+    }
+
+    fn run_of(&mut self, lane: LaneId) -> Option<&mut Run> {
+        self.training
+            .as_mut()
+            .filter(|training| training.id == lane.run)
+            .map(|training| &mut training.run)
+    }
+
+    pub fn claim_episode(&mut self, agent: u64) -> bool {
+        self.evaluating.as_mut().is_some_and(|evaluating| evaluating.tally.claim(agent))
+    }
+
+    pub fn note_evaluated_decision(&mut self) {
+        if let Some(evaluating) = &mut self.evaluating {
+            evaluating.decisions += 1;
+        }
+    }
+
+    pub fn count_episode(&mut self, seat: &Seat, episode: Episode) {
+        let Some(evaluating) = &mut self.evaluating else { return };
+        let (length, was_cut) =
+            (episode.length, episode.truncated && episode.length == evaluating.episode_limit);
+        evaluating.tally.finish(&seat.wiring.behavior.to_string(), episode);
+        if was_cut && seat.wiring.max_episode_steps == 0 {
+            self.warn(None, format!("an episode was cut at {length} decisions; set max_episode_steps, or pass --episode-limit"));
+        }
+    }
+
+    pub fn retire(&mut self, agent: u64) {
+        if let Some(evaluating) = &mut self.evaluating {
+            evaluating.tally.retire(agent);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Who drives an agent, and on what terms.
+
+use crate::agent::{Agent, RLAgent, Wiring};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use godot::classes::Engine;
+use godot::prelude::*;
+use knack_core::input::InputLayout;
+use knack_core::policy::Policy;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct LaneId {
+    pub run: u64,
+    pub index: usize,
+}
+
+/// Equal only to itself, which is all that batching needs to know.
+#[derive(Clone)]
+pub struct SharedPolicy(pub Arc<Policy>);
+
+impl PartialEq for SharedPolicy {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+#[derive(Clone)]
+pub enum Driver {
+    Manual,
+    /// Takes its likeliest action.
+    Fixed(SharedPolicy),
+    /// Explores with the lane's newest policy. The one given here is a fallback.
+    Learner(LaneId, SharedPolicy),
+}
+
+impl PartialEq for Driver {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Manual, Self::Manual) => true,
+            (Self::Fixed(a), Self::Fixed(b)) => a == b,
+            (Self::Learner(a, _), Self::Learner(b, _)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+pub struct Seat {
+    pub driver: Driver,
+    pub layout: InputLayout,
+    pub decision_period: u32,
+    pub max_episode_steps: u64,
+    pub is_evaluated: bool,
+    /// What the seat was made for.
+    pub wiring: Wiring,
+    pub(super) epoch: u64,
+}
+
+impl Seat {
+    pub(super) fn manual(wiring: Wiring, epoch: u64) -> Result<Self> {
+        let modes = RLAgent::CONTROL_AUTO..=RLAgent::CONTROL_MANUAL;
+        ensure!(
+            modes.contains(&wiring.control_mode),
+            "control_mode is {}, which is no mode",
+            wiring.control_mode
+        );
+        let out_of_range =
+            |name: &str, value: i64| anyhow!("{name} is {value}, which is out of range");
+        let Wiring { decision_period, max_episode_steps, .. } = wiring;
+        Ok(Self {
+            driver: Driver::Manual,
+            layout: InputLayout::default(),
+            decision_period: decision_period
+                .try_into()
+                .map_err(|_| out_of_range("decision_period", decision_period))?,
+            max_episode_steps: max_episode_steps
+                .try_into()
+                .map_err(|_| out_of_range("max_episode_steps", max_episode_steps))?,
+            is_evaluated: false,
+            wiring,
+            epoch,
+        })
+    }
+
+    pub fn learning_lane(&self) -> Option<LaneId> {
+        match self.driver {
+            Driver::Learner(lane, _) => Some(lane),
+            _ => None,
+        }
+    }
+
+    /// Outside any command: the agent's `trained_policy`, if its mode uses one.
+    pub(super) fn take_own_policy(
+        &mut self,
+        agent: &Agent,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        match (self.wiring.control_mode, self.wiring.policy.clone()) {
+            (RLAgent::CONTROL_MANUAL, _) => {}
+            (_, Some(resource)) => {
+                let path = resource.get_path();
+                let source = if path.is_empty() {
+                    "trained_policy".into()
+                } else {
+                    format!("trained_policy {path}")
+                };
+                let policy =
+                    resource.bind().policy().map_err(|problem| anyhow!("{source}: {problem}"))?;
+                self.take_policy(agent, policy, &source, warnings)?;
+            }
+            (RLAgent::CONTROL_INFER, None) => {
+                bail!("control_mode is Infer, but trained_policy is empty")
+            }
+            (_, None) if agent.has_manual_action() => {}
+            (_, None) => warnings
+                .push("it has no trained_policy and is not training, so it does nothing".into()),
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_policy(
+        &mut self,
+        agent: &Agent,
+        policy: Arc<Policy>,
+        source: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let trained = &policy.behavior;
+        agent
+            .spaces()?
+            .check_matches(&trained.spaces, "the policy")
+            .with_context(|| format!("{source} does not fit"))?;
+        let (here, there) = (self.decision_period, trained.decision_period);
+        if here != there {
+            // Whether the game asks for decisions is not the policy's to change.
+            self.decision_period = if here == 0 || there == 0 { here } else { there };
+            let used = self.decision_period;
+            warnings.push(format!(
+                "decision_period is {here}, but {source} was trained at {there}; using {used}"
+            ));
+        }
+        let (here, there) = (tick_rate(), trained.tick_rate);
+        if here != there && self.decision_period > 0 {
+            warnings.push(format!(
+                "physics runs at {here} ticks a second, but {source} was trained at {there}"
+            ));
+        }
+        self.layout = policy.layout;
+        self.driver = Driver::Fixed(SharedPolicy(policy));
+        Ok(())
+    }
+}
+
+pub fn tick_rate() -> u32 {
+    Engine::singleton().get_physics_ticks_per_second().max(1) as u32
+}

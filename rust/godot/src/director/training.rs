@@ -1,0 +1,162 @@
+//! Seats agents in a training run.
+
+use super::seat::{Driver, LaneId, Seat, SharedPolicy, tick_rate};
+use crate::agent::{Agent, Wiring};
+use crate::coordinator;
+use crate::resources::KnackPolicy;
+use anyhow::{Context, Result, bail, ensure};
+use knack_core::names;
+use knack_core::policy::Behavior;
+use knack_core::run::RunFolder;
+use knack_core::settings::Settings;
+use knack_learn::run::{Run, StopReason};
+use knack_learn::trainer::Status;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+pub struct Training {
+    pub(super) id: u64,
+    pub run: Run,
+    pub is_paused: bool,
+    /// For each lane, the first of its agents and the settings that the scene gave it.
+    founders: Vec<(String, Option<(String, Settings)>)>,
+}
+
+#[derive(Clone)]
+pub struct Summary {
+    pub reason: StopReason,
+    pub folder: RunFolder,
+    pub statuses: Vec<Status>,
+}
+
+impl Summary {
+    pub fn steps(&self) -> u64 {
+        self.statuses.iter().map(|status| status.counters.steps).sum()
+    }
+}
+
+impl Training {
+    pub(super) fn new(id: u64, run: Run) -> Self {
+        Self { id, run, is_paused: false, founders: Vec::new() }
+    }
+
+    /// Once there are agents to train, checks the names in use.
+    pub(super) fn begin(&mut self, agents: &[Rc<Agent>], warnings: &mut Vec<String>) -> Result<()> {
+        if self.run.has_begun() || self.run.stop_reason().is_some() {
+            return Ok(());
+        }
+        let wirings = agents.iter().map(|agent| agent.wiring()).filter(Wiring::follows_command);
+        let behaviors: BTreeSet<_> = wirings.map(|wiring| wiring.behavior.to_string()).collect();
+        let behaviors: Vec<_> = behaviors.iter().map(String::as_str).collect();
+        for (index, a) in behaviors.iter().enumerate() {
+            for b in behaviors[..index].iter().filter(|b| names::look_alike(a, b)) {
+                warnings.push(format!(
+                    "the behaviors {b:?} and {a:?} will train apart; is one of them misspelt?"
+                ));
+            }
+        }
+        if behaviors.is_empty() { Ok(()) } else { self.run.begin(&behaviors) }
+    }
+
+    pub(super) fn seat(
+        &mut self,
+        agent: &Agent,
+        seat: &mut Seat,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let behavior = Behavior {
+            name: seat.wiring.behavior.to_string(),
+            spaces: agent.spaces()?,
+            decision_period: seat.decision_period,
+            tick_rate: tick_rate(),
+        };
+        let index = match self.run.lanes().iter().position(|lane| lane.name() == behavior.name) {
+            Some(index) => index,
+            // The run is being saved; a newcomer waits for the seats to be given out again.
+            None if self.run.stop_reason().is_some() => return Ok(()),
+            None => self.found(agent, behavior.clone(), warnings)?,
+        };
+        let policy = self.run.lanes()[index].status.policy.clone();
+        let (founder, scene_settings) = &mut self.founders[index];
+        let shared = format!("{founder}, which shares its behavior {:?}", behavior.name);
+        behavior.spaces.check_matches(&policy.behavior.spaces, &shared)?;
+        let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
+        ensure!(here == there, "decision_period is {here} here but {there} in {shared}");
+        if let (Some(own), Some((owner, settings))) = (settings_of(&seat.wiring)?, scene_settings) {
+            check_same(&own, settings, owner)?;
+        }
+
+        seat.layout = policy.layout;
+        let (lane, policy) = (LaneId { run: self.id, index }, SharedPolicy(policy));
+        seat.driver =
+            if self.is_paused { Driver::Fixed(policy) } else { Driver::Learner(lane, policy) };
+        Ok(())
+    }
+
+    fn found(
+        &mut self,
+        agent: &Agent,
+        behavior: Behavior,
+        warnings: &mut Vec<String>,
+    ) -> Result<usize> {
+        let agents = coordinator::agents();
+        self.begin(&agents, warnings)?;
+        let has_settings = |other: &&Rc<Agent>| {
+            let wiring = other.wiring();
+            wiring.follows_command()
+                && wiring.behavior == behavior.name.as_str()
+                && wiring.settings.is_some()
+        };
+        let mut scene_settings = None;
+        if let Some(owner) = agents.iter().find(has_settings) {
+            scene_settings =
+                settings_of(&owner.wiring())?.map(|settings| (owner.path.clone(), settings));
+        }
+        let settings = scene_settings
+            .as_ref()
+            .map_or_else(Settings::default, |(_, settings)| settings.clone());
+        let index = self.run.add(behavior, &settings)?;
+        self.founders.push((agent.path.clone(), scene_settings));
+        Ok(index)
+    }
+
+    /// Waits until the run is saved, and leaves its agents playing what they have learned.
+    pub(super) fn finish(mut self, agents: &[Rc<Agent>]) -> (Summary, Result<()>) {
+        let result = self.run.finish();
+        let statuses: Vec<_> = self.run.lanes().iter().map(|lane| lane.status.clone()).collect();
+        for status in statuses.iter().filter(|status| status.counters.updates > 0) {
+            let resource = KnackPolicy::from_bytes(status.policy.to_bytes());
+            for agent in agents {
+                let wiring = agent.wiring();
+                if wiring.follows_command()
+                    && wiring.behavior == status.policy.behavior.name.as_str()
+                {
+                    agent.node.clone().bind_mut().assign_policy(resource.clone());
+                }
+            }
+        }
+        let reason =
+            self.run.stop_reason().filter(|_| result.is_ok()).unwrap_or(StopReason::Failed);
+        (Summary { reason, folder: self.run.folder().clone(), statuses }, result)
+    }
+}
+
+fn settings_of(wiring: &Wiring) -> Result<Option<Settings>> {
+    wiring
+        .settings
+        .as_ref()
+        .map(|resource| resource.bind().to_settings())
+        .transpose()
+        .context("settings")
+}
+
+fn check_same(own: &Settings, shared: &Settings, owner: &str) -> Result<()> {
+    for ((name, here), there) in own.to_table().iter().zip(shared.to_table().values()) {
+        if here != there {
+            bail!(
+                "setting {name} is {here} here but {there} in {owner}, which shares its behavior"
+            );
+        }
+    }
+    Ok(())
+}

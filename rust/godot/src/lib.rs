@@ -1,0 +1,62 @@
+//! The Godot extension. It translates between the engine and the other crates, and does no maths.
+
+mod agent;
+mod command;
+mod coordinator;
+mod director;
+mod paths;
+mod resources;
+mod script_errors;
+mod trainer;
+
+use godot::init::is_editor_hint;
+use godot::prelude::*;
+
+#[allow(unsafe_code)]
+mod entry {
+    use super::*;
+
+    struct Knack;
+
+    // SAFETY: no thread of ours touches a Godot object, and all are joined before the library unloads.
+    #[gdextension]
+    unsafe impl ExtensionLibrary for Knack {
+        fn on_stage_init(stage: InitStage) {
+            match stage {
+                InitStage::Scene => {
+                    IS_MAIN_THREAD.set(true);
+                    resources::register_formats();
+                }
+                InitStage::MainLoop if !is_editor_hint() => {
+                    script_errors::start_listening();
+                    coordinator::install();
+                    command::start();
+                }
+                _ => {}
+            }
+        }
+
+        fn on_stage_deinit(stage: InitStage) {
+            match stage {
+                InitStage::MainLoop => {
+                    command::print_result();
+                    script_errors::stop_listening();
+                }
+                InitStage::Scene => resources::unregister_formats(),
+                _ => {}
+            }
+        }
+    }
+}
+
+thread_local! {
+    static IS_MAIN_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+fn is_main_thread() -> bool {
+    IS_MAIN_THREAD.get()
+}
+
+fn scene_tree() -> Option<Gd<SceneTree>> {
+    godot::classes::Engine::singleton().get_main_loop()?.try_cast().ok()
+}

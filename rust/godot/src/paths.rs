@@ -1,0 +1,63 @@
+//! Paths as users give them: `res://`, `user://`, absolute or relative.
+
+use anyhow::{Context, Result, bail};
+use godot::classes::{FileAccess, ProjectSettings, file_access::ModeFlags};
+use godot::global::Error;
+use godot::prelude::*;
+use knack_core::files;
+use std::path::PathBuf;
+
+fn is_virtual(path: &str) -> bool {
+    ["res://", "user://", "uid://"].iter().any(|scheme| path.starts_with(scheme))
+}
+
+/// A path from the command line, where a relative one starts at the caller's folder.
+pub fn from_caller(path: &str) -> PathBuf {
+    if is_virtual(path) {
+        return global(path);
+    }
+    // Godot has moved to the project's folder by now; only the shell's PWD still has the caller's.
+    let caller = std::env::var_os("PWD").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    caller.or_else(|| std::env::current_dir().ok()).unwrap_or_default().join(path)
+}
+
+/// A path from a script, where a relative one starts at `user://`.
+pub fn from_script(path: &str) -> PathBuf {
+    if is_virtual(path) { global(path) } else { global("user://").join(path) }
+}
+
+fn global(path: &str) -> PathBuf {
+    ProjectSettings::singleton().globalize_path(path).to_string().into()
+}
+
+/// Reads a file named on the command line.
+pub fn read(path: &str, limit: u64) -> Result<Vec<u8>> {
+    if !is_virtual(path) {
+        return files::read(&from_caller(path), limit);
+    }
+    read_through_engine(path, limit).with_context(|| format!("cannot read {path}"))
+}
+
+/// An exported game's `res://` exists only for `FileAccess`.
+pub fn read_through_engine(path: &str, limit: u64) -> Result<Vec<u8>> {
+    let Some(mut file) = FileAccess::open(path, ModeFlags::READ) else {
+        match FileAccess::get_open_error() {
+            Error::ERR_FILE_NOT_FOUND => bail!("there is no such file"),
+            other => bail!("{other:?}"),
+        }
+    };
+    let length = file.get_length();
+    files::check_size(length, limit)?;
+    Ok(file.get_buffer(length as i64).to_vec())
+}
+
+/// The running scene's file name without its extension, to name a run after.
+pub fn scene_name() -> String {
+    let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+    let name = scene.map(|scene| scene.get_scene_file_path().get_file().get_basename().to_string());
+    name.filter(|name| !name.is_empty()).unwrap_or_else(|| "scene".into())
+}
+
+pub fn exists(path: &str) -> bool {
+    if is_virtual(path) { FileAccess::file_exists(path) } else { from_caller(path).exists() }
+}

@@ -1,0 +1,66 @@
+//! Notices script errors. To its caller a hook that fails only returns null, and Godot goes on.
+
+use godot::classes::{ILogger, Os, ScriptBacktrace, logger::ErrorType};
+use godot::prelude::*;
+use std::cell::RefCell;
+
+thread_local! {
+    static LISTENER: RefCell<Option<Gd<KnackErrorListener>>> = const { RefCell::new(None) };
+    /// Errors that nobody has taken yet: the first one's text, and how many.
+    static UNCLAIMED: RefCell<Option<(String, u64)>> = const { RefCell::new(None) };
+}
+
+#[derive(GodotClass)]
+#[class(init, internal, base = Logger)]
+struct KnackErrorListener {}
+
+#[allow(clippy::too_many_arguments, reason = "the signature is Godot's")]
+#[godot_api]
+impl ILogger for KnackErrorListener {
+    #[func(gd_self)]
+    fn log_error(
+        _this: Gd<Self>,
+        _function: GString,
+        file: GString,
+        line: i32,
+        code: GString,
+        rationale: GString,
+        _editor_notify: bool,
+        error_type: i32,
+        _backtraces: Array<Gd<ScriptBacktrace>>,
+    ) {
+        if error_type == ErrorType::SCRIPT.ord() && crate::is_main_thread() {
+            let text = if rationale.is_empty() { code } else { rationale };
+            UNCLAIMED.with_borrow_mut(|errors| {
+                errors.get_or_insert_with(|| (format!("{text} ({file}:{line})"), 0)).1 += 1
+            });
+        }
+    }
+
+    #[func(gd_self)]
+    fn log_message(_this: Gd<Self>, _message: GString, _error: bool) {}
+}
+
+pub fn start_listening() {
+    let listener = KnackErrorListener::new_gd();
+    Os::singleton().add_logger(&listener);
+    LISTENER.set(Some(listener));
+}
+
+pub fn stop_listening() {
+    if let Some(listener) = LISTENER.take() {
+        Os::singleton().remove_logger(&listener);
+    }
+}
+
+/// Runs `call`, and gives the first script error that happened in it.
+pub fn during<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
+    let earlier = UNCLAIMED.take();
+    let result = call();
+    (result, UNCLAIMED.replace(earlier).map(|(text, _)| text))
+}
+
+/// The first error outside any hook since the last call, and how many there were.
+pub fn take_unclaimed() -> Option<(String, u64)> {
+    UNCLAIMED.take()
+}

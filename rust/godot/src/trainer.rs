@@ -1,0 +1,278 @@
+//! `KnackTrainer`, through which scripts run training and hear of it.
+
+use crate::director::{self, Director, Event, Summary};
+use crate::resources::{KnackPolicy, setting_value};
+use crate::{command, is_main_thread, paths};
+use anyhow::{Context, Result, ensure};
+use godot::global::Error;
+use godot::prelude::*;
+use knack_core::config::Config;
+use knack_core::run::RunFolder;
+use knack_core::{names, settings};
+use knack_learn::run::{RunOptions, StopReason};
+use knack_learn::trainer::Status;
+
+/// Starts, pauses and stops training from a script, in an exported game too.
+///
+/// ```gdscript
+/// KnackTrainer.training_progressed.connect(func(progress): print(progress.mean_return))
+/// KnackTrainer.start({"run": "user://runs/rival", "steps": 50000})
+/// ```
+///
+/// Every `RLAgent` whose `control_mode` is Auto or Train takes part. The game keeps its frame
+/// rate: learning happens on another thread. Call these methods on the main thread.
+#[derive(GodotClass)]
+#[class(init, singleton)]
+pub struct KnackTrainer {
+    base: Base<Object>,
+}
+
+#[godot_api]
+impl KnackTrainer {
+    /// Emitted after each update of a behavior's policy, with what `get_progress()` returns.
+    #[signal]
+    fn training_progressed(progress: VarDictionary);
+
+    /// Emitted when a run has stopped and is saved. `summary` has `steps`, `run` (the folder) and
+    /// `reason`: "steps", "target", "stopped" or "error". From then on, each agent that learned
+    /// has the last policy as its `trained_policy`.
+    #[signal]
+    fn training_stopped(summary: VarDictionary);
+
+    /// Emitted when training or an agent fails, with the node and the cause. Training then stops.
+    #[signal]
+    fn error_occurred(message: GString);
+
+    /// Starts training. `options` may hold any setting of `KnackSettings`, by its name or as
+    /// "BEHAVIOR.NAME", and these:
+    ///
+    /// - `run`: the folder to save in; a new one under `user://knack/runs` if left out
+    /// - `resume`: true to go on from that folder's checkpoint
+    /// - `seed`: for the learner and its actions
+    /// - `lockstep`: true to make the game wait for the learner, so that a run can be repeated
+    ///
+    /// Returns `ERR_BUSY` if training or a command is running, and `FAILED` if it cannot start,
+    /// which `error_occurred` then explains.
+    #[func]
+    fn start(&self, #[opt(default = Options::none())] options: Options) -> Error {
+        let options = parse_options(&options.0);
+        on_main_thread(|director| {
+            if director.training().is_some()
+                || command::is_given()
+                || director.is_shut_down()
+                || godot::init::is_editor_hint()
+            {
+                return Error::ERR_BUSY;
+            }
+            // The last run may still be saving into the folder that is to be looked at.
+            director.finish_training();
+            match options.and_then(|options| director.start_training(options())) {
+                Ok(_) => Error::OK,
+                Err(error) => {
+                    director.report_fault(None, &error.context("KnackTrainer.start"));
+                    Error::FAILED
+                }
+            }
+        })
+        .unwrap_or(Error::FAILED)
+    }
+
+    /// Stops learning until `resume()`. Meanwhile the agents play the current policy.
+    #[func]
+    fn pause(&self) {
+        on_main_thread(|director| director.set_paused(true));
+    }
+
+    /// Goes on learning after `pause()`.
+    #[func]
+    fn resume(&self) {
+        on_main_thread(|director| director.set_paused(false));
+    }
+
+    /// Stops training and saves it, without holding up the game. `training_stopped` follows.
+    #[func]
+    fn stop(&self) {
+        on_main_thread(|director| director.stop_training(StopReason::Requested));
+    }
+
+    /// Whether a run is under way, paused or not.
+    #[func]
+    fn is_training(&self) -> bool {
+        on_main_thread(|director| director.training().is_some()).unwrap_or(false)
+    }
+
+    /// Whether the run is paused.
+    #[func]
+    fn is_paused(&self) -> bool {
+        on_main_thread(|director| director.training().is_some_and(|training| training.is_paused))
+            .unwrap_or(false)
+    }
+
+    /// Where a behavior stands, or an empty Dictionary before it has trained. As of its last
+    /// update: `behavior`, `steps`, `updates`, `episodes`, and over the recent episodes
+    /// `mean_return`, `mean_length` and `success_rate` (each 0 before the first). While training
+    /// runs also, as of now and over all behaviors: `run_steps`, `step_limit` and
+    /// `dropped_rollouts`, those that came while the learner was busy.
+    #[func]
+    fn get_progress(&self, #[opt(default = "default")] behavior: GString) -> VarDictionary {
+        let progress = |director: &mut Director| {
+            Some(progress(director, director.status(&behavior.to_string())?))
+        };
+        on_main_thread(progress).flatten().unwrap_or_default()
+    }
+
+    /// A behavior's newest policy, or null before it has trained.
+    #[func]
+    fn get_policy(&self, #[opt(default = "default")] behavior: GString) -> Option<Gd<KnackPolicy>> {
+        let policy = on_main_thread(|director| {
+            Some(director.status(&behavior.to_string())?.policy.clone())
+        })??;
+        Some(KnackPolicy::from_bytes(policy.to_bytes()))
+    }
+}
+
+/// A Dictionary that gdext accepts as a parameter with a default.
+#[derive(Clone, Debug)]
+pub struct Options(pub AnyDictionary);
+
+impl Options {
+    pub fn none() -> Self {
+        Self(VarDictionary::new().into_read_only().upcast_any_dictionary())
+    }
+}
+
+impl GodotConvert for Options {
+    type Via = AnyDictionary;
+
+    fn godot_shape() -> godot::meta::shape::GodotShape {
+        AnyDictionary::godot_shape()
+    }
+}
+
+impl ToGodot for Options {
+    type Pass = godot::meta::conv::ByValue;
+
+    fn to_godot(&self) -> AnyDictionary {
+        self.0.clone()
+    }
+}
+
+impl FromGodot for Options {
+    fn try_from_godot(dictionary: AnyDictionary) -> Result<Self, ConvertError> {
+        Ok(Self(dictionary))
+    }
+}
+
+#[allow(unsafe_code)]
+// SAFETY: the only default is `none()`, which is empty and read-only, so no caller can change it.
+unsafe impl godot::meta::GodotImmutable for Options {}
+
+fn on_main_thread<T>(use_director: impl FnOnce(&mut Director) -> T) -> Option<T> {
+    if !is_main_thread() {
+        godot_error!(
+            "Knack: call KnackTrainer on the main thread, for example with call_deferred()"
+        );
+        return None;
+    }
+    Some(director::with(use_director))
+}
+
+pub fn default_options(resume: bool) -> RunOptions {
+    let folder =
+        RunFolder::numbered(&paths::from_script("knack/runs").join(paths::scene_name()), resume);
+    RunOptions {
+        folder,
+        resume,
+        lockstep: false,
+        config: Config::default(),
+        interrupted: Default::default(),
+    }
+}
+
+/// The default folder depends on what is on disk, so it is chosen as late as possible.
+fn parse_options(options: &AnyDictionary) -> Result<impl FnOnce() -> RunOptions + use<>> {
+    const OWN: [&str; 4] = ["run", "resume", "seed", "lockstep"];
+    let (mut folder, mut resume, mut lockstep, mut config) =
+        (None, false, false, Config::default());
+    for (key, value) in options.iter_shared() {
+        let key = key.to_string();
+        let flag = || {
+            value
+                .try_to::<bool>()
+                .ok()
+                .with_context(|| format!("option {key} must be true or false"))
+        };
+        match key.as_str() {
+            "run" => folder = Some(RunFolder::new(paths::from_script(&value.to_string()))),
+            "resume" => resume = flag()?,
+            "lockstep" => lockstep = flag()?,
+            name => {
+                let known =
+                    || settings::DEFINITIONS.iter().map(|definition| definition.name).chain(OWN);
+                ensure!(
+                    name.contains('.') || known().any(|known| known == name),
+                    names::unknown("option", name, known())
+                );
+                config.set_key(name, &setting_value(&value))?;
+            }
+        }
+    }
+    Ok(move || {
+        let defaults = default_options(resume);
+        RunOptions { folder: folder.unwrap_or(defaults.folder), lockstep, config, ..defaults }
+    })
+}
+
+fn progress(director: &Director, status: &Status) -> VarDictionary {
+    let score = status.score.as_ref();
+    let mut progress = vdict! {
+        "behavior" => status.policy.behavior.name.as_str(),
+        "steps" => status.counters.steps as i64,
+        "updates" => status.counters.updates as i64,
+        "episodes" => status.counters.episodes as i64,
+        "mean_return" => score.map_or(0.0, |score| score.mean_return),
+        "mean_length" => score.map_or(0.0, |score| score.mean_length),
+        "success_rate" => score.map_or(0.0, |score| score.success_rate),
+    };
+    if let Some(run) = director.run() {
+        progress.set("run_steps", run.steps() as i64);
+        progress.set("step_limit", run.step_limit() as i64);
+        progress.set("dropped_rollouts", run.dropped_rollouts() as i64);
+    }
+    progress
+}
+
+fn summary_info(summary: &Summary) -> VarDictionary {
+    vdict! {
+        "reason" => summary.reason.name(),
+        "steps" => summary.steps() as i64,
+        "run" => &*summary.folder.path().to_string_lossy(),
+    }
+}
+
+/// Prints and emits what the director has to tell.
+pub fn announce() {
+    for event in director::with(Director::take_events) {
+        let (signal, argument) = match &event {
+            Event::Warning(message) => {
+                godot::global::push_warning(&[format!("Knack: {message}").to_variant()]);
+                continue;
+            }
+            Event::Error(message) => {
+                if !command::fail(message) {
+                    godot::global::push_error(&[format!("Knack: {message}").to_variant()]);
+                }
+                ("error_occurred", message.to_variant())
+            }
+            Event::Progress(status) => (
+                "training_progressed",
+                director::with(|director| progress(director, status)).to_variant(),
+            ),
+            Event::Stopped(summary) => {
+                command::training_stopped(summary);
+                ("training_stopped", summary_info(summary).to_variant())
+            }
+        };
+        KnackTrainer::singleton().upcast::<Object>().emit_signal(signal, &[argument]);
+    }
+}

@@ -1,0 +1,67 @@
+//! A [`Trainer`] as a file: all that a resume needs to go on bit for bit.
+
+use crate::ppo;
+use crate::trainer::{Counters, Trainer};
+use anyhow::{Context, Result, ensure};
+use knack_core::episode::Episode;
+use knack_core::policy::Behavior;
+use knack_core::settings::Settings;
+use knack_core::tensor_file::{Format, TensorReader, TensorWriter};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, VecDeque};
+
+pub const FORMAT: Format = Format { name: "checkpoint", version: 1, max_bytes: 2 << 30 };
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    behavior: Behavior,
+    /// The settings that cannot change once a network exists.
+    shape: BTreeMap<String, String>,
+    counters: Counters,
+    recent_episodes: VecDeque<Episode>,
+    ppo: ppo::State,
+}
+
+fn shape_of(settings: &Settings) -> BTreeMap<String, String> {
+    const FIXED: [&str; 5] =
+        ["observation_stack", "previous_action", "hidden_size", "hidden_layers", "activation"];
+    let all = settings.to_table().into_iter();
+    all.filter(|(name, _)| FIXED.contains(&name.as_str()))
+        .map(|(name, value)| (name, value.to_string()))
+        .collect()
+}
+
+pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
+    let mut file = TensorWriter::default();
+    let header = Header {
+        behavior: trainer.behavior.clone(),
+        shape: shape_of(&trainer.settings),
+        counters: trainer.counters.clone(),
+        recent_episodes: trainer.recent.clone(),
+        ppo: trainer.learner.write(&mut file),
+    };
+    file.finish(FORMAT, &header)
+}
+
+/// The behaviour that a checkpoint belongs to, and how far it got.
+pub fn peek(bytes: &[u8]) -> Result<(Behavior, Counters)> {
+    let (_, header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
+    Ok((header.behavior, header.counters))
+}
+
+/// Puts a new trainer into the stored state.
+pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
+    let (file, header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
+    trainer.behavior.spaces.check_matches(&header.behavior.spaces, "the checkpoint")?;
+    let (here, there) = (trainer.behavior.decision_period, header.behavior.decision_period);
+    ensure!(here == there, "decision_period is {here} here but {there} in the checkpoint");
+    for (name, here) in shape_of(&trainer.settings) {
+        let there =
+            header.shape.get(&name).with_context(|| format!("it is damaged (it lacks {name})"))?;
+        ensure!(here == *there, "setting {name} is {here} here but {there} in the checkpoint");
+    }
+    trainer.learner.read(&file, header.ppo)?;
+    trainer.counters = header.counters;
+    trainer.recent = header.recent_episodes;
+    Ok(())
+}

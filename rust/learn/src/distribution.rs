@@ -1,0 +1,88 @@
+//! The distribution of [`knack_core::distribution`] over a batch, with gradients.
+
+use crate::network::Compute;
+use burn::prelude::*;
+use burn::tensor::activation::log_softmax;
+use knack_core::distribution::LOG_NORMALIZER;
+use knack_core::network::Mlp;
+use knack_core::space::ActionSpace;
+use std::ops::Range;
+
+/// Added to a masked logit. Its exponential is exactly 0, and unlike infinity it can be
+/// multiplied by 0.
+const MASKED: f32 = -1e30;
+
+pub struct Distributions {
+    /// Means `[rows, continuous]` and log standard deviations `[1, continuous]`.
+    gaussian: Option<(Tensor<2>, Tensor<2>)>,
+    /// Each discrete part's columns and log-probabilities `[rows, choices]`.
+    categoricals: Vec<(Range<usize>, Tensor<2>)>,
+}
+
+impl Distributions {
+    /// Runs an actor, whose `parameters` end with its log standard deviations, on scaled `inputs`.
+    pub fn of_actor(
+        compute: &Compute,
+        (shape, parameters): (Mlp, &Tensor<1>),
+        space: &ActionSpace,
+        inputs: Tensor<2>,
+        masks: &[bool],
+    ) -> Self {
+        let outputs = compute.mlp(inputs, parameters, shape);
+        let continuous = space.continuous_size();
+        let gaussian = (continuous > 0).then(|| {
+            let log_std = parameters.clone().narrow(0, shape.parameter_count(), continuous);
+            (columns(&outputs, 0..continuous), log_std.reshape([1, continuous]))
+        });
+        let penalties = masks.contains(&false).then(|| {
+            let penalties = masks.iter().map(|&allowed| if allowed { 0.0 } else { MASKED });
+            compute.matrix(penalties.collect(), space.mask_size())
+        });
+        let categoricals = space.discrete_parts().map(|part| {
+            let mut logits = columns(&outputs, part.columns.clone());
+            if let Some(penalties) = &penalties {
+                logits = logits + columns(penalties, space.mask_columns(part));
+            }
+            (part.columns.clone(), log_softmax(logits, 1))
+        });
+        Self { gaussian, categoricals: categoricals.collect() }
+    }
+
+    /// Maps `samples` `[rows, action size]` to `[rows, 1]`.
+    pub fn log_probability(&self, samples: &Tensor<2>) -> Tensor<2> {
+        let continuous = self.gaussian.iter().map(|(means, log_std)| {
+            let distance = columns(samples, 0..means.dims()[1]) - means.clone();
+            let standardized = distance * log_std.clone().neg().exp();
+            standardized.square() * -0.5 - (log_std.clone() + LOG_NORMALIZER)
+        });
+        let discrete = self
+            .categoricals
+            .iter()
+            .map(|(part, log_p)| log_p.clone() * columns(samples, part.clone()));
+        total(continuous.chain(discrete).map(|terms| terms.sum_dim(1)))
+    }
+
+    /// The mean entropy before the squash.
+    pub fn entropy(&self) -> Tensor<1> {
+        let continuous = self
+            .gaussian
+            .iter()
+            .map(|(_, log_std)| (log_std.clone() + (LOG_NORMALIZER + 0.5)).sum());
+        let discrete = self
+            .categoricals
+            .iter()
+            .map(|(_, log_p)| (log_p.clone().exp() * log_p.clone()).sum_dim(1).mean().neg());
+        total(continuous.chain(discrete))
+    }
+}
+
+fn columns(matrix: &Tensor<2>, range: Range<usize>) -> Tensor<2> {
+    if range.len() == matrix.dims()[1] {
+        return matrix.clone();
+    }
+    matrix.clone().narrow(1, range.start, range.len())
+}
+
+fn total<const D: usize>(parts: impl Iterator<Item = Tensor<D>>) -> Tensor<D> {
+    parts.reduce(|sum, part| sum + part).expect("an action space has at least one part")
+}

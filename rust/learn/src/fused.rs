@@ -1,0 +1,105 @@
+//! A whole MLP as one autodiff operation on burn's flex backend.
+
+use burn::backend::autodiff::checkpoint::{base::Checkpointer, strategy::CheckpointStrategy};
+use burn::backend::autodiff::grads::Gradients;
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
+use burn::backend::{Autodiff, Dispatch, Flex, backend_extension};
+use burn::backend::{flex::FlexTensor, tensor::FloatTensor};
+use burn::prelude::*;
+use knack_core::network::Mlp;
+use std::sync::Arc;
+
+/// Maps `inputs` `[rows, shape.inputs]` to `[rows, shape.outputs]`.
+pub fn mlp(inputs: Tensor<2>, parameters: Tensor<1>, shape: Mlp) -> Tensor<2> {
+    let (inputs, parameters) = (inputs.into_dispatch(), parameters.into_dispatch());
+    Tensor::from_dispatch(<Dispatch as FusedOps>::mlp(inputs, parameters, shape))
+}
+
+#[backend_extension(Autodiff, Flex)]
+trait FusedOps: burn::backend::Backend {
+    fn mlp(
+        inputs: FloatTensor<Self>,
+        parameters: FloatTensor<Self>,
+        shape: Mlp,
+    ) -> FloatTensor<Self>;
+}
+
+impl FusedOps for Flex {
+    fn mlp(inputs: FlexTensor, parameters: FlexTensor, shape: Mlp) -> FlexTensor {
+        Pass::forward(&inputs, &parameters, shape).1
+    }
+}
+
+impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
+    fn mlp(
+        inputs: FloatTensor<Self>,
+        parameters: FloatTensor<Self>,
+        shape: Mlp,
+    ) -> FloatTensor<Self> {
+        let (inputs, input_node) = inputs.into_parts();
+        let (parameters, parameter_node) = parameters.into_parts();
+        let (pass, outputs) = Pass::forward(&inputs, &parameters, shape);
+        match MlpBackward.prepare::<C>([input_node, parameter_node]).compute_bound().stateful() {
+            OpsKind::Tracked(step) => step.finish(pass, outputs),
+            OpsKind::UnTracked(step) => step.finish(outputs),
+        }
+    }
+}
+
+/// What a forward pass leaves for the backward one.
+#[derive(Clone, Debug)]
+struct Pass {
+    shape: Mlp,
+    inputs: FlexTensor,
+    parameters: FlexTensor,
+    hidden: Arc<Vec<f32>>,
+}
+
+impl Pass {
+    fn forward(inputs: &FlexTensor, parameters: &FlexTensor, shape: Mlp) -> (Self, FlexTensor) {
+        let (inputs, parameters) = (inputs.to_contiguous(), parameters.to_contiguous());
+        let (mut hidden, mut outputs) = (Vec::new(), Vec::new());
+        shape.forward(values(&parameters), values(&inputs), &mut hidden, &mut outputs);
+        let pass = Self { shape, inputs, parameters, hidden: Arc::new(hidden) };
+        (pass, matrix(outputs, shape.outputs))
+    }
+}
+
+#[derive(Debug)]
+struct MlpBackward;
+
+impl Backward<Flex, 2> for MlpBackward {
+    type State = Pass;
+
+    fn backward(self, ops: Ops<Pass, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let from_above = gradients.consume::<Flex>(&ops.node).to_contiguous();
+        let (pass, [input_node, parameter_node]) = (ops.state, ops.parents);
+        let (inputs, parameters) = (values(&pass.inputs), values(&pass.parameters));
+        let mut of_inputs = input_node.map(|node| (node.id, vec![0.0; inputs.len()]));
+        let mut of_parameters = parameter_node.map(|node| (node.id, vec![0.0; parameters.len()]));
+        pass.shape.backward(
+            parameters,
+            inputs,
+            &pass.hidden,
+            values(&from_above),
+            of_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
+            of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
+        );
+        if let Some((node, gradient)) = of_parameters {
+            let data = TensorData::new(gradient, [parameters.len()]);
+            gradients.register::<Flex>(node, FlexTensor::from_data(data));
+        }
+        if let Some((node, gradient)) = of_inputs {
+            gradients.register::<Flex>(node, matrix(gradient, pass.shape.inputs));
+        }
+    }
+}
+
+fn values(contiguous: &FlexTensor) -> &[f32] {
+    contiguous.as_slice().expect("the tensor was made contiguous, and all of ours hold f32")
+}
+
+fn matrix(values: Vec<f32>, columns: usize) -> FlexTensor {
+    let rows = values.len() / columns;
+    FlexTensor::from_data(TensorData::new(values, [rows, columns]))
+}

@@ -1,0 +1,12 @@
+//! Networks and learners on burn, and the runs that feed them.
+//!
+//! Learners are plain synchronous objects; only [`threads`] starts a thread.
+
+pub mod checkpoint;
+pub mod distribution;
+mod fused;
+pub mod network;
+pub mod ppo;
+pub mod run;
+pub mod threads;
+pub mod trainer;

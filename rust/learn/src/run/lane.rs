@@ -1,0 +1,121 @@
+//! The main thread's end of one behaviour's training: gathers rollouts and takes in new policies.
+
+use crate::threads::LearnerThread;
+use crate::trainer::{Delivery, Status};
+use anyhow::{Context, Result};
+use crossbeam_channel::RecvTimeoutError;
+use knack_core::random::Rng;
+use knack_core::rollout::Rollout;
+use knack_core::settings::Settings;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
+
+pub struct Lane {
+    pub settings: Settings,
+    pub status: Status,
+    /// Draws this behaviour's actions.
+    pub(super) rng: Rng,
+    pub(super) rollout: Rollout,
+    /// Whether `status` changed since the run last reported it.
+    pub(super) has_news: bool,
+    pub(super) dropped_rollouts: u64,
+    thread: LearnerThread,
+    awaited_updates: usize,
+    dropped_steps: u64,
+    progress: f64,
+    delivered_at: Instant,
+}
+
+impl Lane {
+    pub(super) fn new(
+        settings: Settings,
+        status: Status,
+        rng: Rng,
+        thread: LearnerThread,
+        progress: f64,
+    ) -> Self {
+        Self {
+            settings,
+            status,
+            rng,
+            rollout: Rollout::default(),
+            has_news: false,
+            dropped_rollouts: 0,
+            thread,
+            awaited_updates: 0,
+            dropped_steps: 0,
+            progress,
+            delivered_at: Instant::now(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.status.policy.behavior.name
+    }
+
+    /// Hands the rollout to the learner without waiting, or drops it if one is queued already.
+    pub(super) fn deliver(&mut self, progress: f64, may_drop: bool) {
+        let Some(deliveries) = &self.thread.deliveries else { return };
+        let delivery = Delivery {
+            rollout: std::mem::take(&mut self.rollout),
+            dropped_steps: self.dropped_steps,
+            progress: std::mem::replace(&mut self.progress, progress),
+            seconds: self.delivered_at.elapsed().as_secs_f64(),
+        };
+        let steps = delivery.rollout.len() as u64;
+        let taken = if may_drop {
+            deliveries.try_send(delivery).is_ok()
+        } else {
+            deliveries.send(delivery).is_ok()
+        };
+        if taken {
+            self.awaited_updates += 1;
+            self.dropped_steps = 0;
+            self.delivered_at = Instant::now();
+        } else {
+            self.dropped_rollouts += 1;
+            self.dropped_steps += steps;
+        }
+    }
+
+    /// Lockstep: blocks until no more than `policy_lag` updates are outstanding.
+    pub(super) fn catch_up(&mut self, interrupted: &AtomicBool) {
+        while self.awaited_updates > self.settings.policy_lag && !interrupted.load(Relaxed) {
+            match self.thread.updates.recv_timeout(INTERRUPT_CHECK) {
+                Ok(status) => self.accept(status),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    pub(super) fn take_updates(&mut self) {
+        while let Ok(status) = self.thread.updates.try_recv() {
+            self.accept(status);
+        }
+    }
+
+    fn accept(&mut self, status: Status) {
+        self.awaited_updates -= 1;
+        self.status = status;
+        self.has_news = true;
+    }
+
+    /// Lets the learner finish what it has, save and end.
+    pub(super) fn close(&mut self) {
+        self.thread.deliveries = None;
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.thread.worker.is_finished()
+    }
+
+    pub(super) fn join(&mut self) -> Result<()> {
+        self.close();
+        let result = self.thread.worker.join();
+        self.take_updates();
+        result.map(drop).with_context(|| format!("behavior {:?}", self.name()))
+    }
+}

@@ -1,0 +1,340 @@
+//! A training run as the simulation sees it: transitions go in, policies come out.
+
+mod lane;
+
+pub use lane::Lane;
+
+use crate::checkpoint;
+use crate::threads::{LearnerThread, Signals, Worker, WriteJob, spawn_writer};
+use crate::trainer::Trainer;
+use anyhow::{Context, Result, bail, ensure};
+use crossbeam_channel::Sender;
+use knack_core::config::Config;
+use knack_core::episode::Episode;
+use knack_core::policy::{self, Batch, Behavior};
+use knack_core::random::generator;
+use knack_core::rollout::Transition;
+use knack_core::run::{RunFolder, metrics::MetricsLog};
+use knack_core::settings::Settings;
+use knack_core::{files, names};
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const MAX_BEHAVIORS: usize = 64;
+/// The most numbers in one rollout's inputs, or in one of its hidden layers: 1 GB.
+const MAX_ROLLOUT_VALUES: usize = 1 << 28;
+
+#[derive(Clone)]
+pub struct RunOptions {
+    pub folder: RunFolder,
+    pub resume: bool,
+    /// Whether the simulation waits for the learner, which makes a run repeatable. Otherwise it
+    /// never waits, and drops the rollouts that the learner has no time for.
+    pub lockstep: bool,
+    /// Wins over the scene's settings, and over those of a resumed run.
+    pub config: Config,
+    /// Set from anywhere, such as a signal handler, to stop and save.
+    pub interrupted: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopReason {
+    Steps,
+    Target,
+    Requested,
+    Failed,
+}
+
+impl StopReason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Steps => "steps",
+            Self::Target => "target",
+            Self::Requested => "stopped",
+            Self::Failed => "error",
+        }
+    }
+}
+
+pub struct Run {
+    options: RunOptions,
+    seed: u64,
+    /// The settings of every behaviour so far, as `config.toml` has them.
+    resolved: Config,
+    /// The steps in each behaviour's checkpoint.
+    resumed_at: HashMap<String, u64>,
+    steps: u64,
+    stop_reason: Option<StopReason>,
+    signals: Arc<Signals>,
+    // Dropped in this order, each ending the next.
+    lanes: Vec<Lane>,
+    writer: Option<(Option<Sender<WriteJob>>, Worker<()>)>,
+    _lock: File,
+}
+
+impl Run {
+    pub fn open(options: RunOptions) -> Result<Self> {
+        let folder = &options.folder;
+        let path = folder.path().display();
+        ensure!(
+            !options.resume || !folder.checkpoints().is_empty(),
+            "there is no checkpoint to resume in {path}"
+        );
+        let lock = folder.lock()?;
+        ensure!(
+            options.resume || !folder.holds_run(),
+            "{path} holds a run already; resume it, or choose another folder"
+        );
+
+        let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
+        let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
+        resolved.seed = Some(seed);
+        let mut resumed_at = HashMap::new();
+        for path in folder.checkpoints() {
+            let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
+            let (behavior, counters) = checkpoint::peek(&bytes)
+                .with_context(|| format!("cannot resume from {}", path.display()))?;
+            // A copy that someone keeps beside it is not part of the run.
+            if path == folder.checkpoint(&behavior.name) {
+                resumed_at.insert(behavior.name, counters.steps);
+            }
+        }
+        Ok(Self {
+            options,
+            seed,
+            resolved,
+            steps: resumed_at.values().sum(),
+            resumed_at,
+            stop_reason: None,
+            signals: Arc::default(),
+            lanes: Vec::new(),
+            writer: None,
+            _lock: lock,
+        })
+    }
+
+    /// Starts the log once the behaviours in the scene are known, and refuses settings for others.
+    pub fn begin(&mut self, behaviors: &[&str]) -> Result<()> {
+        let mut stored: Vec<_> = self.resumed_at.keys().map(String::as_str).collect();
+        stored.sort_unstable();
+        self.options.config.check_behaviors(&[behaviors, &stored].concat())?;
+        if self.options.resume && !behaviors.iter().any(|name| stored.contains(name)) {
+            bail!(
+                "the run to resume trained the behaviors {stored:?}, but the scene has {behaviors:?}"
+            );
+        }
+        let only_behavior =
+            (behaviors.len() == 1 && stored.len() <= 1).then(|| behaviors[0].to_owned());
+        let log = MetricsLog::open(self.folder(), &self.resumed_at, only_behavior)?;
+        let (jobs, worker) = spawn_writer(self.folder().clone(), log)?;
+        self.writer = Some((Some(jobs), worker));
+        Ok(())
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// Starts training a behaviour, and gives the index of its lane.
+    pub fn add(&mut self, behavior: Behavior, scene_settings: &Settings) -> Result<usize> {
+        let name = behavior.name.clone();
+        let settings =
+            self.options.config.apply(&name, &self.resolved.apply(&name, scene_settings)?)?;
+        self.check_room(&behavior, &settings)?;
+        let mut trainer = Trainer::new(behavior, settings.clone(), self.seed);
+        if self.resumed_at.contains_key(&name) {
+            let path = self.folder().checkpoint(&name);
+            let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
+            checkpoint::restore(&mut trainer, &bytes)
+                .with_context(|| format!("cannot resume from {}", path.display()))?;
+            if !self.folder().best_policy(&name).exists() {
+                trainer.counters.best_return = None;
+            }
+        }
+        self.resolved.pin(&name, &settings);
+        files::write_atomically(&self.folder().config(), self.resolved.to_toml().as_bytes())?;
+
+        let jobs = self
+            .writer
+            .as_ref()
+            .and_then(|(jobs, _)| jobs.clone())
+            .context("the run is not under way")?;
+        let status = trainer.status();
+        let rng =
+            generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
+        let thread = LearnerThread::spawn(trainer, jobs, self.signals.clone())?;
+        let progress = share(self.steps, self.step_limit().max(settings.steps));
+        self.lanes.push(Lane::new(settings, status, rng, thread, progress));
+        Ok(self.lanes.len() - 1)
+    }
+
+    fn check_room(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
+        let name = &behavior.name;
+        names::check_behavior(name).context("behavior")?;
+        ensure!(self.lanes.len() < MAX_BEHAVIORS, "a run trains at most {MAX_BEHAVIORS} behaviors");
+        if let Some(twin) =
+            self.lanes.iter().find(|lane| lane.name().to_lowercase() == name.to_lowercase())
+        {
+            bail!(
+                "the behaviors {:?} and {name:?} differ only in case, so their files would collide",
+                twin.name()
+            );
+        }
+        let network = settings
+            .network(settings.layout().size(&behavior.spaces), behavior.spaces.action.size());
+        let width =
+            network.inputs.max(network.outputs).max(network.hidden_size * network.hidden_layers);
+        ensure!(
+            width * settings.rollout_steps <= MAX_ROLLOUT_VALUES,
+            "a rollout would take over 1 GB; lower rollout_steps, observation_stack or hidden_size"
+        );
+        ensure!(
+            (network.parameter_count() as u64) < policy::FORMAT.max_bytes / 5,
+            "the network is too large for a policy file; lower hidden_size or observation_stack"
+        );
+        Ok(())
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.options.folder
+    }
+
+    pub fn is_lockstep(&self) -> bool {
+        self.options.lockstep
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    pub fn lanes(&self) -> &[Lane] {
+        &self.lanes
+    }
+
+    /// Over all behaviours, resumed steps included.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// 0 for none.
+    pub fn step_limit(&self) -> u64 {
+        let limits = || self.lanes.iter().map(|lane| lane.settings.steps);
+        if limits().any(|limit| limit == 0) { 0 } else { limits().max().unwrap_or(0) }
+    }
+
+    pub fn dropped_rollouts(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.dropped_rollouts).sum()
+    }
+
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.stop_reason
+    }
+
+    /// Draws an action for each row of the batch from the lane's current policy.
+    pub fn explore(&mut self, lane: usize, batch: &mut Batch) -> Result<()> {
+        let lane = &mut self.lanes[lane];
+        lane.status.policy.decide(batch, Some(&mut lane.rng))
+    }
+
+    /// Adds a transition, with the episode that it finishes. In lockstep this waits for the
+    /// learner when a rollout is full.
+    pub fn record(&mut self, lane: usize, transition: Transition, finished: Option<Episode>) {
+        self.stop_if_done();
+        if self.stop_reason.is_some() {
+            return;
+        }
+        self.steps += 1;
+        let rollout = &mut self.lanes[lane].rollout;
+        rollout.push(transition);
+        rollout.episodes.extend(finished);
+        if rollout.len() >= self.lanes[lane].settings.rollout_steps {
+            self.deliver(lane);
+        }
+    }
+
+    fn deliver(&mut self, lane: usize) {
+        let progress = share(self.steps, self.step_limit());
+        let lane = &mut self.lanes[lane];
+        lane.deliver(progress, !self.options.lockstep);
+        if self.options.lockstep {
+            lane.catch_up(&self.options.interrupted);
+        }
+    }
+
+    fn stop_if_done(&mut self) {
+        let mut with_target =
+            self.lanes.iter().filter(|lane| lane.settings.has_target()).peekable();
+        if self.options.interrupted.load(Relaxed) {
+            self.stop(StopReason::Requested);
+        } else if with_target.peek().is_some() && with_target.all(|lane| lane.status.reached_target)
+        {
+            self.stop(StopReason::Target);
+        } else if (1..=self.steps).contains(&self.step_limit()) {
+            self.stop(StopReason::Steps);
+        }
+    }
+
+    /// Call once per tick; it never waits. Gives the lanes that have had an update since.
+    pub fn poll(&mut self) -> Vec<usize> {
+        if !self.options.lockstep {
+            self.lanes.iter_mut().for_each(Lane::take_updates);
+        }
+        let writer_ended = self.writer.as_ref().is_some_and(|(_, worker)| worker.is_finished());
+        if self.stop_reason.is_none() && (writer_ended || self.lanes.iter().any(Lane::has_ended)) {
+            self.stop(StopReason::Failed);
+        }
+        self.stop_if_done();
+        (0..self.lanes.len())
+            .filter(|&lane| std::mem::take(&mut self.lanes[lane].has_news))
+            .collect()
+    }
+
+    /// Tells the learners to save and end. The first reason stands.
+    pub fn stop(&mut self, reason: StopReason) {
+        if self.stop_reason.is_none() {
+            self.stop_reason = Some(reason);
+            self.signals.failed.store(reason == StopReason::Failed, Relaxed);
+            for lane in 0..self.lanes.len() {
+                if reason == StopReason::Steps && !self.lanes[lane].rollout.is_empty() {
+                    self.deliver(lane);
+                }
+                self.lanes[lane].close();
+            }
+            if let Some((jobs, _)) = &mut self.writer {
+                *jobs = None;
+            }
+        }
+        if matches!(reason, StopReason::Requested | StopReason::Failed) {
+            self.signals.cancelled.store(true, Relaxed);
+        }
+    }
+
+    /// Whether [`Self::finish`] would return at once.
+    pub fn has_ended(&self) -> bool {
+        self.stop_reason.is_some()
+            && self.lanes.iter().all(Lane::has_ended)
+            && self.writer.as_ref().is_none_or(|(_, worker)| worker.is_finished())
+    }
+
+    /// Stops if need be, and waits until everything is on disk.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.stop_reason.is_none() {
+            self.stop(StopReason::Requested);
+        }
+        let mut results: Vec<_> = self.lanes.iter_mut().map(Lane::join).collect();
+        results.extend(self.writer.as_mut().map(|(_, worker)| worker.join().map(drop)));
+        results.into_iter().collect()
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop(StopReason::Requested);
+    }
+}
+
+fn share(steps: u64, limit: u64) -> f64 {
+    if limit == 0 { 0.0 } else { (steps as f64 / limit as f64).min(1.0) }
+}

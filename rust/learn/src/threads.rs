@@ -1,0 +1,149 @@
+//! Every thread that Knack starts. None touches the engine, and each is joined when its handle
+//! is dropped.
+
+use crate::checkpoint;
+use crate::trainer::{Delivery, Status, Trainer};
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use knack_core::files::write_atomically;
+use knack_core::run::RunFolder;
+use knack_core::run::metrics::{MetricsLog, Row};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+/// A thread whose error, or panic, comes back as a result.
+pub struct Worker<T> {
+    name: &'static str,
+    handle: Option<JoinHandle<Result<T>>>,
+}
+
+impl<T: Send + 'static> Worker<T> {
+    pub fn spawn(
+        name: &'static str,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<Self> {
+        let handle = std::thread::Builder::new().name(format!("knack {name}")).spawn(work);
+        Ok(Self {
+            name,
+            handle: Some(handle.with_context(|| format!("cannot start the {name} thread"))?),
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.handle.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+
+    /// Waits for the result; `None` if it was taken before.
+    pub fn join(&mut self) -> Result<Option<T>> {
+        let crashed = |panic: Box<dyn std::any::Any + Send>| {
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            Err(anyhow!("the {} crashed: {}", self.name, text.unwrap_or("no reason given")))
+        };
+        self.handle.take().map(|handle| handle.join().unwrap_or_else(crashed)).transpose()
+    }
+}
+
+impl<T> Drop for Worker<T> {
+    fn drop(&mut self) {
+        drop(self.handle.take().map(JoinHandle::join));
+    }
+}
+
+pub enum WriteJob {
+    Log(Row),
+    Save(Box<Trainer>),
+}
+
+/// Writes a run's files in the order given, until every sender is dropped.
+pub fn spawn_writer(
+    folder: RunFolder,
+    mut log: MetricsLog,
+) -> Result<(Sender<WriteJob>, Worker<()>)> {
+    // Bounded, so a slow disk holds up the learners and never fills the memory.
+    let (jobs, queue) = bounded(16);
+    let write = move || {
+        queue.iter().try_for_each(|job| match job {
+            WriteJob::Log(row) => log.append(&row),
+            WriteJob::Save(trainer) => save(&folder, &trainer),
+        })
+    };
+    Ok((jobs, Worker::spawn("writer", write)?))
+}
+
+fn save(folder: &RunFolder, trainer: &Trainer) -> Result<()> {
+    let name = &trainer.behavior.name;
+    // The checkpoint goes last, so that it never records a best score whose policy is not on disk.
+    if let Some(best) = trainer.best_policy() {
+        write_atomically(&folder.best_policy(name), &best.to_bytes()?)?;
+    }
+    write_atomically(&folder.last_policy(name), &trainer.policy().to_bytes()?)?;
+    write_atomically(&folder.checkpoint(name), &checkpoint::write(trainer)?)
+}
+
+/// How the main thread cuts the learners short.
+#[derive(Default)]
+pub struct Signals {
+    /// Abandon the update under way.
+    pub cancelled: AtomicBool,
+    /// The run failed, so a policy that never had an update is not worth a file.
+    pub failed: AtomicBool,
+}
+
+/// A learner on its own thread. It saves and ends when `deliveries` is dropped.
+pub struct LearnerThread {
+    pub deliveries: Option<Sender<Delivery>>,
+    pub updates: Receiver<Status>,
+    pub worker: Worker<()>,
+}
+
+impl LearnerThread {
+    pub fn spawn(
+        trainer: Trainer,
+        writer: Sender<WriteJob>,
+        signals: Arc<Signals>,
+    ) -> Result<Self> {
+        let (deliveries, inbox) = bounded(1);
+        let (outbox, updates) = unbounded();
+        let worker =
+            Worker::spawn("learner", move || learn(trainer, &inbox, &outbox, &writer, &signals))?;
+        Ok(Self { deliveries: Some(deliveries), updates, worker })
+    }
+}
+
+fn learn(
+    mut trainer: Trainer,
+    inbox: &Receiver<Delivery>,
+    outbox: &Sender<Status>,
+    writer: &Sender<WriteJob>,
+    signals: &Signals,
+) -> Result<()> {
+    let interval = Duration::from_secs_f64(trainer.settings.autosave_seconds);
+    let mut saved_at: Option<Instant> = None;
+    // A send fails only when the other side has ended, and that side reports why.
+    let mut updates = || -> Result<()> {
+        for delivery in inbox {
+            let Some(row) = trainer.learn(&delivery, &|| signals.cancelled.load(Relaxed))? else {
+                break;
+            };
+            let _ = outbox.send(trainer.status());
+            let _ = writer.send(WriteJob::Log(row));
+            if saved_at.is_none_or(|time| time.elapsed() >= interval) {
+                saved_at = Some(Instant::now());
+                let _ = writer.send(WriteJob::Save(Box::new(trainer.clone())));
+            }
+        }
+        Ok(())
+    };
+    // An update works on a copy, so even after a panic the trainer is that of the last good one.
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut updates));
+    let failed = !matches!(result, Ok(Ok(()))) || signals.failed.load(Relaxed);
+    if trainer.counters.updates > 0 || !failed {
+        let _ = writer.send(WriteJob::Save(Box::new(trainer)));
+    }
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

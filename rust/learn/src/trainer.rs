@@ -1,0 +1,152 @@
+//! One behaviour's training: its learner, its counters and its score.
+
+use crate::ppo::Ppo;
+use anyhow::Result;
+use knack_core::episode::{Episode, Score};
+use knack_core::policy::{Behavior, Policy};
+use knack_core::rollout::Rollout;
+use knack_core::run::metrics::{Row, Scalars};
+use knack_core::settings::Settings;
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// A rollout, and what the run knew when it was complete.
+#[derive(Clone, Debug, Default)]
+pub struct Delivery {
+    pub rollout: Rollout,
+    /// Steps since the last delivery that no learner saw.
+    pub dropped_steps: u64,
+    /// The share of the run that came before this rollout.
+    pub progress: f64,
+    /// Wall-clock time since the last delivery.
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counters {
+    pub steps: u64,
+    pub dropped_steps: u64,
+    pub updates: u64,
+    pub episodes: u64,
+    pub seconds: f64,
+    /// The highest mean return over a full window.
+    pub best_return: Option<f64>,
+}
+
+/// Where a behaviour's training stands.
+#[derive(Clone)]
+pub struct Status {
+    pub policy: Arc<Policy>,
+    pub counters: Counters,
+    /// Over the recent episodes.
+    pub score: Option<Score>,
+    pub reached_target: bool,
+}
+
+#[derive(Clone)]
+pub struct Trainer {
+    pub(crate) behavior: Behavior,
+    pub(crate) settings: Settings,
+    pub(crate) learner: Ppo,
+    pub(crate) counters: Counters,
+    pub(crate) recent: VecDeque<Episode>,
+    /// `None` when this process has found nothing better than the run folder holds.
+    best: Option<Arc<Policy>>,
+    reached_target: bool,
+}
+
+impl Trainer {
+    pub fn new(behavior: Behavior, settings: Settings, seed: u64) -> Self {
+        Self {
+            learner: Ppo::new(behavior.clone(), settings.clone(), seed),
+            behavior,
+            settings,
+            counters: Counters::default(),
+            recent: VecDeque::new(),
+            best: None,
+            reached_target: false,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        Status {
+            policy: self.policy(),
+            counters: self.counters.clone(),
+            score: Score::of(&self.recent),
+            reached_target: self.reached_target,
+        }
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        Arc::new(self.learner.policy(self.counters.steps))
+    }
+
+    /// The policy to store as the best. Until a window is full that is the latest: the first
+    /// episodes to finish are the short ones, and say little.
+    pub fn best_policy(&self) -> Option<Arc<Policy>> {
+        match self.counters.best_return {
+            None => Some(self.policy()),
+            Some(_) => self.best.clone(),
+        }
+    }
+
+    /// Learns from a delivery and gives its row of metrics. After an error, or when cancelled
+    /// (`None`), the trainer is as it was.
+    pub fn learn(
+        &mut self,
+        delivery: &Delivery,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Option<Row>> {
+        let Delivery { rollout, dropped_steps, progress, seconds } = delivery;
+        let mut learner = self.learner.clone();
+        let Some(mut scalars) = learner.update(rollout, *progress, is_cancelled)? else {
+            return Ok(None);
+        };
+        // Before the swap: these episodes were played by the policy that is being replaced.
+        self.judge(&rollout.episodes, &mut scalars);
+        self.learner = learner;
+
+        let steps = rollout.len() as u64 + dropped_steps;
+        let counters = &mut self.counters;
+        counters.steps += steps;
+        counters.dropped_steps += dropped_steps;
+        counters.updates += 1;
+        counters.episodes += rollout.episodes.len() as u64;
+        counters.seconds += seconds;
+        let rewards: f64 = rollout.rewards.iter().copied().map(f64::from).sum();
+        let more = [
+            ("rollout/reward_per_step", rewards / rollout.len() as f64),
+            ("rollout/episodes", counters.episodes as f64),
+            ("rollout/dropped_steps", counters.dropped_steps as f64),
+            ("train/updates", counters.updates as f64),
+            ("time/seconds", counters.seconds),
+            ("time/steps_per_second", steps as f64 / seconds),
+        ];
+        scalars.extend(more.map(|(tag, value)| (tag.to_owned(), value)));
+        Ok(Some(Row::new(&self.behavior.name, counters.steps, scalars)))
+    }
+
+    fn judge(&mut self, episodes: &[Episode], scalars: &mut Scalars) {
+        let Settings { score_window, target_return, target_success_rate, .. } = self.settings;
+        self.recent.extend(episodes.iter().cloned());
+        self.recent.drain(..self.recent.len().saturating_sub(score_window));
+        let Some(score) = Score::of(&self.recent) else { return };
+        scalars.insert("rollout/mean_return".into(), score.mean_return);
+        scalars.insert("rollout/mean_length".into(), score.mean_length);
+        scalars.insert("rollout/success_rate".into(), score.success_rate);
+        scalars.extend(score.channels.iter().map(|(name, &mean)| (format!("reward/{name}"), mean)));
+        if score.episodes < score_window || episodes.is_empty() {
+            return;
+        }
+        let just_reached = !self.reached_target
+            && self.settings.has_target()
+            && (target_return == f64::INFINITY || score.mean_return >= target_return)
+            && score.success_rate >= target_success_rate;
+        self.reached_target |= just_reached;
+        if just_reached || self.counters.best_return.is_none_or(|best| score.mean_return >= best) {
+            self.counters.best_return = Some(score.mean_return);
+            self.best = Some(self.policy());
+        }
+    }
+}
