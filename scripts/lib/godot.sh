@@ -26,7 +26,8 @@ download_godot() {
 # Sets $godot: $GODOT, or one on PATH, or the official download, or Debian's build.
 find_godot() {
   if [[ -n ${GODOT:-} ]]; then
-    godot=$(command -v "$GODOT") && is_usable_godot "$godot" || die "GODOT=$GODOT is not Godot 4.5 or later"
+    is_usable_godot "$GODOT" || die "GODOT=$GODOT is not Godot 4.5 or later"
+    godot=$(command -v "$GODOT")
     [[ $godot == /* ]] || godot=$PWD/$godot
     return
   fi

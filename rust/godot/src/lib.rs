@@ -21,6 +21,16 @@ mod entry {
     // SAFETY: no thread of ours touches a Godot object, and all are joined before the library unloads.
     #[gdextension]
     unsafe impl ExtensionLibrary for Knack {
+        fn min_level() -> InitLevel {
+            // One library serves the editor's F1 help and the exported game, where gdext would
+            // warn every player about that help. This is the only call that comes before it does.
+            const SUPPRESSED: &str = "GDRUST_SUPPRESSED_WARNINGS";
+            let others = std::env::var(SUPPRESSED).unwrap_or_default();
+            // SAFETY: extensions are loaded before the engine starts threads that read variables.
+            unsafe { std::env::set_var(SUPPRESSED, others + ",RegisterDocsInExport") };
+            InitLevel::Scene
+        }
+
         fn on_stage_init(stage: InitStage) {
             match stage {
                 InitStage::Scene => {
@@ -41,6 +51,7 @@ mod entry {
                 InitStage::MainLoop => {
                     command::print_result();
                     script_errors::stop_listening();
+                    trainer::disconnect_all();
                 }
                 InitStage::Scene => resources::unregister_formats(),
                 _ => {}

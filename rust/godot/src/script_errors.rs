@@ -1,5 +1,7 @@
 //! Notices script errors. To its caller a hook that fails only returns null, and Godot goes on.
 
+#![allow(clippy::too_many_arguments, reason = "the signature of `log_error` is Godot's")]
+
 use godot::classes::{ILogger, Os, ScriptBacktrace, logger::ErrorType};
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -14,7 +16,6 @@ thread_local! {
 #[class(init, internal, base = Logger)]
 struct KnackErrorListener {}
 
-#[allow(clippy::too_many_arguments, reason = "the signature is Godot's")]
 #[godot_api]
 impl ILogger for KnackErrorListener {
     #[func(gd_self)]

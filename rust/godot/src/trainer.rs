@@ -276,3 +276,14 @@ pub fn announce() {
         KnackTrainer::singleton().upcast::<Object>().emit_signal(signal, &[argument]);
     }
 }
+
+/// The singleton outlives the script languages, and dropping a lambda after that is a double free.
+pub fn disconnect_all() {
+    let mut trainer = KnackTrainer::singleton().upcast::<Object>();
+    for signal in trainer.get_signal_list().iter_shared() {
+        let name = StringName::from(&signal.at("name").to_string());
+        for connection in trainer.get_signal_connection_list(&name).iter_shared() {
+            trainer.disconnect(&name, &connection.at("callable").to());
+        }
+    }
+}

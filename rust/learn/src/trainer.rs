@@ -78,6 +78,10 @@ impl Trainer {
         }
     }
 
+    pub fn learner(&self) -> &Ppo {
+        &self.learner
+    }
+
     pub fn policy(&self) -> Arc<Policy> {
         Arc::new(self.learner.policy(self.counters.steps))
     }

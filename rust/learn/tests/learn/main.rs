@@ -1,0 +1,4 @@
+mod fused;
+mod ppo;
+mod run;
+mod world;

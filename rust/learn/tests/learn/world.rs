@@ -1,0 +1,92 @@
+//! A small task with mixed, masked actions, whose inputs lie near 500.
+
+use knack_core::distribution::squash;
+use knack_core::episode::Episode;
+use knack_core::policy::{Batch, Behavior, Policy};
+use knack_core::random::{Rng, generator};
+use knack_core::rollout::{Outcome, Rollout, Transition};
+use knack_core::settings::Settings;
+use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use rand::RngExt;
+
+pub fn behavior() -> Behavior {
+    let actions = [("aim", ActionKind::Continuous(1)), ("side", ActionKind::Discrete(3))];
+    let spaces = Spaces {
+        observation: ObservationSpace::new([("", 1)]).unwrap(),
+        action: ActionSpace::new(actions).unwrap(),
+    };
+    Behavior { name: "default".into(), spaces, decision_period: 4, tick_rate: 60 }
+}
+
+pub fn settings() -> Settings {
+    Settings {
+        steps: 2000,
+        rollout_steps: 256,
+        minibatch_size: 64,
+        epochs: 4,
+        hidden_size: 16,
+        learning_rate: 3e-3,
+        ..Settings::default()
+    }
+}
+
+/// Each episode is one decision: aim at a mark, and say on which side it is. At best that earns 1.
+pub struct World {
+    rng: Rng,
+    batch: Batch,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: generator(seed, "world"), batch: Batch::default() }
+    }
+
+    pub fn step(&mut self, decide: impl FnOnce(&mut Batch)) -> (Transition<'_>, Episode) {
+        let mark: f32 = self.rng.random_range(-0.8..0.8);
+        self.batch.clear();
+        self.batch.push(&[500.0 + mark], &[true, true, false]);
+        decide(&mut self.batch);
+        let mut action = self.batch.samples.clone();
+        squash(&behavior().spaces.action, &mut action);
+        assert_eq!(action[3], 0.0, "a masked choice was taken");
+        let reward = action[1 + usize::from(mark > 0.0)] - (action[0] - mark).abs();
+        let transition = Transition {
+            stream: 0,
+            input: &self.batch.inputs,
+            mask: &self.batch.masks,
+            sample: &self.batch.samples,
+            log_probability: self.batch.log_probabilities.first().copied().unwrap_or(0.0),
+            reward,
+            next_input: &self.batch.inputs,
+            outcome: Outcome::Ended,
+        };
+        (
+            transition,
+            Episode {
+                channels: [("task".into(), reward.into())].into(),
+                length: 1,
+                ..Episode::default()
+            },
+        )
+    }
+
+    pub fn rollout(&mut self, policy: &Policy, mut rng: Option<&mut Rng>, steps: usize) -> Rollout {
+        let mut rollout = Rollout::default();
+        for _ in 0..steps {
+            let (transition, episode) =
+                self.step(|batch| policy.decide(batch, rng.as_deref_mut()).unwrap());
+            rollout.push(transition);
+            rollout.episodes.push(episode);
+        }
+        rollout
+    }
+}
+
+pub fn explore(policy: &Policy, seed: u64, steps: usize) -> Rollout {
+    World::new(seed).rollout(policy, Some(&mut generator(seed, "actions")), steps)
+}
+
+/// The mean reward of the likeliest actions, on marks that training has not seen.
+pub fn score(policy: &Policy) -> f32 {
+    World::new(u64::MAX).rollout(policy, None, 200).rewards.iter().sum::<f32>() / 200.0
+}

@@ -1,0 +1,42 @@
+//! Runs each `test_` function of `tests/project/cases/NAME.gd` in a Godot of its own.
+
+use knack_tests::{Launch, Sandbox, root};
+
+fn run_cases(file: &str) {
+    let source =
+        std::fs::read_to_string(root().join(format!("tests/project/cases/{file}.gd"))).unwrap();
+    let names: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.strip_prefix("func test_")?.split('(').next())
+        .collect();
+    assert!(!names.is_empty());
+    let run = |name: &str| {
+        let arguments = ["res://support/runner.tscn", "--", file, name];
+        let finished = Sandbox::default().godot("tests/project").args(arguments).finish();
+        let expected: Vec<_> =
+            finished.lines_after("expecting: ").into_iter().map(str::to_owned).collect();
+        let finished = finished.expect(0, &expected.iter().map(String::as_str).collect::<Vec<_>>());
+        assert_eq!(finished.lines_after("passed: "), [name], "{}", finished.output);
+    };
+    let failed: Vec<_> =
+        names.into_iter().filter(|name| std::panic::catch_unwind(|| run(name)).is_err()).collect();
+    assert!(failed.is_empty(), "failed in {file}: {failed:?}");
+}
+
+macro_rules! case_files {
+    ($($file:ident),*) => {
+        $(#[test]
+        fn $file() {
+            run_cases(stringify!($file));
+        })*
+
+        #[test]
+        fn every_case_file_is_listed_here() {
+            for entry in std::fs::read_dir(root().join("tests/project/cases")).unwrap() {
+                let name = entry.unwrap().file_name().into_string().unwrap();
+                assert!([$(stringify!($file)),*].contains(&name.split('.').next().unwrap()), "{name}");
+            }
+        }
+    };
+}
+case_files!(episodes, live_training, policies, spaces, spawning);

@@ -1,0 +1,5 @@
+mod bad_input;
+mod cases;
+mod commands;
+mod fixtures;
+mod shipping;

@@ -1,0 +1,44 @@
+extends Node
+## Each episode is one decision: aim at a mark near 500 and say on which side it is, for at most 1.
+
+
+class Aimer:
+	extends RLAgent
+
+	var mirror = 1.0
+	var is_mortal = false
+	var mark = 0.0
+
+	func _action_space() -> Dictionary:
+		return {"aim": continuous(1), "side": discrete(3)}
+
+	func _observe() -> PackedFloat32Array:
+		return PackedFloat32Array([500.0 + mark * mirror])
+
+	func _action_mask() -> Dictionary:
+		return {"side": [true, true, false]}
+
+	func _act(action: Dictionary) -> void:
+		assert(action.side != 2)
+		add_reward(float(action.side == int(mark > 0.0)) - absf(action.aim[0] - mark))
+		end_episode()
+		if is_mortal:
+			get_parent().spawn("mortal", 0)
+			queue_free()
+
+	func _reset() -> void:
+		mark = randf_range(-0.8, 0.8)
+
+
+func _ready():
+	for index in 8:
+		spawn(OS.get_environment("VARIANT"), index)
+
+
+func spawn(variant, index):
+	var aimer = Aimer.new()
+	aimer.is_mortal = variant == "mortal"
+	if variant == "two" and index % 2 == 1:
+		aimer.behavior = "mirror/ed"
+		aimer.mirror = -1.0
+	add_child(aimer)
