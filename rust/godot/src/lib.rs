@@ -8,6 +8,7 @@ mod paths;
 mod resources;
 mod script_errors;
 mod trainer;
+mod visuals;
 
 use godot::init::is_editor_hint;
 use godot::prelude::*;

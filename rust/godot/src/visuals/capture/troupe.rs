@@ -1,0 +1,189 @@
+//! The arena's nodes: which are the stage's, and which come and go during a clip.
+
+use super::bake::Baker;
+use super::listed::Listed;
+use super::watched::WatchLists;
+use super::watcher::Watcher;
+use crate::visuals::allowed;
+use crate::visuals::format::{MAX_NODE_DEPTH, MAX_NODES, NodeRecord};
+use anyhow::{Result, ensure};
+use godot::prelude::*;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const CHILDREN_CHANGED: &str = "child_order_changed";
+
+/// Properties that have never changed take turns: about this many are read in a frame.
+const PROBES_PER_FRAME: usize = 48;
+const MAX_FRAMES_PER_TURN: usize = 15;
+
+pub struct Troupe {
+    pub baker: Baker,
+    /// By node number: the stage's, then this clip's.
+    pub watchers: Vec<Watcher>,
+    /// The records that no stage or clip has taken yet.
+    pub records: Vec<NodeRecord>,
+    arena: Gd<Node>,
+    listed: Vec<Listed>,
+    has_replay_scene: bool,
+    watch_lists: WatchLists,
+    staged: usize,
+    numbers: HashMap<InstanceId, usize>,
+    present: Vec<usize>,
+    frames_per_turn: usize,
+    has_changed: Arc<AtomicBool>,
+    on_change: Callable,
+}
+
+impl Troupe {
+    pub fn new(arena: Gd<Node>, listed: Vec<Listed>, has_replay_scene: bool) -> Self {
+        let has_changed = Arc::new(AtomicBool::new(true));
+        let flag = has_changed.clone();
+        let on_change =
+            Callable::from_sync_fn("note_change", move |_| flag.store(true, Ordering::Relaxed));
+        let mut baker = Baker::default();
+        baker.warnings.arena = Some(arena.clone());
+        Self {
+            baker,
+            watchers: Vec::new(),
+            records: Vec::new(),
+            arena,
+            listed,
+            has_replay_scene,
+            watch_lists: WatchLists::default(),
+            staged: 0,
+            numbers: HashMap::new(),
+            present: Vec::new(),
+            frames_per_turn: 1,
+            has_changed,
+            on_change,
+        }
+    }
+
+    /// Bakes the nodes that came from scene files, or all. Later ones are each clip's own.
+    pub fn add_to_stage(&mut self, includes_unowned: bool) -> Result<()> {
+        self.scan(0, |node| includes_unowned || node.get_owner().is_some())
+    }
+
+    pub fn close_stage(&mut self) {
+        self.staged = self.watchers.len();
+    }
+
+    /// Forgets all but the stage.
+    pub fn restart(&mut self) {
+        self.release_from(self.staged);
+        self.records.clear();
+        self.present.clear();
+        self.watchers.iter_mut().for_each(Watcher::restart);
+        let ids = self.watchers.iter().map(|watcher| watcher.node.instance_id_unchecked());
+        self.numbers = ids.zip(0..).collect();
+        self.has_changed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn number_of(&self, node: &Gd<Node>) -> Option<usize> {
+        self.numbers.get(&node.instance_id_unchecked()).copied()
+    }
+
+    pub fn sample(&mut self, frame: usize) -> Result<()> {
+        if self.has_changed.swap(false, Ordering::Relaxed) {
+            self.scan(frame, |_| true)?;
+        }
+        let mut turn = frame % self.frames_per_turn;
+        for &number in &self.present {
+            turn = if turn == 0 { self.frames_per_turn - 1 } else { turn - 1 };
+            let watcher = &mut self.watchers[number];
+            // A parent that blocks its signals loses children unannounced.
+            if watcher.node.is_instance_valid() {
+                watcher.sample(frame, turn == 0, &mut self.baker);
+            }
+        }
+        Ok(())
+    }
+
+    fn scan(&mut self, frame: usize, is_wanted: impl Fn(&Gd<Node>) -> bool) -> Result<()> {
+        let listed: Vec<_> = (self.listed.iter())
+            .filter_map(|it| {
+                Some((self.arena.get_node_or_null(&it.node_path)?, it.property.clone()))
+            })
+            .collect();
+        self.present.clear();
+        let mut waiting = vec![(self.arena.clone(), None, 0)];
+        while let Some((node, parent, depth)) = waiting.pop() {
+            // One that was away or has moved is a new node to the clip.
+            let known = self.number_of(&node).filter(|&number| {
+                let watcher = &self.watchers[number];
+                watcher.parent == parent && watcher.life.1 == frame
+            });
+            let number = match known {
+                Some(number) => number,
+                None => self.enrol(&node, parent, frame, &listed)?,
+            };
+            self.present.push(number);
+            let count = node.get_child_count();
+            if count > 0 && depth < MAX_NODE_DEPTH && !node.is_class("Viewport") {
+                let children = (0..count).rev().filter_map(|index| node.get_child(index));
+                let wanted = children.filter(|it| !it.is_queued_for_deletion() && is_wanted(it));
+                waiting.extend(wanted.map(|child| (child, Some(number), depth + 1)));
+            }
+        }
+        for (node, property) in &listed {
+            if let Some(number) = self.number_of(node) {
+                self.watchers[number].add_listed(property);
+            }
+        }
+        let probes: usize = self.present.iter().map(|&it| self.watchers[it].probe_count()).sum();
+        self.frames_per_turn = probes.div_ceil(PROBES_PER_FRAME).clamp(1, MAX_FRAMES_PER_TURN);
+        Ok(())
+    }
+
+    fn enrol(
+        &mut self,
+        node: &Gd<Node>,
+        parent: Option<usize>,
+        frame: usize,
+        listed: &[(Gd<Node>, String)],
+    ) -> Result<usize> {
+        let number = self.watchers.len();
+        ensure!(number < MAX_NODES, "a clip cannot hold more than {MAX_NODES} nodes");
+        if !self.has_replay_scene {
+            self.baker.warnings.inspect(node);
+        }
+        let class = allowed::stand_in(&node.get_class().to_string());
+        let watched = self.watch_lists.of(node, &class);
+        let listed: Vec<_> =
+            listed.iter().filter(|it| it.0 == *node).map(|it| it.1.as_str()).collect();
+        let (mut watcher, record) =
+            Watcher::bake(node, parent, class, watched, &listed, &mut self.baker);
+        watcher.life = (frame, frame);
+        if !node.is_connected(CHILDREN_CHANGED, &self.on_change) {
+            watcher.node.connect(CHILDREN_CHANGED, &self.on_change);
+        }
+        self.numbers.insert(node.instance_id(), number);
+        self.watchers.push(watcher);
+        self.records.push(record);
+        Ok(number)
+    }
+
+    fn release_from(&mut self, first: usize) {
+        let id = |watcher: &Watcher| watcher.node.instance_id_unchecked();
+        let released = self.watchers.split_off(first);
+        if released.is_empty() {
+            return;
+        }
+        let kept: HashSet<_> = self.watchers.iter().map(id).collect();
+        for mut watcher in released.into_iter().filter(|watcher| !kept.contains(&id(watcher))) {
+            if watcher.node.is_instance_valid()
+                && watcher.node.is_connected(CHILDREN_CHANGED, &self.on_change)
+            {
+                watcher.node.disconnect(CHILDREN_CHANGED, &self.on_change);
+            }
+        }
+    }
+}
+
+impl Drop for Troupe {
+    fn drop(&mut self) {
+        self.release_from(0);
+    }
+}

@@ -1,0 +1,276 @@
+//! Follows one node through a clip, and notes each change.
+
+use super::bake::Baker;
+use super::watched::{Watched, is_state};
+use crate::visuals::allowed;
+use crate::visuals::format::{BONE_POSE, Channel, NodeRecord, POSE};
+use crate::visuals::value::{Value, lift_pose};
+use crate::visuals::wire;
+use godot::classes::{ClassDb, Skeleton3D};
+use godot::prelude::*;
+
+/// A tracked value up to this size is in each clip, so that it cannot make stages differ.
+const MAX_UNSTAGED_BYTES: usize = 4096;
+/// Frames from one reading of a larger value to the next: a big tile map is slow to copy.
+const LARGE_VALUE_PERIOD: usize = 6;
+
+enum Spatial {
+    Flat(Gd<Node2D>),
+    Solid(Gd<Node3D>),
+    Neither,
+}
+
+/// Changes of a value that is cheap to read and compare.
+struct Keys<T>(Vec<(usize, T)>);
+
+impl<T: PartialEq + Copy> Keys<T> {
+    fn note(&mut self, frame: usize, value: T) -> bool {
+        let has_changed = self.0.last().is_none_or(|last| last.1 != value);
+        if has_changed {
+            self.0.push((frame, value));
+        }
+        has_changed
+    }
+
+    /// Nothing, if the value was `usual` throughout.
+    fn take(&mut self, usual: Option<T>, convert: impl Fn(T) -> Value) -> Vec<(usize, Value)> {
+        if matches!(self.0[..], [(_, only)] if Some(only) == usual) {
+            self.0.clear();
+        }
+        self.0.drain(..).map(|(frame, value)| (frame, convert(value))).collect()
+    }
+}
+
+struct Probe {
+    watched: Watched,
+    /// Set for a listed property, which may lie in a resource, or be changed in place by a script.
+    path: Option<NodePath>,
+    /// What a replay shows if the clip says nothing.
+    baked: Option<Value>,
+    seen: Option<(Variant, Value)>,
+    is_large: bool,
+    read_at: usize,
+    keys: Vec<(usize, Value)>,
+}
+
+pub struct Watcher {
+    pub node: Gd<Node>,
+    pub parent: Option<usize>,
+    /// Its first frame in this clip, and the frame after its last.
+    pub life: (usize, usize),
+    class: String,
+    spatial: Spatial,
+    skeleton: Option<Gd<Skeleton3D>>,
+    pose: Keys<Transform3D>,
+    visible: Keys<bool>,
+    top_level: Keys<bool>,
+    bones: Vec<Keys<Transform3D>>,
+    probes: Vec<Probe>,
+    has_animated_probes: bool,
+}
+
+impl Watcher {
+    /// `listed` are the node's own listed properties, which are state and so not baked.
+    pub fn bake(
+        node: &Gd<Node>,
+        parent: Option<usize>,
+        class: String,
+        watched: Vec<Watched>,
+        listed: &[&str],
+        baker: &mut Baker,
+    ) -> (Self, NodeRecord) {
+        baker.subject = Some(node.clone());
+        let is_left_out = |name: &str| is_state(name) || listed.contains(&name);
+        let mut record = baker.record(&node.clone().upcast(), &class, is_left_out);
+        record.properties.retain(|(name, value)| {
+            !watched.iter().any(|watched| *watched.name == **name)
+                || value.has_resources()
+                || is_large(value)
+        });
+        let probes: Vec<_> = watched
+            .into_iter()
+            .map(|watched| {
+                let baked = record.properties.iter().find(|(name, _)| **name == *watched.name);
+                let baked = baked.map(|(_, value)| value.clone()).unwrap_or_else(|| {
+                    let classes = ClassDb::singleton();
+                    baker.value(&classes.class_get_property_default_value(&class, &watched.key))
+                });
+                Probe::new(watched, None, Some(baked))
+            })
+            .collect();
+        let spatial = match (node.clone().try_cast(), node.clone().try_cast()) {
+            (Ok(flat), _) => Spatial::Flat(flat),
+            (_, Ok(solid)) => Spatial::Solid(solid),
+            _ => Spatial::Neither,
+        };
+        let name = Some(node.get_name().to_string()).filter(|name| !name.starts_with('@'));
+        let (name, place) = match parent {
+            Some(_) => (name.unwrap_or_default(), node.get_index().max(0) as usize),
+            None => ("Arena".to_owned(), 0),
+        };
+        let watcher = Self {
+            node: node.clone(),
+            parent,
+            life: (0, 0),
+            class,
+            spatial,
+            skeleton: node.clone().try_cast().ok(),
+            pose: Keys(Vec::new()),
+            visible: Keys(Vec::new()),
+            top_level: Keys(Vec::new()),
+            bones: Vec::new(),
+            has_animated_probes: probes.iter().any(|probe| probe.watched.is_animated),
+            probes,
+        };
+        (watcher, NodeRecord { parent, name, place, record })
+    }
+
+    pub fn add_listed(&mut self, property: &str) {
+        match self.probes.iter_mut().find(|probe| *probe.watched.name == *property) {
+            Some(probe) if probe.path.is_some() => {}
+            Some(probe) => probe.watched.is_animated = true,
+            None => {
+                let path = NodePath::from(property);
+                self.probes.push(Probe::new(Watched::new(property, true), Some(path), None));
+            }
+        }
+        self.has_animated_probes = true;
+    }
+
+    pub fn probe_count(&self) -> usize {
+        self.probes.len()
+    }
+
+    pub fn restart(&mut self) {
+        self.life = (0, 0);
+        self.pose.0.clear();
+        self.visible.0.clear();
+        self.top_level.0.clear();
+        self.bones.clear();
+        for probe in &mut self.probes {
+            probe.keys.clear();
+            // Resources that are not the stage's are numbered anew for each clip.
+            probe.seen.take_if(|(_, value)| value.has_resources());
+        }
+    }
+
+    /// Properties that have never changed are read only on the node's turn.
+    pub fn sample(&mut self, frame: usize, has_turn: bool, baker: &mut Baker) {
+        self.life.1 = frame + 1;
+        self.sample_pose(frame);
+        if let Some(skeleton) = &self.skeleton {
+            self.bones.resize_with(skeleton.get_bone_count().max(0) as usize, || Keys(Vec::new()));
+            for (bone, keys) in self.bones.iter_mut().enumerate() {
+                keys.note(frame, skeleton.get_bone_pose(bone as i32));
+            }
+        }
+        let is_first = frame == self.life.0;
+        if !(is_first || has_turn || self.has_animated_probes) {
+            return;
+        }
+        for probe in &mut self.probes {
+            let is_due = match probe.is_large {
+                true => has_turn && frame >= probe.read_at + LARGE_VALUE_PERIOD,
+                false => has_turn || probe.watched.is_animated,
+            };
+            if is_first || is_due {
+                probe.sample(&self.node, &self.class, frame, baker);
+                self.has_animated_probes |= probe.watched.is_animated;
+            }
+        }
+    }
+
+    fn sample_pose(&mut self, frame: usize) {
+        // The arena is replayed without its ancestors.
+        let is_arena = self.parent.is_none();
+        match &self.spatial {
+            Spatial::Flat(node) => {
+                let pose =
+                    if is_arena { node.get_global_transform() } else { node.get_transform() };
+                if self.pose.note(frame, lift_pose(pose)) {
+                    self.top_level.note(frame, node.is_set_as_top_level());
+                }
+                self.visible.note(frame, node.is_visible());
+            }
+            Spatial::Solid(node) => {
+                let pose =
+                    if is_arena { node.get_global_transform() } else { node.get_transform() };
+                if self.pose.note(frame, pose) {
+                    self.top_level.note(frame, node.is_set_as_top_level());
+                }
+                self.visible.note(frame, node.is_visible());
+            }
+            Spatial::Neither => {}
+        }
+    }
+
+    /// With `is_sparse`, what a node built from its record shows anyway is left out.
+    pub fn take_channels(&mut self, node: usize, is_sparse: bool, channels: &mut Vec<Channel>) {
+        let mut add = |property: &str, keys: Vec<(usize, Value)>| {
+            if !keys.is_empty() {
+                channels.push(Channel { node, property: property.to_owned(), keys });
+            }
+        };
+        let flag = |flag: bool| Value::plain(&flag.to_variant()).unwrap_or(Value::Nil);
+        // First, since setting it moves the node.
+        let moves_with_parent = self.top_level.0.iter().all(|key| !key.1);
+        add("top_level", self.top_level.take(Some(false), flag));
+        let usual_pose = (is_sparse && moves_with_parent).then_some(Transform3D::IDENTITY);
+        add(POSE, self.pose.take(usual_pose, Value::Pose));
+        add("visible", self.visible.take(is_sparse.then_some(true), flag));
+        for (bone, keys) in self.bones.iter_mut().enumerate() {
+            add(&format!("{BONE_POSE}{bone}"), keys.take(None, Value::Pose));
+        }
+        for probe in &mut self.probes {
+            let keys = std::mem::take(&mut probe.keys);
+            let is_baked = matches!(&keys[..], [(_, only)] if Some(only) == probe.baked.as_ref());
+            if !(is_baked && (is_sparse || keys[0].1.has_resources() || probe.is_large)) {
+                add(&probe.watched.name, keys);
+            }
+        }
+    }
+}
+
+impl Probe {
+    fn new(watched: Watched, path: Option<NodePath>, baked: Option<Value>) -> Self {
+        Self { watched, path, baked, seen: None, is_large: false, read_at: 0, keys: Vec::new() }
+    }
+
+    fn sample(&mut self, node: &Gd<Node>, class: &str, frame: usize, baker: &mut Baker) {
+        self.read_at = frame;
+        let variant = match &self.path {
+            Some(path) => node.get_indexed(path),
+            None => node.get(&self.watched.key),
+        };
+        let is_known =
+            self.seen.as_ref().is_some_and(|seen| self.path.is_none() && seen.0 == variant);
+        if is_known && !self.keys.is_empty() {
+            return;
+        }
+        if !is_known {
+            baker.subject = Some(node.clone());
+            let name = self.watched.name.rsplit(':').next().unwrap_or_default();
+            let value = match allowed::is_property(name) {
+                true => baker.checked_value(class, name, &variant),
+                false => Some(baker.value(&variant)),
+            };
+            let Some(value) = value else { return };
+            self.is_large = self.path.is_none() && is_large(&value);
+            self.watched.is_animated |= self.seen.as_ref().is_some_and(|seen| seen.1 != value);
+            self.seen = Some((variant, value));
+        }
+        if let Some((_, value)) = &self.seen
+            && self.keys.last().is_none_or(|last| last.1 != *value)
+        {
+            self.keys.push((frame, value.clone()));
+        }
+    }
+}
+
+fn is_large(value: &Value) -> bool {
+    match value {
+        Value::Plain(bytes) => bytes.len() > MAX_UNSTAGED_BYTES,
+        Value::List(_) | Value::Map(_) => wire::bytes_of(value).len() > MAX_UNSTAGED_BYTES,
+        _ => false,
+    }
+}

@@ -1,0 +1,177 @@
+//! `KnackReplay`, which shows a clip.
+
+mod bounds;
+mod build;
+mod framing;
+mod motion;
+mod performance;
+mod player;
+mod showing;
+mod studio;
+mod trail;
+
+use anyhow::Result;
+use framing::View;
+use godot::prelude::*;
+use showing::{ReadyStage, Showing};
+
+const STAGES_KEPT: usize = 4;
+
+/// Shows a recorded clip, without simulating it again.
+///
+/// Put it alone in a `SubViewport` that has its own world, whose camera it then controls. It has
+/// no clock: call `seek()` in every frame to play. It works in the editor too.
+///
+/// A clip holds only data. No script runs, except those of a `.replay.tscn` scene of this project.
+#[derive(GodotClass)]
+#[class(tool, init, base = Node)]
+pub struct KnackReplay {
+    /// Draws the way that the agent has come since the start of the clip.
+    #[export]
+    #[var(set)]
+    trail_visible: bool,
+
+    /// Follows the agent closely. Otherwise the view is that of the scene's camera, or one that
+    /// frames the arena if `has_scene_camera()` is false.
+    #[export]
+    #[var(set)]
+    follow_agent: bool,
+
+    orbit: Vector2,
+    #[init(val = 1.0)]
+    zoom: f32,
+    showing: Option<Showing>,
+    /// The most recently shown is last.
+    stages: Vec<ReadyStage>,
+    /// The size of the viewport that the camera was placed for.
+    framed_size: Option<Vector2>,
+    base: Base<Node>,
+}
+
+#[godot_api]
+impl INode for KnackReplay {
+    fn process(&mut self, _delta: f64) {
+        let size = self.base().get_viewport().map(|viewport| viewport.get_visible_rect().size);
+        if self.showing.is_some() && size != self.framed_size {
+            self.present();
+        }
+    }
+
+    fn exit_tree(&mut self) {
+        self.framed_size = None;
+    }
+}
+
+#[godot_api]
+impl KnackReplay {
+    /// Like `load_clip()`, for a stage and tracks that do not come from a library.
+    #[func]
+    fn load_footage(&mut self, stage: PackedByteArray, tracks: PackedByteArray) -> GString {
+        problem_of(self.show(stage.as_slice(), tracks.as_slice()))
+    }
+
+    /// Shows the clip as it was that many seconds from its start, or at its nearer end. Movement
+    /// between two recorded frames is smoothed, but a teleport is not.
+    #[func]
+    fn seek(&mut self, seconds: f64) {
+        if let Some(showing) = &mut self.showing {
+            let seconds = if seconds.is_nan() { 0.0 } else { seconds as f32 };
+            showing.seek(seconds.clamp(0.0, showing.duration()));
+            self.present();
+        }
+    }
+
+    /// Shows nothing.
+    #[func]
+    fn clear(&mut self) {
+        let showing = self.showing.take();
+        // Freeing a child notifies this node.
+        let _reentrant = self.base_mut();
+        drop(showing);
+    }
+
+    /// The clip's length in seconds, or 0 without a clip.
+    #[func]
+    fn get_duration(&self) -> f64 {
+        self.showing.as_ref().map_or(0.0, |showing| showing.duration().into())
+    }
+
+    /// Whether the clip is of a 3D arena.
+    #[func]
+    fn is_3d(&self) -> bool {
+        self.showing.as_ref().is_some_and(|showing| showing.is_3d)
+    }
+
+    /// The rebuilt arena, or null. Its nodes have the same paths from it as in the game, and are
+    /// in the tree only for the time that they were then. They are freed with the clip.
+    #[func]
+    fn get_stage(&self) -> Option<Gd<Node>> {
+        self.showing.as_ref()?.arena()
+    }
+
+    /// Whether a camera of the arena, or of a scene with just that arena, was recorded.
+    #[func]
+    fn has_scene_camera(&self) -> bool {
+        self.showing.as_ref().is_some_and(Showing::has_scene_camera)
+    }
+
+    /// Offsets the view, for this clip and later ones. In 3D, `orbit` is radians of yaw and pitch,
+    /// which move the camera to the right and up. In 2D it moves the camera right and down, by a
+    /// share of the view. A `zoom` above 1 magnifies.
+    #[func]
+    fn set_view(&mut self, orbit: Vector2, zoom: f32) {
+        self.orbit = if orbit.is_finite() { orbit } else { Vector2::ZERO };
+        self.zoom = if zoom.is_nan() { 1.0 } else { zoom.clamp(0.01, 100.0) };
+        self.present();
+    }
+
+    /// Sets `trail_visible`.
+    #[func]
+    fn set_trail_visible(&mut self, visible: bool) {
+        self.trail_visible = visible;
+        self.present();
+    }
+
+    /// Sets `follow_agent`.
+    #[func]
+    fn set_follow_agent(&mut self, follow: bool) {
+        self.follow_agent = follow;
+        self.present();
+    }
+}
+
+impl KnackReplay {
+    /// After an error it shows nothing.
+    pub fn show(&mut self, stage: &[u8], tracks: &[u8]) -> Result<()> {
+        self.clear();
+        let ready = match self.stages.iter().position(|ready| ready.bytes == stage) {
+            Some(index) => self.stages.remove(index),
+            None => ReadyStage::new(stage)?,
+        };
+        let showing = Showing::new(&ready, tracks);
+        self.stages.push(ready);
+        if self.stages.len() > STAGES_KEPT {
+            self.stages.remove(0);
+        }
+        let roots = self.showing.insert(showing?).roots();
+        for root in roots {
+            self.base_mut().add_child(&root);
+        }
+        self.present();
+        Ok(())
+    }
+
+    fn present(&mut self) {
+        let viewport = self.base().get_viewport();
+        if let Some((showing, mut viewport)) = self.showing.as_mut().zip(viewport) {
+            let view =
+                View { orbit: self.orbit, zoom: self.zoom, follows_agent: self.follow_agent };
+            showing.present(&mut viewport, view, self.trail_visible);
+            self.framed_size = Some(viewport.get_visible_rect().size);
+        }
+    }
+}
+
+fn problem_of(outcome: Result<()>) -> GString {
+    outcome.err().map(|error| GString::from(&format!("{error:#}"))).unwrap_or_default()
+}
