@@ -5,9 +5,8 @@
 //! Jacobian is the same under every policy, so it cancels in each ratio that a learner takes.
 
 use crate::network::kernels::fast_tanh;
-use crate::random::{Rng, normal};
+use crate::random::{Rng, gumbel, normal};
 use crate::space::ActionSpace;
-use rand::RngExt;
 
 /// Half the logarithm of 2 pi.
 pub const LOG_NORMALIZER: f32 = 0.918_938_5;
@@ -32,11 +31,7 @@ impl Distribution<'_> {
             *value = mean + rng.as_deref_mut().map_or(0.0, |rng| log_std.exp() * normal(rng));
         }
         for part in self.space.discrete_parts() {
-            // The largest logit after Gumbel noise is a draw from the softmax.
-            let mut noise = || {
-                let uniform = rng.as_deref_mut().map(|rng| rng.sample(rand::distr::Open01));
-                uniform.map_or(0.0, |u: f32| -(-u.ln()).ln())
-            };
+            let mut noise = || rng.as_deref_mut().map_or(0.0, gumbel);
             let scores =
                 self.allowed(part.columns.clone()).map(|at| (at, self.outputs[at] + noise()));
             if let Some((chosen, _)) = scores.reduce(|a, b| if b.1 > a.1 { b } else { a }) {

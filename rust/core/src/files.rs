@@ -51,6 +51,22 @@ pub fn create_ignored_folder(path: &Path) -> Result<()> {
         .with_context(|| format!("cannot write to the folder {}", path.display()))
 }
 
+/// What a folder holds, sorted, without hidden files such as macOS's `._NAME`.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort_unstable();
+    names
+}
+
+/// Text that Knack wrote as UTF-8. A crash may have cut it within a letter or padded it with
+/// zeros, which must spoil that line alone.
+pub fn decode_own_text(bytes: &[u8]) -> Result<String> {
+    check_not_lfs_pointer(bytes)?;
+    Ok(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 /// Text in UTF-8, or in any encoding with a byte-order mark, with `\n` for every line end.
 /// What is not valid UTF-8 is taken for Windows-1252, which Excel and old editors write.
 pub fn decode_text(bytes: &[u8]) -> Result<String> {

@@ -1,12 +1,15 @@
 //! What Knack is made of apart from the engine and the learners: spaces, transitions, inference
 //! and file formats.
 
+pub mod clip;
 pub mod config;
 pub mod distribution;
 pub mod episode;
 pub mod evaluation;
 pub mod files;
 pub mod input;
+pub mod labels;
+pub mod library;
 pub mod names;
 pub mod network;
 pub mod normalizer;
@@ -17,3 +20,4 @@ pub mod run;
 pub mod settings;
 pub mod space;
 pub mod tensor_file;
+pub mod variety;

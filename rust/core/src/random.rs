@@ -16,3 +16,8 @@ pub fn generator(seed: u64, purpose: &str) -> Rng {
 pub fn normal(rng: &mut Rng) -> f32 {
     rng.sample(rand_distr::StandardNormal)
 }
+
+/// The largest logit after this noise is a draw from the softmax.
+pub fn gumbel(rng: &mut Rng) -> f32 {
+    -(-rng.sample::<f32, _>(rand::distr::Open01).ln()).ln()
+}

@@ -6,7 +6,10 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::io::Read;
 
+/// Most headers fit in one read of this many bytes.
+const HEADER_GUESS: u64 = 2048;
 const HEADER_KEY: &str = "knack";
 /// safetensors stores bytes after wider types and then by name, so this tensor ends the file.
 const CHECKSUM: &str = "~crc32c";
@@ -19,9 +22,47 @@ pub struct Format {
 }
 
 impl Format {
-    pub fn check_version(self, version: u32) -> Result<()> {
-        check_version(self.name, version, self.version)
+    fn damaged(self, cause: impl std::fmt::Display) -> anyhow::Error {
+        anyhow!("it is damaged, or not a Knack {} ({cause})", self.name)
     }
+
+    /// The JSON header, if it is of this format and of a version that can be read.
+    fn own_header(self, metadata: Option<&HashMap<String, String>>) -> Result<&str> {
+        #[derive(Deserialize)]
+        struct Kind {
+            format: String,
+            version: u32,
+        }
+        let Some(json) = metadata.and_then(|map| map.get(HEADER_KEY)) else {
+            bail!("it is a safetensors file, but not a Knack {}", self.name);
+        };
+        let kind: Kind = serde_json::from_str(json).map_err(|error| self.damaged(error))?;
+        ensure!(kind.format == self.name, "it is a Knack {}, not a {}", kind.format, self.name);
+        check_version(self.name, kind.version, self.version).map(|()| json.as_str())
+    }
+}
+
+/// Reads no more of a file than its header, which no checksum then vouches for.
+pub fn read_header<H: DeserializeOwned>(format: Format, file: &mut impl Read) -> Result<H> {
+    #[derive(Deserialize)]
+    struct Start {
+        #[serde(rename = "__metadata__")]
+        metadata: Option<HashMap<String, String>>,
+    }
+    let mut bytes = Vec::with_capacity(HEADER_GUESS as usize);
+    file.take(HEADER_GUESS).read_to_end(&mut bytes)?;
+    files::check_not_lfs_pointer(&bytes)?;
+    let length = bytes.first_chunk().map(|length| u64::from_le_bytes(*length));
+    let end = 8 + length
+        .filter(|&length| length < format.max_bytes)
+        .ok_or_else(|| format.damaged("it has no header"))?;
+    if end > HEADER_GUESS {
+        file.take(end - HEADER_GUESS).read_to_end(&mut bytes)?;
+    }
+    let json = bytes.get(8..end as usize).ok_or_else(|| format.damaged("it is cut off"))?;
+    let start: Start = serde_json::from_slice(json).map_err(|error| format.damaged(error))?;
+    serde_json::from_str(format.own_header(start.metadata.as_ref())?)
+        .map_err(|error| format.damaged(error))
 }
 
 pub fn check_version(format: &str, version: u32, newest: u32) -> Result<()> {
@@ -32,7 +73,7 @@ pub fn check_version(format: &str, version: u32, newest: u32) -> Result<()> {
     Ok(())
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Envelope<H> {
     format: String,
     version: u32,
@@ -95,28 +136,18 @@ pub struct TensorReader<'a> {
 
 impl<'a> TensorReader<'a> {
     pub fn open<H: DeserializeOwned>(format: Format, file: &'a [u8]) -> Result<(Self, H)> {
-        #[derive(Deserialize)]
-        struct Nothing {}
-
-        let name = format.name;
         files::check_size(file.len() as u64, format.max_bytes)?;
         files::check_not_lfs_pointer(file)?;
         ensure!(!file.is_empty(), "the file is empty");
-        let damaged = |cause| anyhow!("it is damaged, or not a Knack {name} ({cause})");
-        let (_, metadata) = SafeTensors::read_metadata(file).map_err(|e| damaged(e.to_string()))?;
-        let Some(json) = metadata.metadata().as_ref().and_then(|map| map.get(HEADER_KEY)) else {
-            bail!("it is a safetensors file, but not a Knack {name}");
-        };
-        let envelope: Envelope<Nothing> =
-            serde_json::from_str(json).map_err(|e| damaged(e.to_string()))?;
-        ensure!(envelope.format == name, "it is a Knack {}, not a {name}", envelope.format);
-        format.check_version(envelope.version)?;
+        let (_, metadata) =
+            SafeTensors::read_metadata(file).map_err(|error| format.damaged(error))?;
+        let json = format.own_header(metadata.metadata().as_ref())?;
         let (content, checksum) = file.split_at(file.len() - 4);
         ensure!(
             crc32c::crc32c(content).to_le_bytes() == checksum,
             "it is damaged (its checksum does not match)"
         );
-        let header = serde_json::from_str(json).map_err(|e| damaged(e.to_string()))?;
+        let header = serde_json::from_str(json).map_err(|error| format.damaged(error))?;
         Ok((Self { tensors: SafeTensors::deserialize(file)? }, header))
     }
 

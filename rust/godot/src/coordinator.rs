@@ -2,17 +2,18 @@
 
 use crate::agent::Agent;
 use crate::director::{self, Driver, Seat};
-use crate::{command, trainer};
+use crate::{command, recording, trainer};
 use godot::classes::Engine;
 use godot::classes::node::{InternalMode, ProcessMode};
 use godot::prelude::*;
 use knack_core::policy::Batch;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 thread_local! {
     /// In the order in which they entered the tree.
     static ROSTER: RefCell<Vec<Rc<Agent>>> = const { RefCell::new(Vec::new()) };
+    static DECISIONS: Cell<u64> = const { Cell::new(0) };
     static BATCH: RefCell<Batch> = RefCell::default();
 }
 
@@ -30,6 +31,7 @@ impl INode for KnackCoordinator {
         if !command::has_concluded() {
             step(agents);
         }
+        recording::announce();
         director::with(|director| director.after_tick());
         trainer::announce();
     }
@@ -37,9 +39,11 @@ impl INode for KnackCoordinator {
     // As the root's last child it leaves first, while the scene is still whole.
     #[func(gd_self)]
     fn exit_tree(_this: Gd<Self>) {
+        recording::flush();
         director::with(|director| director.shut_down());
         trainer::announce();
         command::shut_down();
+        recording::shut_down();
         ROSTER.take();
     }
 }
@@ -57,6 +61,11 @@ pub fn enrol(agent: Rc<Agent>) {
     if !director::with(|director| director.is_shut_down()) {
         ROSTER.with_borrow_mut(|roster| roster.push(agent));
     }
+}
+
+/// Of all agents, since the process started.
+pub fn decisions() -> u64 {
+    DECISIONS.get()
 }
 
 /// A copy, since hooks add and remove agents.
@@ -77,6 +86,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         agent.attempt(Agent::truncate_at_limit);
     }
     let now = Engine::singleton().get_physics_frames();
+    recording::tick(&agents, &due, now);
     for agent in &agents {
         agent.close_if_over(now);
     }
@@ -88,6 +98,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
     let deciding: Vec<_> = running
         .filter_map(|agent| Some((&**agent, agent.attempt(Agent::prepare_decision)?)))
         .collect();
+    DECISIONS.set(DECISIONS.get() + deciding.len() as u64);
     decide(&deciding);
     for (agent, seat) in &deciding {
         agent.attempt(|agent| agent.act(seat));

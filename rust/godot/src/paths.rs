@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use godot::classes::{FileAccess, ProjectSettings, file_access::ModeFlags};
 use godot::global::Error;
 use godot::prelude::*;
-use knack_core::files;
+use knack_core::{files, library::LibraryFolder};
 use std::path::PathBuf;
 
 fn is_virtual(path: &str) -> bool {
@@ -60,4 +60,15 @@ pub fn scene_name() -> String {
 
 pub fn exists(path: &str) -> bool {
     if is_virtual(path) { FileAccess::file_exists(path) } else { from_caller(path).exists() }
+}
+
+/// An exported game cannot write into its pack, so there `res://` is the executable's folder.
+pub fn library(path: &str) -> LibraryFolder {
+    let os = godot::classes::Os::singleton();
+    LibraryFolder::new(match path.strip_prefix("res://") {
+        Some(inside) if os.has_feature("template") => {
+            PathBuf::from(os.get_executable_path().get_base_dir().to_string()).join(inside)
+        }
+        _ => from_script(path),
+    })
 }

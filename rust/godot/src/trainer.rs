@@ -1,6 +1,7 @@
 //! `KnackTrainer`, through which scripts run training and hear of it.
 
 use crate::director::{self, Director, Event, Summary};
+use crate::options::Options;
 use crate::resources::{KnackPolicy, setting_value};
 use crate::{command, is_main_thread, paths};
 use anyhow::{Context, Result, ensure};
@@ -130,42 +131,6 @@ impl KnackTrainer {
         Some(KnackPolicy::from_bytes(policy.to_bytes()))
     }
 }
-
-/// A Dictionary that gdext accepts as a parameter with a default.
-#[derive(Clone, Debug)]
-pub struct Options(pub AnyDictionary);
-
-impl Options {
-    pub fn none() -> Self {
-        Self(VarDictionary::new().into_read_only().upcast_any_dictionary())
-    }
-}
-
-impl GodotConvert for Options {
-    type Via = AnyDictionary;
-
-    fn godot_shape() -> godot::meta::shape::GodotShape {
-        AnyDictionary::godot_shape()
-    }
-}
-
-impl ToGodot for Options {
-    type Pass = godot::meta::conv::ByValue;
-
-    fn to_godot(&self) -> AnyDictionary {
-        self.0.clone()
-    }
-}
-
-impl FromGodot for Options {
-    fn try_from_godot(dictionary: AnyDictionary) -> Result<Self, ConvertError> {
-        Ok(Self(dictionary))
-    }
-}
-
-#[allow(unsafe_code)]
-// SAFETY: the only default is `none()`, which is empty and read-only, so no caller can change it.
-unsafe impl godot::meta::GodotImmutable for Options {}
 
 fn on_main_thread<T>(use_director: impl FnOnce(&mut Director) -> T) -> Option<T> {
     if !is_main_thread() {

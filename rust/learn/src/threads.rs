@@ -5,7 +5,9 @@ use crate::checkpoint;
 use crate::trainer::{Delivery, Status, Trainer};
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use knack_core::clip::Id;
 use knack_core::files::write_atomically;
+use knack_core::library::{ClipStore, LibraryFolder, Recording};
 use knack_core::run::RunFolder;
 use knack_core::run::metrics::{MetricsLog, Row};
 use std::sync::Arc;
@@ -83,6 +85,42 @@ fn save(folder: &RunFolder, trainer: &Trainer) -> Result<()> {
     }
     write_atomically(&folder.last_policy(name), &trainer.policy().to_bytes()?)?;
     write_atomically(&folder.checkpoint(name), &checkpoint::write(trainer)?)
+}
+
+/// What became of a clip that was handed to a [`ClipWriter`].
+pub struct Stored {
+    /// The number that it was handed over with.
+    pub ticket: u64,
+    pub id: Result<Id>,
+    pub warning: Option<String>,
+}
+
+/// Adds clips to one library. Dropping it waits for those still queued.
+pub struct ClipWriter {
+    pub recordings: Sender<(u64, Recording)>,
+    pub stored: Receiver<Stored>,
+    _worker: Worker<()>,
+}
+
+impl ClipWriter {
+    pub fn spawn(folder: LibraryFolder) -> Result<Self> {
+        let (recordings, queue) = bounded::<(u64, Recording)>(64);
+        let (outbox, stored) = unbounded();
+        let write = move || {
+            let mut store = ClipStore::open(folder);
+            for (ticket, recording) in queue {
+                let (warning, id) = match &mut store {
+                    Ok(store) => {
+                        (store.change_since_last_sitting(&recording.clip), store.add(recording))
+                    }
+                    Err(error) => (None, Err(anyhow!("{error:#}"))),
+                };
+                let _ = outbox.send(Stored { ticket, id, warning });
+            }
+            Ok(())
+        };
+        Ok(Self { recordings, stored, _worker: Worker::spawn("clip writer", write)? })
+    }
 }
 
 /// How the main thread cuts the learners short.

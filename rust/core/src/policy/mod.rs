@@ -67,6 +67,14 @@ impl Policy {
         &self.parameters[self.network.parameter_count()..]
     }
 
+    /// One row of a batch that [`Self::decide`] has been through.
+    pub fn distribution<'a>(&'a self, batch: &'a Batch, row: usize) -> Distribution<'a> {
+        let space = &self.behavior.spaces.action;
+        let outputs = &batch.outputs[row * space.size()..][..space.size()];
+        let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
+        Distribution { space, outputs, log_std: self.log_std(), mask }
+    }
+
     /// Fills the batch's samples: drawn with a generator, and the likeliest without.
     pub fn decide(&self, batch: &mut Batch, mut rng: Option<&mut Rng>) -> Result<()> {
         self.normalizer.apply(&batch.inputs, &mut batch.scaled);
@@ -78,20 +86,18 @@ impl Policy {
         );
         ensure!(batch.outputs.iter().all(|x| x.is_finite()), "the policy's output is not finite");
 
-        let space = &self.behavior.spaces.action;
-        batch.samples.resize(batch.outputs.len(), 0.0);
+        let mut samples = std::mem::take(&mut batch.samples);
+        samples.resize(batch.outputs.len(), 0.0);
         batch.log_probabilities.clear();
-        let rows = batch.outputs.chunks_exact(space.size());
-        for (row, (outputs, sample)) in
-            rows.zip(batch.samples.chunks_exact_mut(space.size())).enumerate()
-        {
-            let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
-            let distribution = Distribution { space, outputs, log_std: self.log_std(), mask };
+        for (row, sample) in samples.chunks_exact_mut(self.network.outputs).enumerate() {
+            let distribution = self.distribution(batch, row);
             distribution.sample(rng.as_deref_mut(), sample);
             if rng.is_some() {
-                batch.log_probabilities.push(distribution.log_probability(sample));
+                let log_probability = distribution.log_probability(sample);
+                batch.log_probabilities.push(log_probability);
             }
         }
+        batch.samples = samples;
         Ok(())
     }
 }

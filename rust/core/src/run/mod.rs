@@ -6,7 +6,7 @@ mod tensorboard;
 use crate::config::{self, Config};
 use crate::{files, names, policy};
 use anyhow::{Context, Result, bail};
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ impl RunFolder {
             Self::new(path)
         };
         let prefix = format!("{}-", base.file_name().unwrap_or_default().to_string_lossy());
-        let siblings = file_names(base.parent().unwrap_or(base));
+        let siblings = files::names_in(base.parent().unwrap_or(base));
         let numbers = siblings.iter().filter_map(|name| name.strip_prefix(&prefix)?.parse().ok());
         match numbers.chain([1]).filter(|&number| folder(number).holds_run()).max() {
             Some(newest) if !resume => folder(newest.saturating_add(1)),
@@ -94,16 +94,7 @@ impl RunFolder {
     }
 
     fn files_ending(&self, ending: &str) -> Vec<PathBuf> {
-        // Names that start with a dot are a file manager's, such as macOS's `._NAME`.
-        let wanted = |name: &String| name.ends_with(ending) && !name.starts_with('.');
-        file_names(&self.0).into_iter().filter(wanted).map(|name| self.0.join(name)).collect()
+        let wanted = |name: &String| name.ends_with(ending);
+        files::names_in(&self.0).into_iter().filter(wanted).map(|name| self.0.join(name)).collect()
     }
-}
-
-fn file_names(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
-    names
 }

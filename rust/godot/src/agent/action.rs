@@ -23,9 +23,12 @@ impl ActionCodec {
             })?;
             parts.push((name, kind));
         }
-        let space = ActionSpace::new(parts)?;
+        ActionSpace::new(parts).map(Self::of)
+    }
+
+    pub fn of(space: ActionSpace) -> Self {
         let keys = space.parts().iter().map(|part| part.name.to_variant()).collect();
-        Ok(Self { space, keys })
+        Self { space, keys }
     }
 
     pub fn to_dictionary(&self, action: &[f32]) -> VarDictionary {

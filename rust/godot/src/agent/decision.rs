@@ -6,7 +6,9 @@ use anyhow::Result;
 use knack_core::distribution::squash;
 use knack_core::episode::Episode;
 use knack_core::policy::Batch;
+use knack_core::random::generator;
 use knack_core::rollout::{Outcome, Transition};
+use knack_core::variety::Manner;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -14,11 +16,11 @@ pub(super) struct Decision {
     /// `None` before an episode's first decision.
     pub seat: Option<Rc<Seat>>,
     input: Vec<f32>,
-    mask: Vec<bool>,
+    pub mask: Vec<bool>,
     sample: Vec<f32>,
     log_probability: f32,
     /// What the game got; empty for a manual agent that its game moves by itself.
-    action: Vec<f32>,
+    pub action: Vec<f32>,
 }
 
 impl Agent {
@@ -57,8 +59,16 @@ impl Agent {
 
     pub fn take_sample(&self, batch: &Batch, row: usize) -> Result<()> {
         let space = &self.hooks()?.actions.space;
-        let next = &mut self.state.borrow_mut().next;
+        let State { next, manner, seat, .. } = &mut *self.state.borrow_mut();
         batch.samples[row * space.size()..][..space.size()].clone_into(&mut next.sample);
+        if let Some(Seat { driver: Driver::Fixed(policy), variety: Some(seed), .. }) =
+            seat.as_deref()
+        {
+            let new = || Manner::new(space, generator(*seed, &format!("manner of {}", self.id)));
+            manner
+                .get_or_insert_with(new)
+                .sample(policy.0.distribution(batch, row), &mut next.sample);
+        }
         next.log_probability = batch.log_probabilities.get(row).copied().unwrap_or(0.0);
         next.action.clone_from(&next.sample);
         squash(space, &mut next.action);

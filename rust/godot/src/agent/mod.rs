@@ -6,9 +6,12 @@
 mod action;
 mod decision;
 mod hooks;
+mod moment;
 mod node;
 mod observation;
 
+pub use action::ActionCodec;
+pub use moment::{Boundary, Moment};
 pub use node::RLAgent;
 
 use crate::director::{self, Seat};
@@ -21,6 +24,7 @@ use hooks::Hooks;
 use knack_core::episode::{Episode, MAX_CHANNELS};
 use knack_core::rollout::Outcome;
 use knack_core::space::Spaces;
+use knack_core::variety::Manner;
 use observation::NotFinite;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -71,6 +75,8 @@ struct State {
     last: Decision,
     /// The one being made in this tick.
     next: Decision,
+    /// Present once it has played with variety.
+    manner: Option<Manner>,
     /// Since the last decision.
     reward: f64,
     channels: Vec<(GString, f64)>,

@@ -226,10 +226,14 @@ impl RLAgent {
         arguments: impl FnOnce() -> Vec<Variant>,
     ) -> Option<Rc<Agent>> {
         if is_main_thread() {
-            return this.bind().agent.clone();
+            return this.bind().agent();
         }
         this.upcast::<Object>().call_deferred(method, &arguments());
         None
+    }
+
+    pub fn agent(&self) -> Option<Rc<Agent>> {
+        self.agent.clone()
     }
 
     pub fn wiring(&self) -> Wiring {

@@ -1,44 +1,20 @@
-//! The command line after `-- --knack`.
+//! Options that several commands share.
 
-use crate::director::{Evaluating, GivenPolicy};
+use crate::director::GivenPolicy;
 use crate::paths;
+use crate::recording::Order;
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, value_parser};
+use clap::{Args, value_parser};
+use knack_core::clip::MAX_STEPS;
 use knack_core::config::{self, Config};
+use knack_core::library::LibraryFolder;
 use knack_core::policy::{self, Policy};
 use knack_core::run::RunFolder;
-use knack_core::settings::{DEFINITIONS, Settings};
-use knack_learn::run::RunOptions;
-use std::fmt::Write;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
-const LAUNCH_HELP: &str = "SCENE is a res:// path. --project DIR names the Godot project that has it; the default is \
-Knack's examples. Other relative paths start at the current folder.";
-
-#[derive(Parser)]
-#[command(name = "knack", bin_name = "knack", version)]
-pub enum Command {
-    /// Train the scene's agents
-    #[command(override_usage = "knack train SCENE [--project DIR] [OPTIONS]", after_help = settings_help())]
-    Train(Train),
-    /// Score a policy on fresh episodes, taking its likeliest actions
-    #[command(override_usage = "knack eval SCENE [--project DIR] [OPTIONS]", after_help = LAUNCH_HELP)]
-    Eval(Eval),
-    /// Play the scene with the given policies until it is closed
-    #[command(override_usage = "knack play SCENE [--project DIR] [OPTIONS]", after_help = LAUNCH_HELP)]
-    Play(Policies),
-}
 
 #[derive(Args)]
-pub struct Train {
-    /// The folder for policies, checkpoints and logs [default: a new runs/SCENE_NAME]
-    #[arg(long, value_name = "DIR")]
-    run: Option<String>,
-    /// The run's total of decisions, also on resume; 0 never stops
-    #[arg(long, value_name = "N")]
-    steps: Option<String>,
-    /// Seeds the learner, its actions and Godot's global generator [default: 0]
+pub struct Changes {
+    /// Seeds everything random, Godot's global generator included [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
     /// A TOML file of settings, which win over the scene's
@@ -47,15 +23,32 @@ pub struct Train {
     /// One setting, which wins over the file's; BEHAVIOR.KEY=VALUE sets it for one behavior
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Go on from the run's checkpoint, with its settings
-    #[arg(long)]
-    resume: bool,
-    /// Never wait for the learner, and drop what it has no time for; not repeatable
-    #[arg(long)]
-    live: bool,
-    /// End with one line of JSON
-    #[arg(long)]
-    pub json: bool,
+}
+
+impl Changes {
+    /// `flags` are a command's own options that stand for settings.
+    pub fn config(&self, flags: &[(&str, &Option<String>)]) -> Result<Config> {
+        let mut config = match &self.config {
+            Some(path) => Config::parse(&paths::read(path, config::MAX_BYTES)?)
+                .with_context(|| path.clone())?,
+            None => Config::default(),
+        };
+        let mut assigned = Config::default();
+        for assignment in &self.set {
+            assigned.assign(assignment).with_context(|| format!("--set {assignment}"))?;
+        }
+        config.merge(assigned);
+        let mut flagged = Config::default();
+        for (name, value) in [flags, &[("seed", &self.seed)]].concat() {
+            if let Some(value) = value {
+                flagged
+                    .set_key(name, &value.as_str().into())
+                    .with_context(|| format!("--{name}"))?;
+            }
+        }
+        config.merge(flagged);
+        Ok(config)
+    }
 }
 
 #[derive(Args)]
@@ -68,82 +61,20 @@ pub struct Policies {
     policy: Vec<String>,
 }
 
-#[derive(Args)]
-pub struct Eval {
-    #[command(flatten)]
-    policies: Policies,
-    /// How many episodes to count, shared evenly among the agents
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
-    episodes: u32,
-    /// Seeds Godot's global generator
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(i64).range(0..=config::MAX_SEED))]
-    pub seed: i64,
-    /// Cuts the episodes of agents with no max_episode_steps after this many decisions
-    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
-    episode_limit: u64,
-    /// End with one line of JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-fn settings_help() -> String {
-    let mut help = format!("{LAUNCH_HELP}\n\nSettings and their defaults:\n");
-    for (definition, default) in DEFINITIONS.iter().zip(Settings::default().to_table().values()) {
-        let _ = write!(help, "  {} = {default}\n     {}\n", definition.name, definition.help);
-    }
-    help
-}
-
-impl Train {
-    pub fn options(&self, interrupted: Arc<AtomicBool>) -> Result<RunOptions> {
-        let mut config = match &self.config {
-            Some(path) => Config::parse(&paths::read(path, config::MAX_BYTES)?)
-                .with_context(|| path.clone())?,
-            None => Config::default(),
-        };
-        let mut overrides = Config::default();
-        for assignment in &self.set {
-            overrides.assign(assignment).with_context(|| format!("--set {assignment}"))?;
-        }
-        config.merge(overrides);
-        let mut flags = Config::default();
-        for (name, value) in [("steps", &self.steps), ("seed", &self.seed)] {
-            if let Some(value) = value {
-                flags.set_key(name, &value.as_str().into()).with_context(|| format!("--{name}"))?;
-            }
-        }
-        config.merge(flags);
-        let folder = match &self.run {
-            Some(path) => RunFolder::new(paths::from_caller(path)),
-            None => RunFolder::numbered(
-                &paths::from_caller("runs").join(paths::scene_name()),
-                self.resume,
-            ),
-        };
-        Ok(RunOptions { folder, resume: self.resume, lockstep: !self.live, config, interrupted })
-    }
-}
-
-impl Eval {
-    pub fn evaluating(&self) -> Result<Evaluating> {
-        self.policies.evaluating(self.episodes as usize, self.episode_limit)
-    }
-}
-
 impl Policies {
     pub fn is_empty(&self) -> bool {
         self.run.is_none() && self.policy.is_empty()
     }
 
-    pub fn evaluating(&self, episodes: usize, episode_limit: u64) -> Result<Evaluating> {
+    pub fn load(&self) -> Result<Vec<GivenPolicy>> {
         let mut given = Vec::new();
         if let Some(run) = &self.run {
             let folder = RunFolder::new(paths::from_caller(run));
             for path in folder.best_policies() {
-                let policy = load(&path.to_string_lossy(), None)?;
+                let policy = load_policy(&path.to_string_lossy())?;
                 // A copy that someone keeps beside it is not part of the run.
                 if path == folder.best_policy(&policy.behavior) {
-                    given.push(policy);
+                    given.push(GivenPolicy { is_from_run: true, ..policy });
                 }
             }
             ensure!(
@@ -153,20 +84,68 @@ impl Policies {
             );
         }
         for argument in &self.policy {
-            given.push(match argument.split_once('=') {
-                Some((behavior, path)) if !paths::exists(argument) => load(path, Some(behavior))?,
-                _ => load(argument, None)?,
-            });
+            given.push(load_policy(argument)?);
         }
-        Ok(Evaluating::new(episodes, episode_limit, given, self.run.is_some()))
+        Ok(given)
     }
 }
 
-fn load(path: &str, behavior: Option<&str>) -> Result<GivenPolicy> {
+/// Takes `FILE` or `BEHAVIOR=FILE`.
+pub fn load_policy(argument: &str) -> Result<GivenPolicy> {
+    let (behavior, path) = match argument.split_once('=') {
+        Some((behavior, path)) if !paths::exists(argument) => (Some(behavior), path),
+        _ => (None, argument),
+    };
     let source = format!("policy {path}");
     let policy = Policy::from_bytes(&paths::read(path, policy::FORMAT.max_bytes)?)
         .with_context(|| source.clone())?;
     let (is_named, behavior) =
         (behavior.is_some(), behavior.unwrap_or(&policy.behavior.name).to_owned());
-    Ok(GivenPolicy { policy: Arc::new(policy), source, behavior, is_named })
+    Ok(GivenPolicy { policy: Arc::new(policy), source, behavior, is_named, is_from_run: false })
+}
+
+#[derive(Args)]
+pub struct Clips {
+    /// The folder of clips and labels [default: the recorder's, or res://knack_library]
+    #[arg(long, value_name = "DIR")]
+    library: Option<String>,
+    /// Decisions in each clip [default: the recorder's, or two seconds]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_STEPS as i64))]
+    clip_steps: Option<u32>,
+    /// Keep the transitions alone, for cloning or a scripted judge; nobody can watch such clips
+    #[arg(long)]
+    no_pictures: bool,
+}
+
+impl Clips {
+    pub fn order(&self, clips: Option<usize>, seed: u64) -> Order {
+        Order {
+            library: self.library.as_deref().map(library_folder),
+            clip_steps: self.clip_steps.map(|steps| steps as usize),
+            behavior: None,
+            has_footage: !self.no_pictures,
+            clips,
+            agents: usize::MAX,
+            seed,
+        }
+    }
+}
+
+pub fn library_folder(path: &str) -> LibraryFolder {
+    if path.starts_with("res://") {
+        paths::library(path)
+    } else {
+        LibraryFolder::new(paths::from_caller(path))
+    }
+}
+
+pub fn run_folder(given: Option<&str>, default_name: &str, resume: bool) -> RunFolder {
+    match given {
+        Some(path) => RunFolder::new(paths::from_caller(path)),
+        None => RunFolder::numbered(&paths::from_caller("runs").join(default_name), resume),
+    }
+}
+
+pub fn seed_parser() -> clap::builder::RangedU64ValueParser<u64> {
+    value_parser!(u64).range(0..=config::MAX_SEED as u64)
 }

@@ -17,6 +17,8 @@ pub struct GivenPolicy {
     pub behavior: String,
     /// Whether the user named the behaviour, rather than the file.
     pub is_named: bool,
+    /// A run may hold behaviours whose agents are not in the scene yet.
+    pub is_from_run: bool,
 }
 
 pub struct Evaluating {
@@ -27,26 +29,23 @@ pub struct Evaluating {
     pub episode_limit: u64,
     /// If empty, the scene's own policies are evaluated.
     given: Vec<GivenPolicy>,
-    /// A run may hold behaviours whose agents are not in the scene yet.
-    is_from_run: bool,
     has_begun: bool,
 }
 
 impl Evaluating {
-    pub fn new(
-        episodes: usize,
-        episode_limit: u64,
-        given: Vec<GivenPolicy>,
-        is_from_run: bool,
-    ) -> Self {
+    pub fn new(episodes: usize, episode_limit: u64, given: Vec<GivenPolicy>) -> Self {
         Self {
             tally: Evaluation::new(episodes),
             decisions: 0,
             episode_limit,
             given,
-            is_from_run,
             has_begun: false,
         }
+    }
+
+    /// Only plays the policies.
+    pub fn uncounted(given: Vec<GivenPolicy>) -> Self {
+        Self::new(0, 0, given)
     }
 
     /// Once there are agents, matches the policies to them and shares out the episodes.
@@ -63,16 +62,16 @@ impl Evaluating {
         // One file for one behaviour needs no name.
         if let [only] = &mut self.given[..]
             && !only.is_named
-            && !self.is_from_run
+            && !only.is_from_run
             && behaviors.len() == 1
         {
             only.behavior.clone_from(first);
         }
         let mut seen = BTreeSet::new();
-        for GivenPolicy { behavior, source, .. } in &self.given {
+        for GivenPolicy { behavior, source, is_from_run, .. } in &self.given {
             ensure!(seen.insert(behavior), "two policies are given for the behavior {behavior:?}");
-            let may_come_later = self.is_from_run
-                && self.given.iter().any(|other| behaviors.contains(&other.behavior));
+            let may_come_later =
+                *is_from_run && self.given.iter().any(|other| behaviors.contains(&other.behavior));
             if !behaviors.contains(behavior) && !may_come_later {
                 let unknown =
                     names::unknown("behavior", behavior, behaviors.iter().map(String::as_str));

@@ -8,7 +8,7 @@ mod seat;
 mod training;
 
 pub use evaluating::{Evaluating, GivenPolicy};
-pub use seat::{Driver, LaneId, Seat};
+pub use seat::{Driver, LaneId, Seat, tick_rate};
 pub use training::{Summary, Training};
 
 use crate::agent::{Agent, RLAgent, Wiring};
@@ -47,6 +47,10 @@ pub struct Director {
     /// How the last run ended.
     summary: Option<Summary>,
     runs_started: u64,
+    /// The seed for playing in many manners, while clips are wanted that way.
+    variety: Option<u64>,
+    /// Whether agents that follow the command are manual.
+    is_manual: bool,
     /// Goes up whenever the seats given out no longer hold.
     epoch: u64,
     events: Vec<Event>,
@@ -100,6 +104,16 @@ impl Director {
             training.is_paused = paused;
             self.epoch += 1;
         }
+    }
+
+    pub fn set_variety(&mut self, seed: Option<u64>) {
+        self.variety = seed;
+        self.epoch += 1;
+    }
+
+    pub fn set_manual(&mut self) {
+        self.is_manual = true;
+        self.epoch += 1;
     }
 
     pub fn stop_training(&mut self, reason: StopReason) {
@@ -188,7 +202,9 @@ impl Director {
         }
         let mut warnings = Vec::new();
         let mut seat = Seat::manual(wiring, self.epoch)?;
+        seat.variety = self.variety;
         match (&mut self.training, &self.evaluating) {
+            _ if self.is_manual && seat.wiring.follows_command() => {}
             (Some(training), _) if seat.wiring.follows_command() => {
                 training.seat(agent, &mut seat, &mut warnings)?
             }

@@ -50,6 +50,8 @@ pub struct Seat {
     pub decision_period: u32,
     pub max_episode_steps: u64,
     pub is_evaluated: bool,
+    /// With this seed, a fixed policy is played in many manners.
+    pub variety: Option<u64>,
     /// What the seat was made for.
     pub wiring: Wiring,
     pub(super) epoch: u64,
@@ -76,6 +78,7 @@ impl Seat {
                 .try_into()
                 .map_err(|_| out_of_range("max_episode_steps", max_episode_steps))?,
             is_evaluated: false,
+            variety: None,
             wiring,
             epoch,
         })

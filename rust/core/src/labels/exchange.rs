@@ -1,0 +1,196 @@
+//! Labels to and from other tools: JSON Lines, CSV, and a JSON list of `chosen` and `rejected`.
+
+use super::{Choice, Judge, Label, Record, VERSION};
+use crate::clip::Id;
+use crate::{files, tensor_file};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+pub use super::log::MAX_FILE_BYTES;
+
+const COLUMNS: [&str; 10] =
+    ["id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason"];
+/// A spreadsheet takes a cell that starts with one of these for a formula, or drops the mark.
+const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+const MAX_TITLE_ROWS: usize = 20;
+
+/// Fields by lower-case name.
+type Row = BTreeMap<String, String>;
+
+pub fn export(labels: &[Label], path: &Path) -> Result<()> {
+    let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("csv") => to_csv(labels)?,
+        Some("jsonl") => labels
+            .iter()
+            .map(|label| Record::Label(label.clone()).to_line())
+            .collect::<Result<String>>()?
+            .into(),
+        _ => bail!("{} must end in .csv or .jsonl", path.display()),
+    };
+    files::write_atomically(path, &bytes)
+}
+
+fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
+    // Excel reads UTF-8 only after a byte-order mark.
+    let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    csv.write_record(COLUMNS)?;
+    let text = |text: &str| {
+        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text.to_owned() }
+    };
+    for Label { id, a, b, choice, person, judge, time, seconds, question, reason } in labels {
+        let [id, a, b] = [id, a, b].map(Id::to_string);
+        let (choice, judge) = (choice.name().into(), judge.name().into());
+        csv.write_record([
+            id,
+            a,
+            b,
+            choice,
+            text(person),
+            judge,
+            time.to_string(),
+            seconds.to_string(),
+            text(question),
+            text(reason),
+        ])?;
+    }
+    Ok(csv.into_inner()?)
+}
+
+/// Reads a file of any of the three kinds, by its content. One bad row refuses it whole.
+pub fn parse(bytes: &[u8]) -> Result<Vec<Label>> {
+    files::check_size(bytes.len() as u64, MAX_FILE_BYTES)?;
+    let text = files::decode_text(bytes)?;
+    if let Some(line) = text.lines().position(files::is_conflict_mark) {
+        bail!("line {} is a git conflict mark; finish the merge", line + 1);
+    }
+    let rows = match text.trim_start().chars().next() {
+        None => bail!("the file is empty"),
+        Some('[' | '{') => json_rows(&text)?,
+        Some(_) => csv_rows(&text)?,
+    };
+    let (mut labels, mut repeats) = (Vec::<Label>::new(), HashMap::new());
+    for (place, row) in rows {
+        if let Some(undone) = row.get("undo") {
+            let undone = Id::parse(undone).context(place)?;
+            labels.retain(|label| label.id != undone);
+        } else {
+            labels.push(label_of(&row, &mut repeats).context(place)?);
+        }
+    }
+    Ok(labels)
+}
+
+fn json_rows(text: &str) -> Result<Vec<(String, Row)>> {
+    let mut values = Vec::new();
+    for value in serde_json::Deserializer::from_str(text).into_iter() {
+        match value.context("it is not valid JSON")? {
+            Value::Array(list) => values.extend(list),
+            other => values.push(other),
+        }
+    }
+    let rows = values.into_iter().enumerate().map(|(index, value)| {
+        let place = format!("entry {}", index + 1);
+        let Value::Object(fields) = value else { bail!("{place} is not an object") };
+        let fields = fields.into_iter().filter(|(_, value)| !value.is_null()).map(
+            |(name, value)| match value {
+                Value::String(text) => (name.trim().to_lowercase(), text),
+                other => (name.trim().to_lowercase(), other.to_string()),
+            },
+        );
+        Ok((place, fields.collect()))
+    });
+    rows.collect()
+}
+
+fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
+    for delimiter in [b',', b';', b'\t', b'|'] {
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+        let mut records = reader.records();
+        let names = |record: csv::StringRecord| {
+            record.iter().map(|name| name.trim().to_lowercase()).collect::<Vec<_>>()
+        };
+        let has = |header: &Vec<String>, wanted: &[&str]| {
+            wanted.iter().all(|name| header.iter().any(|found| found == name))
+        };
+        let is_header = |header: &Vec<String>| {
+            has(header, &["a", "b", "choice"]) || has(header, &["chosen", "rejected"])
+        };
+        let Some(header) =
+            records.by_ref().take(MAX_TITLE_ROWS).flatten().map(names).find(is_header)
+        else {
+            continue;
+        };
+        if let Some(twice) =
+            COLUMNS.iter().find(|column| header.iter().filter(|name| name == column).count() > 1)
+        {
+            bail!("there are two columns named {twice}");
+        }
+
+        let mut rows = Vec::new();
+        for record in records {
+            let record = record?;
+            let place = format!("line {}", record.position().map_or(0, csv::Position::line));
+            let is_blank = |cell: &str| cell.trim().is_empty();
+            ensure!(
+                record.iter().skip(header.len()).all(is_blank),
+                "{place} has more cells than the header"
+            );
+            if !record.iter().all(is_blank) && names(record.clone()) != header {
+                let cells = record.iter().map(|cell| {
+                    cell.strip_prefix('\'')
+                        .filter(|rest| rest.starts_with(FORMULA_STARTS))
+                        .unwrap_or(cell)
+                });
+                rows.push((place, header.iter().cloned().zip(cells.map(str::to_owned)).collect()));
+            }
+        }
+        return Ok(rows);
+    }
+    bail!("no row names the columns a, b and choice, or chosen and rejected")
+}
+
+/// `repeats` counts rows of the same content, so that each gets an id of its own and importing
+/// the file again adds nothing.
+fn label_of(row: &Row, repeats: &mut HashMap<Id, u64>) -> Result<Label> {
+    let text = |name: &str| row.get(name).map_or("", String::as_str);
+    let id = |name: &str| Id::parse(text(name).trim()).with_context(|| name.to_owned());
+    let number = |name: &str| match text(name).trim() {
+        "" => Ok(0.0),
+        cell => cell
+            .replace(',', ".")
+            .parse::<f64>()
+            .ok()
+            .filter(|x| (0.0..1e11).contains(x))
+            .with_context(|| format!("{name} must be a plain number of seconds, not {cell:?}")),
+    };
+    if row.contains_key("version") {
+        tensor_file::check_version("label", number("version")? as u32, VERSION)?;
+    }
+    let (a, b, choice) = match row.contains_key("chosen") {
+        true => (id("chosen")?, id("rejected")?, Choice::A),
+        false => (id("a")?, id("b")?, Choice::parse(text("choice"))?),
+    };
+    let person = Some(text("person").trim()).filter(|name| !name.is_empty()).unwrap_or("imported");
+    let mut label = Label {
+        judge: Judge::parse(text("judge"))?,
+        time: number("time")? as u64,
+        seconds: number("seconds")? as f32,
+        question: text("question").into(),
+        reason: text("reason").into(),
+        ..Label::new(a, b, choice, person)
+    };
+    // Another tool's row numbers are not ids of ours.
+    label.id = id("id").unwrap_or_else(|_| {
+        let content =
+            Id::of(format!("{a} {b} {} {person} {}", choice.name(), label.time).as_bytes());
+        let count = repeats.entry(content).and_modify(|count| *count += 1).or_default();
+        Id::of(format!("{content} {count}").as_bytes())
+    });
+    label.check().map(|()| label)
+}

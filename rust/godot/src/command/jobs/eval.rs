@@ -1,0 +1,94 @@
+//! `eval` and `play`.
+
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::{Policies, seed_parser};
+use crate::director::{self, Evaluating};
+use anyhow::{Result, bail};
+use clap::{Args, value_parser};
+use knack_core::episode::Score;
+use knack_core::evaluation::Evaluation;
+use serde_json::json;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    policies: Policies,
+    /// How many episodes to count, shared evenly among the agents
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
+    episodes: u32,
+    /// Seeds Godot's global generator
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = seed_parser())]
+    seed: u64,
+    /// Cuts the episodes of agents with no max_episode_steps after this many decisions
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
+    episode_limit: u64,
+}
+
+#[derive(Default)]
+pub struct Eval {
+    /// Finished and wanted episodes.
+    progress: (usize, usize),
+}
+
+impl Arguments {
+    pub fn start(self) -> Result<Eval> {
+        let evaluating =
+            Evaluating::new(self.episodes as usize, self.episode_limit, self.policies.load()?);
+        director::with(|director| director.start_evaluating(evaluating));
+        godot::global::seed(self.seed as i64);
+        Ok(Eval::default())
+    }
+}
+
+impl Job for Eval {
+    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
+        Ok(director::with(|director| {
+            let Some(Evaluating { tally, decisions, .. }) = director.evaluating() else {
+                return Step::Waiting;
+            };
+            self.progress = tally.progress();
+            if tally.is_complete() { Step::Done(report(tally)) } else { Step::Working(*decisions) }
+        }))
+    }
+
+    fn cut_short(&mut self) -> Result<Report> {
+        bail!("the scene quit after {} of {} episodes", self.progress.0, self.progress.1)
+    }
+}
+
+fn report(tally: &Evaluation) -> Report {
+    let by_behavior = tally.scores_by_behavior();
+    let describe = |(name, score): (&&str, &Score)| {
+        let Score { episodes, mean_return, std_return, mean_length, .. } = score;
+        let success = 100.0 * score.success_rate;
+        format!(
+            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success:.0}% success"
+        )
+    };
+    let mut json = json!(tally.score());
+    json["behaviors"] = json!(by_behavior);
+    Report { text: by_behavior.iter().map(describe).collect::<Vec<_>>().join("\n"), json }
+}
+
+pub struct Play;
+
+impl Play {
+    pub fn start(policies: &Policies) -> Result<Self> {
+        if !policies.is_empty() {
+            let evaluating = Evaluating::uncounted(policies.load()?);
+            director::with(|director| director.start_evaluating(evaluating));
+        }
+        Ok(Self)
+    }
+}
+
+impl Job for Play {
+    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
+        Ok(Step::Waiting)
+    }
+
+    fn cut_short(&mut self) -> Result<Report> {
+        Ok(Report { text: String::new(), json: json!({}) })
+    }
+}

@@ -1,0 +1,97 @@
+//! The commands, one to a file.
+
+mod eval;
+mod record;
+mod train;
+
+use crate::director::Summary;
+use anyhow::{Result, bail};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use knack_core::settings::{DEFINITIONS, Settings};
+use serde_json::Value;
+use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+const LAUNCH_HELP: &str = "SCENE is a res:// path. --project DIR names the Godot project that has it; the default is \
+Knack's examples. Other relative paths start at the current folder.";
+
+#[derive(Parser)]
+#[command(name = "knack", bin_name = "knack", version)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    /// End with one line of JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train the scene's agents
+    #[command(after_help = settings_help())]
+    Train(train::Arguments),
+    /// Score a policy on fresh episodes, taking its likeliest actions
+    Eval(eval::Arguments),
+    /// Play the scene with the given policies until it is closed
+    Play(super::arguments::Policies),
+    /// Record clips of the scene's agents into a library
+    Record(record::Arguments),
+}
+
+/// What a command has to say at its end.
+pub struct Report {
+    pub text: String,
+    pub json: Value,
+}
+
+pub enum Step {
+    /// With a number that changes whenever the command gets on.
+    Working(u64),
+    /// For something that may take any time.
+    Waiting,
+    Done(Report),
+}
+
+pub trait Job {
+    /// Called before each physics tick.
+    fn tick(&mut self, line: &mut super::ProgressLine) -> Result<Step>;
+
+    /// The run that it started has stopped and is saved.
+    fn training_stopped(&mut self, _summary: &Summary) -> Result<Option<Report>> {
+        Ok(None)
+    }
+
+    /// The game quit, or Ctrl-C was pressed, before the job was done.
+    fn cut_short(&mut self) -> Result<Report> {
+        bail!("the scene quit before the command was done")
+    }
+}
+
+impl CommandLine {
+    pub fn read(arguments: impl Iterator<Item = String>) -> Result<Self, clap::Error> {
+        let command = Self::command().mut_subcommands(|command| {
+            let usage = format!("knack {} SCENE [--project DIR] [OPTIONS]", command.get_name());
+            let more = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            command.override_usage(usage).after_help(format!("{LAUNCH_HELP}\n{more}"))
+        });
+        Self::from_arg_matches(&command.try_get_matches_from(arguments)?)
+    }
+
+    pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Box<dyn Job>> {
+        Ok(match self.command {
+            Command::Train(arguments) => Box::new(arguments.start(interrupted)?),
+            Command::Eval(arguments) => Box::new(arguments.start()?),
+            Command::Play(policies) => Box::new(eval::Play::start(&policies)?),
+            Command::Record(arguments) => Box::new(arguments.start()?),
+        })
+    }
+}
+
+fn settings_help() -> String {
+    let mut help = String::from("\nSettings and their defaults:\n");
+    for (definition, default) in DEFINITIONS.iter().zip(Settings::default().to_table().values()) {
+        let _ = write!(help, "  {} = {default}\n     {}\n", definition.name, definition.help);
+    }
+    help
+}

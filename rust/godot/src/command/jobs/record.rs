@@ -1,0 +1,82 @@
+//! `record`.
+
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::{Clips, Policies, seed_parser};
+use crate::director::{self, Evaluating};
+use crate::recording::Order;
+use crate::{coordinator, recording};
+use anyhow::{Context, Result};
+use clap::{Args, value_parser};
+use serde_json::json;
+
+const DEFAULT_CLIPS: u32 = 60;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    policies: Policies,
+    #[command(flatten)]
+    shape: Clips,
+    /// How many clips to add [default: 60, or with --manual until the window is closed]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    clips: Option<u32>,
+    /// Play the policy as a game would, rather than in many manners
+    #[arg(long)]
+    exact: bool,
+    /// Record a person playing the first agent, in a window
+    #[arg(long, conflicts_with_all = ["run", "policy"])]
+    manual: bool,
+    /// Seeds the manners and Godot's global generator [default: a new one each time]
+    #[arg(long, value_name = "N", value_parser = seed_parser())]
+    seed: Option<u64>,
+}
+
+pub struct Record {
+    wanted: Option<usize>,
+}
+
+impl Arguments {
+    pub fn start(self) -> Result<Record> {
+        let seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let wanted =
+            self.clips.or((!self.manual).then_some(DEFAULT_CLIPS)).map(|clips| clips as usize);
+        let evaluating = Evaluating::uncounted(self.policies.load()?);
+        director::with(|director| {
+            director.start_evaluating(evaluating);
+            director.set_variety((!self.exact).then_some(seed));
+            if self.manual {
+                director.set_manual();
+            }
+        });
+        let agents = if self.manual { 1 } else { usize::MAX };
+        recording::order(Some(Order { agents, ..self.shape.order(wanted, seed) }));
+        godot::global::seed(seed as i64);
+        Ok(Record { wanted })
+    }
+}
+
+impl Job for Record {
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        let saved = recording::saved_count();
+        if self.wanted.is_some_and(|wanted| saved >= wanted) {
+            return self.cut_short().map(Step::Done);
+        }
+        line.show(|| {
+            self.wanted.map_or(format!("Recorded {saved} clips"), |wanted| {
+                format!("Recorded {saved} of {wanted} clips")
+            })
+        });
+        Ok(Step::Working(coordinator::decisions()))
+    }
+
+    fn cut_short(&mut self) -> Result<Report> {
+        let (clips, library) = recording::saved();
+        let library = library.context("it ended before any clip was complete")?;
+        let path = library.path().to_string_lossy();
+        Ok(Report {
+            text: format!("Added {} clips to {path}", clips.len()),
+            json: json!({"clips": clips.len(), "library": path, "ids": clips}),
+        })
+    }
+}

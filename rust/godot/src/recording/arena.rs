@@ -1,0 +1,43 @@
+//! Guesses the agent and the arena that a user left unnamed.
+
+use crate::agent::{Agent, RLAgent};
+use crate::coordinator;
+use godot::prelude::*;
+
+fn ancestry(node: Gd<Node>) -> impl Iterator<Item = Gd<Node>> {
+    // The root window is no part of any scene.
+    std::iter::successors(Some(node), |node| node.get_parent())
+        .filter(|node| node.get_parent().is_some())
+}
+
+pub fn nearest_agent(recorder: Gd<Node>) -> Option<Gd<RLAgent>> {
+    let agents = coordinator::agents();
+    ancestry(recorder).find_map(|above| {
+        let mut nodes = agents.iter().map(|agent| agent.node.clone());
+        nodes.find(|node| above.instance_id() == node.instance_id() || above.is_ancestor_of(node))
+    })
+}
+
+/// The largest branch that holds no other agent of this behaviour. If that is only the agent's
+/// body, the agents share a level, and the arena is the scene that the body was placed in.
+pub fn arena_of(agent: &Agent) -> Gd<Node> {
+    let (node, behavior) = (agent.node.clone().upcast::<Node>(), agent.wiring().behavior);
+    let mut others = coordinator::agents();
+    others.retain(|other| other.id != agent.id && other.wiring().behavior == behavior);
+    let line: Vec<_> = ancestry(node.clone()).collect();
+    let own = line
+        .iter()
+        .take_while(|above| !others.iter().any(|other| above.is_ancestor_of(&other.node)))
+        .count();
+    let body = line
+        .iter()
+        .position(|above| above.is_class("Node2D") || above.is_class("Node3D"))
+        .unwrap_or(0);
+    let arena = match own > body + 1 {
+        true => line.get(own - 1),
+        false => {
+            line[own..].iter().find(|above| !above.get_scene_file_path().is_empty()).or(line.last())
+        }
+    };
+    arena.cloned().unwrap_or(node)
+}
