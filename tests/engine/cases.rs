@@ -39,4 +39,13 @@ macro_rules! case_files {
         }
     };
 }
-case_files!(episodes, live_training, policies, spaces, spawning);
+case_files!(
+    episodes,
+    live_training,
+    policies,
+    replay_2d,
+    replay_3d,
+    replay_safety,
+    spaces,
+    spawning
+);

@@ -43,9 +43,11 @@ pub fn check_property(class: &str, name: &str, value: &Variant) -> Result<()> {
 fn check_numbers_in_name(class: &str, name: &str) -> Result<()> {
     let most = match class {
         "MeshLibrary" | "TileSet" if !name.contains("layer_") => u64::from(u32::MAX),
-        _ if name.starts_with("layer_") || name.starts_with("occlusion_layer_") => 64,
         _ => 4096,
     };
+    let layer =
+        name.split_once("layer_").and_then(|(_, rest)| rest.split('/').next()?.parse().ok());
+    ensure!(layer.is_none_or(|layer: u64| layer <= 64), "the index in {name} is too large");
     let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
     ensure!(
         numbers.all(|number| number.parse().is_ok_and(|number: u64| number <= most)),
@@ -56,15 +58,12 @@ fn check_numbers_in_name(class: &str, name: &str) -> Result<()> {
 
 fn check_value(class: &str, name: &str, value: &Variant) -> Result<()> {
     let most = MOST.iter().find(|(part, _)| name.contains(part)).map(|&(_, most)| most);
-    // The engine converts what it is given, so a bound must hold for the converted value too.
-    let is_length = class != "NoiseTexture2D"
-        && !class.contains("Texture")
-        && (name.ends_with("width") || name.ends_with("height"))
-        && !name.contains("subdivide");
+    let is_length =
+        (name.ends_with("width") || name.ends_with("height")) && !is_detail(class, name);
     if let Some(most) = most.filter(|_| !is_length)
         && let Some(number) = as_number(value)
     {
-        ensure!((-1.0..=most as f64).contains(&number), "{number} is more than {most}");
+        ensure!((-1.0..=most as f64).contains(&number), "{number} is not from 0 to {most}");
     }
     match value.get_type() {
         VariantType::FLOAT => ensure!(!value.to::<f64>().is_nan(), "it is not a number"),
@@ -96,6 +95,7 @@ fn check_value(class: &str, name: &str, value: &Variant) -> Result<()> {
     Ok(())
 }
 
+/// The engine converts what it is given, so a bound must hold for the converted value too.
 fn as_number(value: &Variant) -> Option<f64> {
     match value.get_type() {
         VariantType::INT => Some(value.to::<i64>() as f64),

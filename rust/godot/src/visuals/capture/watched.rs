@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 /// By class: those that games animate, then those that they seldom change. Within a node they are
-/// played in this order, so an animation comes before its frame.
+/// played in this order, so an animation comes before its frame, and a text before its size.
 const WATCHED: [(&str, &str, &str); 24] = [
     ("CanvasItem", "modulate", "self_modulate z_index material"),
     ("CanvasLayer", "visible", ""),
@@ -18,11 +18,11 @@ const WATCHED: [(&str, &str, &str); 24] = [
     ("TileMapLayer", "", "tile_map_data enabled"),
     ("TileMap", "", "layer_0/tile_data"),
     ("Light2D", "", "enabled color energy"),
-    ("Control", "visible position size", "rotation scale pivot_offset"),
     ("ColorRect", "", "color"),
     ("TextureRect", "", "texture"),
     ("Label", "text", ""),
     ("Range", "value", ""),
+    ("Control", "visible position size", "rotation scale pivot_offset"),
     ("MeshInstance3D", "", "mesh material_override"),
     ("CSGShape3D", "", "material_override"),
     ("SpriteBase3D", "modulate flip_h", "flip_v"),

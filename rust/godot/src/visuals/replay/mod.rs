@@ -10,8 +10,10 @@ mod showing;
 mod studio;
 mod trail;
 
-use anyhow::Result;
+use crate::library::KnackClip;
+use anyhow::{Context, Result};
 use framing::View;
+use godot::classes::node::PhysicsInterpolationMode;
 use godot::prelude::*;
 use showing::{ReadyStage, Showing};
 
@@ -64,6 +66,15 @@ impl INode for KnackReplay {
 
 #[godot_api]
 impl KnackReplay {
+    /// Shows the clip's first frame, and returns an empty string. If the clip cannot be shown, as
+    /// when a texture or mesh that it needs is gone, it shows nothing and returns the cause.
+    #[func]
+    fn load_clip(&mut self, clip: Option<Gd<KnackClip>>) -> GString {
+        self.clear();
+        let footage = clip.context("there is no clip").and_then(|clip| clip.bind().footage());
+        problem_of(footage.and_then(|(stage, tracks)| self.show(&stage, &tracks)))
+    }
+
     /// Like `load_clip()`, for a stage and tracks that do not come from a library.
     #[func]
     fn load_footage(&mut self, stage: PackedByteArray, tracks: PackedByteArray) -> GString {
@@ -154,7 +165,8 @@ impl KnackReplay {
             self.stages.remove(0);
         }
         let roots = self.showing.insert(showing?).roots();
-        for root in roots {
+        for mut root in roots {
+            root.set_physics_interpolation_mode(PhysicsInterpolationMode::OFF);
             self.base_mut().add_child(&root);
         }
         self.present();
