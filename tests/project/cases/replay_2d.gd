@@ -77,7 +77,7 @@ func test_a_large_tile_map_changes_a_little_late():
 
 
 func test_nodes_spawn_vanish_and_move_house_on_one_stage():
-	var coin = add(arena, Sprite2D.new(), "Coin", {"texture": SQUARES})
+	add(arena, Sprite2D.new(), "Coin", {"texture": SQUARES})
 	var key = add(arena, Sprite2D.new(), "Key", {"position": Vector2(9, 9)})
 	var pooled = add(arena, Sprite2D.new(), "Pooled")
 	own_all(arena)
@@ -92,7 +92,7 @@ func test_nodes_spawn_vanish_and_move_house_on_one_stage():
 			2:
 				arena.remove_child(pooled)
 			4:
-				coin.queue_free()
+				arena.get_node("Coin").queue_free()
 			5:
 				key.reparent(body)
 			7:

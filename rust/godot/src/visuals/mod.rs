@@ -8,4 +8,4 @@ mod replay;
 mod value;
 mod wire;
 
-pub use capture::{Capture, CaptureOptions, Footage};
+pub use capture::{Capture, CaptureOptions};

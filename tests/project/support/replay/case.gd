@@ -68,13 +68,18 @@ func stages_of_last_library():
 
 func snapshot(arena):
 	var nodes = {}
-	for node in [arena] + arena.find_children("*", "", true, false):
+	var waiting = [arena]
+	while waiting:
+		var node = waiting.pop_front()
+		waiting.append_array(node.get_children())
 		var state = {}
 		for property in COMPARED:
 			if property in node:
 				state[property] = node.get(property)
 		if node is TileMapLayer:
-			state.cells = node.tile_map_data
+			state.cells = {}
+			for cell in node.get_used_cells():
+				state.cells[cell] = node.get_cell_atlas_coords(cell)
 		if node is Skeleton3D:
 			state.tip = node.get_bone_global_pose(node.get_bone_count() - 1)
 		nodes[str(arena.get_path_to(node))] = state

@@ -168,11 +168,13 @@ impl Baker {
             false => object.is_class("BaseMaterial3D") || object.is_class("PrimitiveMesh"),
         };
         if is_exact && !has_fixed_list {
-            return stored_among(&object.get_property_list(), class);
+            let default = |key: &StringName| {
+                ClassDb::singleton().class_get_property_default_value(class, key)
+            };
+            return stored_among(&object.get_property_list(), default);
         }
-        let of_class = self.classes.entry(class.to_owned()).or_insert_with(|| {
-            stored_among(&ClassDb::singleton().class_get_property_list(class), class)
-        });
+        let of_class =
+            self.classes.entry(class.to_owned()).or_insert_with(|| stored_by_class(class));
         let Ok(instance) = object.clone().try_cast::<MeshInstance3D>() else {
             return of_class.clone();
         };
@@ -188,7 +190,22 @@ fn is_null(variant: &Variant) -> bool {
     variant.get_type() == VariantType::OBJECT && !variant.booleanize()
 }
 
-fn stored_among(properties: &Array<VarDictionary>, class: &str) -> Rc<[Stored]> {
+/// `ClassDB` has no default for a property that a new object hides, so one is made and asked.
+fn stored_by_class(class: &str) -> Rc<[Stored]> {
+    let instance = ClassDb::singleton().instantiate(class);
+    let Ok(fresh) = instance.try_to::<Gd<Object>>() else { return Rc::default() };
+    let stored =
+        stored_among(&ClassDb::singleton().class_get_property_list(class), |key| fresh.get(key));
+    if let Ok(node) = fresh.try_cast::<Node>() {
+        node.free();
+    }
+    stored
+}
+
+fn stored_among(
+    properties: &Array<VarDictionary>,
+    default: impl Fn(&StringName) -> Variant,
+) -> Rc<[Stored]> {
     let stored = |property: VarDictionary| {
         let usage: PropertyUsageFlags = property.get("usage")?.try_to().ok()?;
         if !usage.is_set(PropertyUsageFlags::STORAGE)
@@ -198,8 +215,7 @@ fn stored_among(properties: &Array<VarDictionary>, class: &str) -> Rc<[Stored]> 
         }
         let name = property.get("name")?.to_string();
         let key = StringName::from(&name);
-        let default = ClassDb::singleton().class_get_property_default_value(class, &key);
-        allowed::is_property(&name).then_some(Stored { name, key, default })
+        allowed::is_property(&name).then(|| Stored { default: default(&key), name, key })
     };
     properties.iter_shared().filter_map(stored).collect()
 }

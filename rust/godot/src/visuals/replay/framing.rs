@@ -2,6 +2,7 @@
 
 use super::bounds::{self, corners};
 use crate::visuals::format::Shot;
+use crate::visuals::value::lift;
 use godot::prelude::*;
 
 /// The height in view at a distance of one: about 35 degrees.
@@ -9,7 +10,7 @@ const LENS: f32 = 0.63;
 const DOWNWARD_TILT: f32 = -0.85;
 const MARGIN: f32 = 1.05;
 /// In sizes of the body: the close view, and the most of an arena that is still legible.
-const CLOSE_VIEW: f32 = 5.0;
+const CLOSE_VIEW: f32 = 4.0;
 const WIDEST_VIEW: f32 = 60.0;
 
 /// What the person watching asks for.
@@ -34,8 +35,12 @@ impl Framing {
     /// Measures the nodes as they are in the first frame.
     pub fn new(arena: &Gd<Node>, body: Option<&Gd<Node>>, path: &[Vector3], is_3d: bool) -> Self {
         let body_box = body.and_then(|body| bounds::of_visuals(body, None, is_3d));
-        let longest = |bounds: Aabb| bounds.size.x.max(bounds.size.y).max(bounds.size.z);
-        let body_size = body_box.map(longest).filter(|&size| size > 1e-3);
+        // Height does not change as a figure turns, nor with a weapon or a cone of sight.
+        let size_of = |bounds: Aabb| match is_3d {
+            true => bounds.size.y.max(bounds.size.length() / 4.0),
+            false => bounds.size.x.max(bounds.size.y),
+        };
+        let body_size = body_box.map(size_of).filter(|&size| size > 1e-3);
         let body_size = body_size.unwrap_or(if is_3d { 2.0 } else { 48.0 });
         let middle = body_box.zip(path.first()).map(|(it, &start)| it.center() - start);
         // An upright figure stays so; in 2D the offset would turn with the body.
@@ -58,17 +63,10 @@ impl Framing {
     /// The shot for a viewport of this shape. Its span has that shape too.
     pub fn shot(&self, scene: Option<Shot>, body: Vector3, view: View, aspect: f32) -> Shot {
         let body = body + self.body_middle;
-        let near_body = |sizes: f32| {
-            let half = Vector3::new(1.0, if self.is_3d { 0.3 } else { 1.0 }, f32::from(self.is_3d));
-            let half = half * self.body_size * sizes / 2.0;
-            Aabb::new(body - half, half * 2.0)
-        };
         let is_vast = self.whole.size.length() > WIDEST_VIEW * self.body_size;
         let (mut shot, pivot) = match scene {
             _ if view.follows_agent && self.has_body => {
-                let sizes =
-                    CLOSE_VIEW.min(self.whole.size.length() / self.body_size / 2.0).max(2.0);
-                (self.fit(near_body(sizes), scene, aspect), body)
+                (self.close_to(body, CLOSE_VIEW, scene, aspect), body)
             }
             Some(shot) => {
                 let forward = -shot.pose.basis.col_c();
@@ -77,7 +75,7 @@ impl Framing {
                 (shot, shot.pose.origin + forward * distance)
             }
             None if is_vast && self.has_body => {
-                (self.fit(near_body(CLOSE_VIEW * 3.0), None, aspect), body)
+                (self.close_to(body, CLOSE_VIEW * 3.0, None, aspect), body)
             }
             None => (self.fit(self.whole, None, aspect), self.whole.center()),
         };
@@ -90,6 +88,23 @@ impl Framing {
             let pan = view.orbit * shot.span;
             shot.pose.origin += shot.pose.basis * Vector3::new(pan.x, pan.y, 0.0);
         }
+        shot
+    }
+
+    /// A view whose shorter side is `sizes` times the body's size.
+    fn close_to(&self, body: Vector3, sizes: f32, scene: Option<Shot>, aspect: f32) -> Shot {
+        let mut shot = self.fit(self.whole, scene, aspect);
+        let side = self.body_size * sizes;
+        if self.is_3d {
+            let distance = side / LENS;
+            shot.pose.origin = body + shot.pose.basis.col_c() * distance;
+            return Shot { near: distance / 50.0, far: distance * 10.0, ..shot };
+        }
+        // Like a camera with limits, it shows no more of the void than it must.
+        let widest = shot.span.y.max(shot.span.x / aspect);
+        shot.span = Vector2::new(aspect, 1.0) * (side / aspect.min(1.0)).min(widest);
+        let play = ((self.whole.size - lift(shot.span)) / 2.0).coord_max(Vector3::ZERO);
+        shot.pose.origin += (body - shot.pose.origin).coord_max(-play).coord_min(play);
         shot
     }
 
