@@ -34,6 +34,8 @@ func test_poses_and_bones_match_the_recording():
 		walk(frame)
 		arena.rotation.y = frame * 0.01
 		look.visible = frame != 4
+		body.visible = frame < 7
+		loose.visible = frame != 8
 		look.scale = Vector3(1, 1 + frame, 2)
 		loose.position.z = frame
 		skeleton.set_bone_pose_rotation(1, Quaternion(Vector3.RIGHT, frame * 0.2))
@@ -86,6 +88,16 @@ func test_a_generated_level_is_stored_once():
 	var terrain = shown("Terrain").mesh
 	check_equal(replay.load_clip(clips[0]), "")
 	check(shown("Terrain").mesh == terrain, "the mesh is the stage's")
+
+
+func test_a_recording_survives_the_loss_of_its_nodes():
+	own_all(arena)
+	var change = func(frame):
+		if frame == 3:
+			body.set_block_signals(true)
+			look.free()
+	await show_recording(arena, body, change)
+	check_every_frame()
 
 
 func test_a_multimesh_is_named_when_headless():

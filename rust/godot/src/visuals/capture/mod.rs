@@ -1,6 +1,8 @@
 //! Records an arena as a stage, which is baked once, and the tracks of each clip on it.
 
+mod alarm;
 mod bake;
+mod keys;
 mod listed;
 mod scenery;
 mod troupe;

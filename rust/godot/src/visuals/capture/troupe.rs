@@ -1,5 +1,6 @@
 //! The arena's nodes: which are the stage's, and which come and go during a clip.
 
+use super::alarm::Alarm;
 use super::bake::Baker;
 use super::listed::Listed;
 use super::watched::WatchLists;
@@ -9,10 +10,6 @@ use crate::visuals::format::{MAX_NODE_DEPTH, MAX_NODES, NodeRecord};
 use anyhow::{Result, ensure};
 use godot::prelude::*;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-const CHILDREN_CHANGED: &str = "child_order_changed";
 
 /// Properties that have never changed take turns: about this many are read in a frame.
 const PROBES_PER_FRAME: usize = 48;
@@ -32,16 +29,12 @@ pub struct Troupe {
     numbers: HashMap<InstanceId, usize>,
     present: Vec<usize>,
     frames_per_turn: usize,
-    has_changed: Arc<AtomicBool>,
-    on_change: Callable,
+    children_changed: Alarm,
+    visibility_changed: Alarm,
 }
 
 impl Troupe {
     pub fn new(arena: Gd<Node>, listed: Vec<Listed>, has_replay_scene: bool) -> Self {
-        let has_changed = Arc::new(AtomicBool::new(true));
-        let flag = has_changed.clone();
-        let on_change =
-            Callable::from_sync_fn("note_change", move |_| flag.store(true, Ordering::Relaxed));
         let mut baker = Baker::default();
         baker.warnings.arena = Some(arena.clone());
         Self {
@@ -56,8 +49,8 @@ impl Troupe {
             numbers: HashMap::new(),
             present: Vec::new(),
             frames_per_turn: 1,
-            has_changed,
-            on_change,
+            children_changed: Alarm::new("child_order_changed"),
+            visibility_changed: Alarm::new("visibility_changed"),
         }
     }
 
@@ -78,7 +71,6 @@ impl Troupe {
         self.watchers.iter_mut().for_each(Watcher::restart);
         let ids = self.watchers.iter().map(|watcher| watcher.node.instance_id_unchecked());
         self.numbers = ids.zip(0..).collect();
-        self.has_changed.store(true, Ordering::Relaxed);
     }
 
     pub fn number_of(&self, node: &Gd<Node>) -> Option<usize> {
@@ -86,16 +78,17 @@ impl Troupe {
     }
 
     pub fn sample(&mut self, frame: usize) -> Result<()> {
-        if self.has_changed.swap(false, Ordering::Relaxed) {
+        if self.children_changed.take() || frame == 0 {
             self.scan(frame, |_| true)?;
         }
+        let may_have_hidden = self.visibility_changed.take();
         let mut turn = frame % self.frames_per_turn;
         for &number in &self.present {
             turn = if turn == 0 { self.frames_per_turn - 1 } else { turn - 1 };
             let watcher = &mut self.watchers[number];
             // A parent that blocks its signals loses children unannounced.
             if watcher.node.is_instance_valid() {
-                watcher.sample(frame, turn == 0, &mut self.baker);
+                watcher.sample(frame, turn == 0, may_have_hidden, &mut self.baker);
             }
         }
         Ok(())
@@ -156,8 +149,9 @@ impl Troupe {
         let (mut watcher, record) =
             Watcher::bake(node, parent, class, watched, &listed, &mut self.baker);
         watcher.life = (frame, frame);
-        if !node.is_connected(CHILDREN_CHANGED, &self.on_change) {
-            watcher.node.connect(CHILDREN_CHANGED, &self.on_change);
+        self.children_changed.watch(&mut watcher.node);
+        if node.is_class("Node3D") {
+            self.visibility_changed.watch(&mut watcher.node);
         }
         self.numbers.insert(node.instance_id(), number);
         self.watchers.push(watcher);
@@ -173,10 +167,9 @@ impl Troupe {
         }
         let kept: HashSet<_> = self.watchers.iter().map(id).collect();
         for mut watcher in released.into_iter().filter(|watcher| !kept.contains(&id(watcher))) {
-            if watcher.node.is_instance_valid()
-                && watcher.node.is_connected(CHILDREN_CHANGED, &self.on_change)
-            {
-                watcher.node.disconnect(CHILDREN_CHANGED, &self.on_change);
+            if watcher.node.is_instance_valid() {
+                self.children_changed.release(&mut watcher.node);
+                self.visibility_changed.release(&mut watcher.node);
             }
         }
     }

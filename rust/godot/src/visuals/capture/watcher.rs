@@ -1,6 +1,7 @@
 //! Follows one node through a clip, and notes each change.
 
 use super::bake::Baker;
+use super::keys::Keys;
 use super::watched::{Watched, is_state};
 use crate::visuals::allowed;
 use crate::visuals::format::{BONE_POSE, Channel, NodeRecord, POSE};
@@ -18,27 +19,6 @@ enum Spatial {
     Flat(Gd<Node2D>),
     Solid(Gd<Node3D>),
     Neither,
-}
-
-/// Changes of a value that is cheap to read and compare.
-struct Keys<T>(Vec<(usize, T)>);
-
-impl<T: PartialEq + Copy> Keys<T> {
-    fn note(&mut self, frame: usize, value: T) -> bool {
-        let has_changed = self.0.last().is_none_or(|last| last.1 != value);
-        if has_changed {
-            self.0.push((frame, value));
-        }
-        has_changed
-    }
-
-    /// Nothing, if the value was `usual` throughout.
-    fn take(&mut self, usual: Option<T>, convert: impl Fn(T) -> Value) -> Vec<(usize, Value)> {
-        if matches!(self.0[..], [(_, only)] if Some(only) == usual) {
-            self.0.clear();
-        }
-        self.0.drain(..).map(|(frame, value)| (frame, convert(value))).collect()
-    }
 }
 
 struct Probe {
@@ -115,9 +95,9 @@ impl Watcher {
             class,
             spatial,
             skeleton: node.clone().try_cast().ok(),
-            pose: Keys(Vec::new()),
-            visible: Keys(Vec::new()),
-            top_level: Keys(Vec::new()),
+            pose: Keys::default(),
+            visible: Keys::default(),
+            top_level: Keys::default(),
             bones: Vec::new(),
             has_animated_probes: probes.iter().any(|probe| probe.watched.is_animated),
             probes,
@@ -143,9 +123,9 @@ impl Watcher {
 
     pub fn restart(&mut self) {
         self.life = (0, 0);
-        self.pose.0.clear();
-        self.visible.0.clear();
-        self.top_level.0.clear();
+        self.pose.clear();
+        self.visible.clear();
+        self.top_level.clear();
         self.bones.clear();
         for probe in &mut self.probes {
             probe.keys.clear();
@@ -154,17 +134,24 @@ impl Watcher {
         }
     }
 
-    /// Properties that have never changed are read only on the node's turn.
-    pub fn sample(&mut self, frame: usize, has_turn: bool, baker: &mut Baker) {
+    /// Properties that have never changed are read only on the node's turn, and a 3D node's
+    /// visibility only if some node has announced a change of it.
+    pub fn sample(
+        &mut self,
+        frame: usize,
+        has_turn: bool,
+        may_have_hidden: bool,
+        baker: &mut Baker,
+    ) {
         self.life.1 = frame + 1;
-        self.sample_pose(frame);
+        let is_first = frame == self.life.0;
+        self.sample_pose(frame, is_first || may_have_hidden);
         if let Some(skeleton) = &self.skeleton {
-            self.bones.resize_with(skeleton.get_bone_count().max(0) as usize, || Keys(Vec::new()));
+            self.bones.resize_with(skeleton.get_bone_count().max(0) as usize, Keys::default);
             for (bone, keys) in self.bones.iter_mut().enumerate() {
                 keys.note(frame, skeleton.get_bone_pose(bone as i32));
             }
         }
-        let is_first = frame == self.life.0;
         if !(is_first || has_turn || self.has_animated_probes) {
             return;
         }
@@ -180,7 +167,7 @@ impl Watcher {
         }
     }
 
-    fn sample_pose(&mut self, frame: usize) {
+    fn sample_pose(&mut self, frame: usize, may_have_hidden: bool) {
         // The arena is replayed without its ancestors.
         let is_arena = self.parent.is_none();
         match &self.spatial {
@@ -198,7 +185,9 @@ impl Watcher {
                 if self.pose.note(frame, pose) {
                     self.top_level.note(frame, node.is_set_as_top_level());
                 }
-                self.visible.note(frame, node.is_visible());
+                if may_have_hidden {
+                    self.visible.note(frame, node.is_visible());
+                }
             }
             Spatial::Neither => {}
         }
@@ -213,13 +202,14 @@ impl Watcher {
         };
         let flag = |flag: bool| Value::plain(&flag.to_variant()).unwrap_or(Value::Nil);
         // First, since setting it moves the node.
-        let moves_with_parent = self.top_level.0.iter().all(|key| !key.1);
-        add("top_level", self.top_level.take(Some(false), flag));
+        let top_level = self.top_level.values(Some(false), flag);
+        let moves_with_parent = top_level.is_empty();
+        add("top_level", top_level);
         let usual_pose = (is_sparse && moves_with_parent).then_some(Transform3D::IDENTITY);
-        add(POSE, self.pose.take(usual_pose, Value::Pose));
-        add("visible", self.visible.take(is_sparse.then_some(true), flag));
-        for (bone, keys) in self.bones.iter_mut().enumerate() {
-            add(&format!("{BONE_POSE}{bone}"), keys.take(None, Value::Pose));
+        add(POSE, self.pose.values(usual_pose, Value::Pose));
+        add("visible", self.visible.values(is_sparse.then_some(true), flag));
+        for (bone, keys) in self.bones.iter().enumerate() {
+            add(&format!("{BONE_POSE}{bone}"), keys.values(None, Value::Pose));
         }
         for probe in &mut self.probes {
             let keys = std::mem::take(&mut probe.keys);
