@@ -157,3 +157,36 @@ func test_the_trail_grows_and_clearing_frees_everything():
 	check_equal(
 		[replay.get_child_count(), replay.get_stage(), replay.get_duration()], [0, null, 0.0]
 	)
+
+
+func test_every_kind_of_visual_is_rebuilt_without_complaint():
+	var kinds = """CanvasLayer CanvasGroup CanvasModulate Sprite2D AnimatedSprite2D Polygon2D Line2D
+		MeshInstance2D TileMapLayer TileMap Skeleton2D PointLight2D DirectionalLight2D
+		LightOccluder2D ColorRect TextureRect NinePatchRect Panel Label ProgressBar
+		TextureProgressBar Sprite3D AnimatedSprite3D Label3D Decal GridMap Skeleton3D
+		DirectionalLight3D OmniLight3D SpotLight3D CSGCombiner3D CSGCylinder3D CSGMesh3D
+		CSGPolygon3D CSGSphere3D CSGTorus3D"""
+	kinds = RegEx.create_from_string("\\w+").search_all(kinds).map(func(it): return it.get_string())
+	for kind in kinds:
+		add(arena, ClassDB.instantiate(kind), kind)
+	var bone = Bone2D.new()
+	bone.set_autocalculate_length_and_angle(false)
+	add(arena.get_node("Skeleton2D"), bone, "Bone", {"rest": Transform2D.IDENTITY})
+	var label = arena.get_node("Label")
+	label.label_settings = LabelSettings.new()
+	label.label_settings.font = FontVariation.new()
+	arena.get_node("Panel").add_theme_stylebox_override("panel", StyleBoxFlat.new())
+	arena.get_node("Line2D").gradient = Gradient.new()
+	arena.get_node("Line2D").width_curve = Curve.new()
+	arena.get_node("Line2D").width_curve.add_point(Vector2(0.5, 0.25))
+	arena.get_node("Sprite3D").texture = SQUARES
+	var world = add(arena, WorldEnvironment.new(), "World", {"environment": Environment.new()})
+	world.environment.background_mode = Environment.BG_SKY
+	world.environment.sky = Sky.new()
+	world.environment.sky.sky_material = ProceduralSkyMaterial.new()
+	await show_recording(arena, body, func(frame): bone.rotation = frame * 0.1)
+	check_every_frame()
+	check_equal(kinds.map(func(kind): return shown(kind).get_class()), kinds)
+	check_equal(shown("Line2D").width_curve.sample(0.5), 0.25)
+	check(shown("Panel").has_theme_stylebox_override("panel"))
+	check(viewport.get_camera_3d().environment.sky.sky_material is ProceduralSkyMaterial)

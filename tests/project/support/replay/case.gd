@@ -80,7 +80,7 @@ func snapshot(arena):
 			state.cells = {}
 			for cell in node.get_used_cells():
 				state.cells[cell] = node.get_cell_atlas_coords(cell)
-		if node is Skeleton3D:
+		if node is Skeleton3D and node.get_bone_count() > 0:
 			state.tip = node.get_bone_global_pose(node.get_bone_count() - 1)
 		nodes[str(arena.get_path_to(node))] = state
 	return nodes
