@@ -47,5 +47,6 @@ case_files!(
     replay_3d,
     replay_safety,
     spaces,
-    spawning
+    spawning,
+    viewer
 );

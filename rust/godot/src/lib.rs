@@ -4,6 +4,7 @@ mod agent;
 mod command;
 mod coordinator;
 mod director;
+mod editor;
 mod library;
 mod options;
 mod paths;
@@ -11,6 +12,7 @@ mod recording;
 mod resources;
 mod script_errors;
 mod trainer;
+mod viewer;
 mod visuals;
 
 use godot::init::is_editor_hint;

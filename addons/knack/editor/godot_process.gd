@@ -1,0 +1,98 @@
+@tool
+extends Node
+## Runs a Knack command in a headless Godot of its own, and follows what it prints.
+
+signal printed(line: String)
+## `failure` is empty after a success and after `stop()`.
+signal finished(failure: String)
+
+const ERROR_PREFIX := "Knack: error: "
+const NEWLINE := 10
+const READ_BYTES := 65536
+
+var _pid := -1
+var _pipes: Array[FileAccess] = []
+## For each pipe, the start of a line that has not ended yet.
+var _unread: Array[PackedByteArray] = []
+var _knack_error := ""
+var _engine_error := ""
+
+
+func _ready() -> void:
+	set_process(is_running())
+
+
+func _notification(what: int) -> void:
+	# Not on leaving the tree, which also happens when the panel is moved.
+	if what == NOTIFICATION_PREDELETE and _pid >= 0:
+		OS.kill(_pid)
+
+
+func _process(_delta: float) -> void:
+	var has_exited := not OS.is_process_running(_pid)
+	for index in _pipes.size():
+		_read(index)
+	if has_exited and is_running():
+		_finish(_describe_exit(OS.get_process_exit_code(_pid)))
+
+
+func is_running() -> bool:
+	return _pid >= 0
+
+
+## `command` is what follows `--knack`. Give paths in it as absolute ones.
+func start(scene_path: String, command: PackedStringArray) -> void:
+	stop()
+	var project := ProjectSettings.globalize_path("res://")
+	var arguments: PackedStringArray = ["--headless", "--no-header", "--fixed-fps", "60"]
+	arguments.append_array(["--path", project, scene_path, "--", "--knack"])
+	var child := OS.execute_with_pipe(OS.get_executable_path(), arguments + command, false)
+	if child.is_empty():
+		finished.emit("Godot could not be started")
+		return
+	_pid = child.pid
+	_pipes = [child.stdio, child.stderr]
+	_unread = [PackedByteArray(), PackedByteArray()]
+	_knack_error = ""
+	_engine_error = ""
+	set_process(true)
+
+
+## Kills the process, which gets no chance to save.
+func stop() -> void:
+	if is_running():
+		OS.kill(_pid)
+		_finish("")
+
+
+func _read(index: int) -> void:
+	if not is_running():
+		return
+	var bytes := _unread[index] + _pipes[index].get_buffer(READ_BYTES)
+	var end := bytes.rfind(NEWLINE) + 1 if not bytes.is_empty() else 0
+	_unread[index] = bytes.slice(end)
+	for line in bytes.slice(0, end).get_string_from_utf8().split("\n", false):
+		_note(line.strip_edges())
+
+
+func _note(line: String) -> void:
+	if line.begins_with(ERROR_PREFIX):
+		_knack_error = line.trim_prefix(ERROR_PREFIX)
+	elif "ERROR:" in line and _engine_error.is_empty():
+		_engine_error = line
+	printed.emit(line)
+
+
+func _describe_exit(code: int) -> String:
+	if code == 0:
+		return ""
+	if not _knack_error.is_empty():
+		return _knack_error
+	return ("Godot ended with exit code %d. %s" % [code, _engine_error]).strip_edges()
+
+
+func _finish(failure: String) -> void:
+	_pid = -1
+	_pipes.clear()
+	set_process(false)
+	finished.emit(failure)

@@ -1,0 +1,20 @@
+@tool
+extends VBoxContainer
+## The base of the panel's pages. List a new one in `PAGES` in panel.gd.
+
+const Workspace := preload("workspace.gd")
+
+## Set before the page enters the tree.
+var workspace: Workspace
+## Shown in the panel's toolbar while this is the current page.
+var tools := HBoxContainer.new()
+
+
+## Whether the page gives way to the empty state while the library has no clips.
+func needs_clips() -> bool:
+	return true
+
+
+## Called when the person turns to this page.
+func take_keyboard() -> void:
+	pass

@@ -1,0 +1,90 @@
+use crate::desktop::Desktop;
+use crate::project::{FORAGER, GUARD, NO_AGENT, Project, written_choices, written_labels};
+use crate::window::Window;
+
+const QUESTION: &str = "Which [b]guard[/b] is a bit sneakier?";
+
+#[track_caller]
+fn expect_count(editor: &Window, count: usize) {
+    let wanted = format!("{count} label");
+    editor.wait_for("Statistics", |line| line["text"].as_str().unwrap().starts_with(&wanted));
+}
+
+#[test]
+fn labels_given_by_mouse_and_key_are_there_after_a_restart() {
+    let project = Project::copy_examples();
+    let library = project.folder.join("knack_library");
+    project.record(GUARD, &library);
+    let desktop = Desktop::start(&project.sandbox);
+    let editor = project.open_editor(&desktop, NO_AGENT);
+
+    editor.click("Tab Knack");
+    editor.expect_two_clips_playing();
+    let [_, _, width, height] = editor.area("ViewA");
+    assert!(width >= 300 && height >= 200, "a view is only {width} by {height}");
+
+    editor.press("Left");
+    expect_count(&editor, 1);
+    assert_eq!(written_choices(&library), ["a"]);
+    editor.click("Answers/B");
+    editor.press("Down");
+    expect_count(&editor, 3);
+
+    editor.press("z");
+    expect_count(&editor, 2);
+    editor.input(&["keydown", "Right", "sleep", "1.5", "keyup", "Right"]);
+    assert_eq!(written_choices(&library), ["a", "b", "tie", "b"], "a held key answers once");
+    let labels = written_labels(&library);
+    assert_eq!([&labels[2]["a"], &labels[2]["b"]], [&labels[3]["a"], &labels[3]["b"]]);
+
+    // The question has the letters of every answer.
+    editor.click("Question");
+    editor.input(&["type", QUESTION]);
+    editor.press("Return");
+    editor.wait_for_focus("Comparison");
+    editor.click("SceneTreeEditor");
+    editor.press("Left");
+    assert_eq!(written_labels(&library).len(), 4, "a key that was meant for elsewhere labelled");
+    editor.click("Answers/A");
+    editor.click("Answers/Tie");
+    editor.click("Answers/Undo");
+    expect_count(&editor, 4);
+    assert_eq!(written_labels(&library)[4]["question"], QUESTION);
+    editor.quit_with("ctrl+q");
+
+    let editor = project.open_editor(&desktop, NO_AGENT);
+    if editor.find("Knack").is_none() {
+        editor.click("Tab Knack");
+    }
+    expect_count(&editor, 4);
+    editor.wait_for_text("Question", QUESTION);
+    editor.expect_playing("ViewA");
+    editor.quit_with("ctrl+q");
+}
+
+#[test]
+fn the_empty_panel_of_a_new_project_records_the_open_scene_or_says_why_not() {
+    let project = Project::copy_examples();
+    std::fs::remove_dir_all(project.folder.join(".godot")).unwrap();
+    let desktop = Desktop::start(&project.sandbox);
+
+    let editor = project.open_editor(&desktop, NO_AGENT);
+    editor.click("Tab Knack");
+    editor.wait_for_text("EmptyState/Heading", "No clips yet");
+    editor.click("RecordScene");
+    editor.wait_for_text("Status/Message", "RLAgent");
+    editor.quit_with("ctrl+q");
+
+    let editor = project.open_editor(&desktop, FORAGER);
+    if editor.find("Knack").is_none() {
+        editor.click("Tab Knack");
+    }
+    editor.click("RecordScene");
+    editor.wait_for_text("Status/Message", "Added 60 clips");
+    editor.expect_two_clips_playing();
+
+    editor.click("Clips");
+    editor.wait_for_text("Range", "of 60");
+    editor.expect_playing("View");
+    editor.quit_with("ctrl+q");
+}

@@ -1,0 +1,93 @@
+//! A temporary copy of the examples.
+
+use crate::desktop::Desktop;
+use crate::window::Window;
+use knack_tests::{Launch, Sandbox, from_script, root};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+pub const GUARD: &str = "res://examples/guard/guard.tscn";
+pub const FORAGER: &str = "res://examples/forager/forager.tscn";
+pub const NO_AGENT: &str = "res://no_agent.tscn";
+/// The virtual screen is drawn in software.
+const CHEAP_RENDERING: &str = "[rendering]
+anti_aliasing/quality/msaa_3d=0
+lights_and_shadows/directional_shadow/size=256
+lights_and_shadows/directional_shadow/soft_shadow_filter_quality=0";
+
+pub struct Project {
+    pub sandbox: Sandbox,
+    pub folder: PathBuf,
+}
+
+impl Project {
+    pub fn copy_examples() -> Self {
+        let sandbox = Sandbox::default();
+        sandbox.copy_in(&root().join("godot_project"), "examples");
+        sandbox.copy_in(&root().join("tests/editor/lookout"), "examples/addons/lookout");
+        let project = Self { folder: sandbox.path("examples"), sandbox };
+        // Whatever was recorded or arranged in the original.
+        for leftover in ["knack_library", ".godot/editor"] {
+            drop(std::fs::remove_dir_all(project.folder.join(leftover)));
+        }
+        project
+            .write("no_agent.tscn", "[gd_scene format=3]\n[node name=\"Empty\" type=\"Node2D\"]\n");
+        project.add_settings(
+            "[editor_plugins]\nenabled=PackedStringArray(\"res://addons/lookout/plugin.cfg\")",
+        );
+        project.add_settings(CHEAP_RENDERING);
+        project
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.folder.join(name), text).unwrap();
+    }
+
+    pub fn add_settings(&self, settings: &str) {
+        let before = std::fs::read_to_string(self.folder.join("project.godot")).unwrap();
+        self.write("project.godot", &format!("{before}\n{settings}\n"));
+    }
+
+    pub fn record(&self, scene: &str, library: &Path) {
+        let command =
+            [scene, "--", "--knack", "record", "--clips", "14", "--seed", "1", "--library"];
+        self.sandbox.godot(&self.folder).args(command).arg(library).succeed();
+    }
+
+    /// Returns when the editor has opened the scene and is ready for input.
+    pub fn open_editor<'a>(&self, desktop: &'a Desktop, scene: &str) -> Window<'a> {
+        let mut command = self.sandbox.command(from_script("GODOT"));
+        command.args(["--editor", "--language", "en", "--path"]).arg(&self.folder).arg(scene);
+        let editor = Window::open(desktop, command);
+        let title = Path::new(scene).file_stem().unwrap().to_str().unwrap();
+        editor.area(&format!("Tab {title}"));
+        editor.settle();
+        editor
+    }
+}
+
+pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(files_in(&path, extension));
+        } else if path.extension().is_some_and(|found| found == extension) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// Every label that was ever written to the library, those taken back included.
+pub fn written_labels(library: &Path) -> Vec<Value> {
+    let files = files_in(&library.join("labels"), "jsonl");
+    let text: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let records = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    records.filter(|record| record["choice"].is_string()).collect()
+}
+
+pub fn written_choices(library: &Path) -> Vec<String> {
+    written_labels(library).iter().map(|label| label["choice"].as_str().unwrap().into()).collect()
+}

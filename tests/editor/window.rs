@@ -1,0 +1,154 @@
+//! A Godot on the desktop. Controls are found in what `lookout/lookout.gd` reports, by the end of
+//! their node path, such as "Answers/Tie". A node without a name goes by its class.
+
+use crate::desktop::{Area, Desktop, Picture};
+use knack_tests::{Finished, Launch, Running};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(90);
+/// What Godot says whatever the project: about the virtual screen, and in Debian's release template
+/// about each child of a container that is freed.
+const HARMLESS: [&str; 5] = [
+    "VK_KHR_surface",
+    "err != OK",
+    "V-Sync mode",
+    "Signal: 'size_flags_changed', callable: ''",
+    "Signal: 'visibility_changed', callable: ''",
+];
+
+pub struct Window<'a> {
+    desktop: &'a Desktop,
+    godot: Running,
+    report: PathBuf,
+}
+
+impl<'a> Window<'a> {
+    pub fn open(desktop: &'a Desktop, mut command: Command) -> Self {
+        let report = command.get_current_dir().unwrap().join("lookout.json");
+        drop(std::fs::remove_file(&report));
+        command.env("DISPLAY", &desktop.display).env_remove("WAYLAND_DISPLAY");
+        // Compiling shaders in software is most of a start, so all tests share the results.
+        command.env("MESA_SHADER_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/shaders"));
+        command.env("KNACK_LOOKOUT", &report).args(["--single-window", "--audio-driver", "Dummy"]);
+        Self { desktop, godot: command.start(), report }
+    }
+
+    /// Waits for the process to end, and asserts that it has logged no trouble.
+    #[track_caller]
+    pub fn expect_clean_exit(self) {
+        let Finished { code, output } = self.godot.finish();
+        let is_news = |line: &&str| !HARMLESS.iter().any(|text| line.contains(text));
+        let output = output.lines().filter(is_news).collect::<Vec<_>>().join("\n");
+        Finished { code, output }.expect(0, &[]);
+    }
+
+    fn read_report(&self) -> Value {
+        let bytes = std::fs::read(&self.report).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Value> {
+        let ending = format!("/{name}");
+        let is_it = |control: &&Value| control["path"].as_str().unwrap().ends_with(&ending);
+        self.read_report()["controls"].as_array()?.iter().find(is_it).cloned()
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, mut has_happened: impl FnMut() -> bool) {
+        let started = Instant::now();
+        while !has_happened() {
+            let is_hopeless = started.elapsed() > PATIENCE;
+            assert!(!is_hopeless, "gave up waiting for {what}:\n{}", self.godot.output());
+            std::thread::sleep(Duration::from_millis(30));
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, name: &str, is_right: impl Fn(&Value) -> bool) -> Value {
+        let mut found = None;
+        self.wait_until(name, || {
+            found = self.find(name).filter(&is_right);
+            found.is_some()
+        });
+        found.unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_text(&self, name: &str, text: &str) {
+        self.wait_for(name, |control| control["text"].as_str().unwrap().contains(text));
+    }
+
+    #[track_caller]
+    pub fn wait_for_focus(&self, name: &str) {
+        self.wait_for(name, |control| control["has_focus"] == true);
+    }
+
+    /// Returns once Godot has handled and drawn all input so far.
+    #[track_caller]
+    pub fn settle(&self) {
+        let number = || self.read_report()["number"].as_u64().unwrap_or(0);
+        let before = number();
+        self.wait_until("three more frames", || number() >= before + 3);
+    }
+
+    #[track_caller]
+    pub fn area(&self, name: &str) -> Area {
+        serde_json::from_value(self.wait_for(name, |_| true)["area"].take()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn click(&self, name: &str) {
+        self.wait_for(name, |control| control["is_disabled"] == false);
+        let [x, y, width, height] = self.area(name);
+        let (x, y) = ((x + width / 2).to_string(), (y + height / 2).to_string());
+        self.input(&["mousemove", &x, &y, "click", "1"]);
+    }
+
+    #[track_caller]
+    pub fn press(&self, key: &str) {
+        self.input(&["key", key]);
+    }
+
+    /// Any command of xdotool.
+    #[track_caller]
+    pub fn input(&self, arguments: &[&str]) {
+        self.desktop.xdotool(arguments);
+        self.settle();
+    }
+
+    /// For the key that ends the process, after which nothing is reported.
+    pub fn quit_with(self, key: &str) {
+        self.desktop.xdotool(&["key", key]);
+        self.expect_clean_exit();
+    }
+
+    /// The picture in a clip view, without the corner that holds its letter.
+    #[track_caller]
+    pub fn picture(&self, view: &str) -> Picture {
+        let [x, y, width, height] = self.area(&format!("{view}/Picture"));
+        self.desktop.picture([x + 40, y + 2, width - 42, height - 4])
+    }
+
+    #[track_caller]
+    pub fn expect_playing(&self, view: &str) {
+        self.wait_until(&format!("{view} to draw"), || self.picture(view).shows_a_scene());
+        let earlier = self.picture(view);
+        self.wait_until(&format!("{view} to move"), || self.picture(view).differs_from(&earlier));
+    }
+
+    #[track_caller]
+    pub fn expect_two_clips_playing(&self) {
+        self.expect_playing("ViewA");
+        self.expect_playing("ViewB");
+        // Paused, or the time between the two pictures would make them differ.
+        self.press("space");
+        let left = self.picture("ViewA");
+        assert!(left.differs_from(&self.picture("ViewB")), "both sides show the same");
+        self.settle();
+        assert!(!left.differs_from(&self.picture("ViewA")), "Space did not pause");
+        self.press("space");
+    }
+}
