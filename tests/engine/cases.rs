@@ -43,6 +43,7 @@ case_files!(
     episodes,
     live_training,
     policies,
+    recording,
     replay_2d,
     replay_3d,
     replay_safety,

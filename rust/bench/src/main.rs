@@ -1,12 +1,17 @@
 //! Experiments in the real engine; run them with `scripts/bench`.
 
+mod clips;
 mod engine;
+mod labels;
+mod plot;
 mod rewards;
+mod style;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// What one seed of an experiment measured.
 type Figures = BTreeMap<String, f64>;
@@ -17,19 +22,31 @@ enum Experiment {
     Pendulum,
     Guard,
     Forager,
+    Clips,
+    GuardStyle,
+    GuardDpo,
+    SmoothCartpole,
+    LabelsOnly,
+    LabelCurve,
+    Hacking,
+    NoisyDemos,
 }
 
-/// Runs one experiment and ends with one line of JSON: the medians over the seeds.
+/// Runs one experiment and ends with one line of JSON: the medians over the seeds. Every label
+/// comes from a scripted judge that is wrong one time in ten, and whose rule the learner never sees.
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Arguments {
     name: Experiment,
     #[arg(long, value_delimiter = ',', default_value = "1,2,3")]
     seeds: Vec<u64>,
+    /// Where label-curve draws its plot
+    #[arg(long, value_name = "FILE", default_value = "runs/label-curve.svg")]
+    plot: PathBuf,
 }
 
 fn main() -> Result<()> {
-    let Arguments { name, seeds } = Arguments::parse();
+    let Arguments { name, seeds, plot } = Arguments::parse();
     let mut results = Vec::new();
     for &seed in &seeds {
         let figures = match name {
@@ -37,20 +54,41 @@ fn main() -> Result<()> {
             Experiment::Pendulum => rewards::learn("pendulum", 500_000, seed),
             Experiment::Guard => rewards::learn("guard", 500_000, seed),
             Experiment::Forager => rewards::learn("forager", 500_000, seed),
+            Experiment::Clips => clips::measure(seed),
+            Experiment::GuardStyle => style::tuned(seed),
+            Experiment::GuardDpo => style::by_dpo(seed),
+            Experiment::Hacking => style::hacking(seed),
+            Experiment::SmoothCartpole => labels::smooth_cartpole(seed),
+            Experiment::LabelsOnly => labels::labels_only(seed),
+            Experiment::LabelCurve => labels::curve(seed),
+            Experiment::NoisyDemos => labels::noisy_demonstrations(seed),
         }?;
         println!("seed {seed}: {}", json!(figures));
         results.push(figures);
     }
-    let mut summary = Map::from_iter([("seeds".to_owned(), json!(seeds))]);
-    for key in results[0].keys() {
-        let values = results.iter().filter_map(|figures| figures.get(key).copied());
-        summary.insert(key.clone(), median(values.collect()).into());
+    let over_seeds = |key: &String| {
+        (
+            key.clone(),
+            median(results.iter().filter_map(|figures| figures.get(key).copied()).collect()),
+        )
+    };
+    let mut medians: Figures = results[0].keys().map(over_seeds).collect();
+    match name {
+        Experiment::GuardStyle | Experiment::GuardDpo => style::add_worst(&mut medians),
+        Experiment::LabelCurve => plot::draw(&plot, &labels::curves(&medians))?,
+        _ => {}
     }
-    println!("{}", Value::Object(summary));
+    let mut summary = json!(medians);
+    summary["seeds"] = json!(seeds);
+    println!("{summary}");
     Ok(())
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
+
+fn figures<const N: usize>(pairs: [(&str, f64); N]) -> Figures {
+    pairs.map(|(key, value)| (key.to_owned(), value)).into()
 }

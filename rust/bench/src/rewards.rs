@@ -1,29 +1,24 @@
 //! Learning an example from its rewards, on default settings.
 
-use crate::Figures;
-use crate::engine::Engine;
+use crate::engine::{Engine, Outcome};
+use crate::{Figures, figures};
 use anyhow::Result;
 
-const EPISODES: u32 = 200;
-
-pub fn learn(example: &str, steps: u64, seed: u64) -> Result<Figures> {
-    let engine = Engine::example(example)?;
-    let training = engine.knack(&format!("train --run trained --steps {steps} --seed {seed}"))?;
-    engine.knack(&format!(
-        "train --run untrained --steps 2048 --seed {seed} --set learning_rate=0"
-    ))?;
-    let evaluate = |run| {
-        engine.knack(&format!("eval --run {run} --episodes {EPISODES} --seed {}", 1000 + seed))
-    };
-    let (trained, untrained) = (evaluate("trained")?, evaluate("untrained")?);
-
-    let mut figures = Figures::from([
-        ("steps".into(), training.number("steps")?),
-        ("seconds".into(), training.seconds),
-    ]);
+pub fn learn(example: &'static str, steps: u64, seed: u64) -> Result<Figures> {
+    let engine = Engine::new(example, seed)?;
+    let training = engine.knack(&format!("train --run trained --steps {steps}"))?;
+    let (trained, untrained) = (engine.evaluate("--run trained")?, untrained(&engine)?);
+    let mut figures =
+        figures([("steps", training.number("steps")?), ("seconds", training.seconds)]);
     for key in ["mean_return", "success_rate"] {
         figures.insert(key.into(), trained.number(key)?);
         figures.insert(format!("untrained_{key}"), untrained.number(key)?);
     }
     Ok(figures)
+}
+
+/// The control: a policy that has kept its first weights.
+fn untrained(engine: &Engine) -> Result<Outcome> {
+    engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
+    engine.evaluate("--run untrained")
 }

@@ -1,5 +1,7 @@
 //! A stretch of one agent's play: its transitions, and tracks that show it on a stage.
 
+use crate::distribution::unsquash;
+use crate::input::InputLayout;
 use crate::policy::Behavior;
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
@@ -164,6 +166,31 @@ impl Clip {
 
     pub fn action(&self, step: usize) -> &[f32] {
         self.previous_action(step + 1)
+    }
+
+    /// The input that a policy would have had at each step. A stack starts full of the first
+    /// observation, as at the start of an episode.
+    pub fn inputs(&self, layout: InputLayout) -> Vec<f32> {
+        let (mut rows, mut previous, mut input) = (Vec::new(), Vec::new(), Vec::new());
+        for step in 0..self.info.steps {
+            layout.advance(
+                &previous,
+                self.observation(step),
+                self.previous_action(step),
+                &mut input,
+            );
+            rows.extend_from_slice(&input);
+            std::mem::swap(&mut previous, &mut input);
+        }
+        rows
+    }
+
+    /// The actions before the squash, a row per step.
+    pub fn samples(&self) -> Vec<f32> {
+        let space = &self.info.behavior.spaces.action;
+        let mut rows = self.actions[space.size()..].to_vec();
+        rows.chunks_exact_mut(space.size()).for_each(|row| unsquash(space, row));
+        rows
     }
 
     /// One value per channel.

@@ -22,9 +22,7 @@ impl Config {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         files::check_size(bytes.len() as u64, MAX_BYTES)?;
         let text = files::decode_text(bytes)?;
-        if let Some(line) = text.lines().position(files::is_conflict_mark) {
-            bail!("line {} is a git conflict mark; finish the merge", line + 1);
-        }
+        files::check_no_conflict(&text)?;
         let mut table: Table = text.parse()?;
         if let Some(version) = table.remove("version") {
             let version = version.try_into().context("version must be a whole number")?;

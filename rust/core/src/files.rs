@@ -88,6 +88,13 @@ pub fn check_not_lfs_pointer(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+pub fn check_no_conflict(text: &str) -> Result<()> {
+    match text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+        Some(line) => bail!("line {} is a git conflict mark; finish the merge", line + 1),
+        None => Ok(()),
+    }
+}
+
 pub fn is_conflict_mark(line: &str) -> bool {
     ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|mark| line.starts_with(mark))
 }

@@ -14,6 +14,7 @@ pub mod names;
 pub mod network;
 pub mod normalizer;
 pub mod policy;
+pub mod preferences;
 pub mod random;
 pub mod rollout;
 pub mod run;

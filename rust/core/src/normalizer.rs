@@ -1,5 +1,7 @@
 //! Running statistics, and the fixed scaling of inputs that a policy carries.
 
+use crate::tensor_file::{TensorReader, TensorWriter};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 /// Inputs are held within this many standard deviations.
@@ -13,16 +15,23 @@ pub struct Normalizer {
 }
 
 impl Normalizer {
-    pub fn identity(size: usize) -> Self {
-        Self { mean: vec![0.0; size], std: vec![1.0; size] }
-    }
-
     pub fn apply(&self, rows: &[f32], out: &mut Vec<f32>) {
         out.clear();
         for row in rows.chunks_exact(self.mean.len()) {
             let columns = row.iter().zip(&self.mean).zip(&self.std);
             out.extend(columns.map(|((x, mean), std)| ((x - mean) / std).clamp(-CLIP, CLIP)));
         }
+    }
+
+    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) {
+        file.floats("input.mean", &[self.mean.len()], &self.mean);
+        file.floats("input.std", &[self.std.len()], &self.std);
+    }
+
+    pub fn read(file: &TensorReader, size: usize) -> Result<Self> {
+        let (mean, std) = (file.floats("input.mean", &[size])?, file.floats("input.std", &[size])?);
+        ensure!(std.iter().all(|&std| std > 0.0), "it is damaged (input.std is not positive)");
+        Ok(Self { mean, std })
     }
 
     pub fn applied(&self, rows: &[f32]) -> Vec<f32> {
@@ -50,6 +59,10 @@ impl RunningMoments {
         let mut moments = Self::new(size);
         moments.add(rows);
         moments
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
     }
 
     pub fn size(&self) -> usize {

@@ -3,6 +3,7 @@
 use crate::input::{InputLayout, MAX_STACK};
 use crate::names;
 use crate::network::{Activation, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
+use crate::policy::Policy;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
@@ -68,6 +69,51 @@ macro_rules! with_settings {
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
+
+            #[export_group(name = "Preferences")]
+            /// How many labels `tune` wants in all, counting those that the library has.
+            labels: usize = 200, int(1, 1_000_000);
+            /// Labels before the first fit.
+            first_round_labels: usize = 50, int(1, 10_000);
+            /// Labels in each later round.
+            round_labels: usize = 25, int(1, 10_000);
+            /// Which pairs to ask about: those on which the ensemble's members disagree, or any.
+            pair_selection: PairSelection = PairSelection::Disagreement, choice(&["disagreement", "uniform"]);
+            /// Reward networks, each with its own seed and resample of the labels.
+            ensemble_size: usize = 3, int(2, MAX_ENSEMBLE_SIZE as i64);
+            /// The members' mean, their minimum, or (`cautious`) the mean less `spread_penalty`
+            /// times their spread.
+            ensemble_reward: EnsembleReward = EnsembleReward::Mean, choice(&["mean", "minimum", "cautious"]);
+            /// See `ensemble_reward`.
+            spread_penalty: f64 = 1.0, float(0.0, 100.0);
+            /// The spread of the learned reward, as a multiple of the task reward's mean size per
+            /// decision. Raise it for more style, lower it if the task suffers.
+            learned_reward_weight: f64 = 5.0, float(0.0, 10_000.0);
+            /// Whether the learned reward is turned down while the task's success, or else its
+            /// return, is below what it was at the start.
+            protect_task: bool = true, flag();
+            /// The weight of the scene's own rewards; 0 learns from labels alone.
+            task_reward_weight: f64 = 1.0, float(0.0, 10_000.0);
+            /// How far the policy may move from the one that it started from, in nats of KL
+            /// divergence per decision; 0 turns the anchor off.
+            kl_budget: f64 = 5.0, float(0.0, 1000.0);
+            /// When starting from a policy, only the critic learns for this many steps.
+            critic_warmup_steps: u64 = 8192, int(0, 1_000_000_000);
+            /// `tune` keeps a checkpoint to roll back to, and clips to look at, this often.
+            snapshot_steps: u64 = 50_000, int(1, 1_000_000_000_000);
+            /// Whether training stops at the first sign that the policy games the reward model.
+            stop_on_gaming: bool = false, flag();
+
+            #[export_group(name = "Imitation")]
+            /// Gradient steps of `clone` and `dpo`.
+            imitation_updates: usize = 1500, int(1, 100_000_000);
+            /// DPO's beta: the lower, the further the policy must move to explain a label.
+            dpo_beta: f64 = 0.1, float(0.000_1, 100.0);
+            /// Adds cloning of the winners to DPO, which keeps them from becoming less likely.
+            dpo_cloning_weight: f64 = 0.0, float(0.0, 100.0);
+            /// The noise that spoils the copies in DPO from demonstrations: a standard deviation
+            /// before the squash, and the chance of a random discrete choice.
+            dpo_noise: f64 = 0.5, float(0.001, 1.0);
         }
     };
 }
@@ -77,6 +123,23 @@ macro_rules! with_settings {
 pub enum Backend {
     Fused,
     Ndarray,
+}
+
+pub const MAX_ENSEMBLE_SIZE: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PairSelection {
+    Disagreement,
+    Uniform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EnsembleReward {
+    Mean,
+    Minimum,
+    Cautious,
 }
 
 /// The values that a setting takes; bounds are inclusive.
@@ -150,6 +213,20 @@ impl Settings {
     pub fn network(&self, inputs: usize, outputs: usize) -> Mlp {
         let Self { hidden_size, hidden_layers, activation, .. } = *self;
         Mlp { inputs, hidden_size, hidden_layers, outputs, activation }
+    }
+
+    /// These settings with the inputs and network of `policy`.
+    pub fn shaped_like(&self, policy: &Policy) -> Self {
+        let InputLayout { observation_stack, previous_action } = policy.layout;
+        let Mlp { hidden_size, hidden_layers, activation, .. } = policy.network;
+        Self {
+            observation_stack,
+            previous_action,
+            hidden_size,
+            hidden_layers,
+            activation,
+            ..self.clone()
+        }
     }
 
     pub fn has_target(&self) -> bool {

@@ -2,6 +2,7 @@
 
 #![allow(clippy::too_many_arguments, reason = "the signature of `log_error` is Godot's")]
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::classes::{ILogger, Os, ScriptBacktrace, logger::ErrorType};
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -55,7 +56,7 @@ pub fn stop_listening() {
 }
 
 /// Runs `call`, and gives the first script error that happened in it.
-pub fn during<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
+fn during<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
     let earlier = UNCLAIMED.take();
     let result = call();
     (result, UNCLAIMED.replace(earlier).map(|(text, _)| text))
@@ -64,4 +65,22 @@ pub fn during<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
 /// The first error outside any hook since the last call, and how many there were.
 pub fn take_unclaimed() -> Option<(String, u64)> {
     UNCLAIMED.take()
+}
+
+/// Calls a script's hook and reads what it returns. Any failure is named after the hook.
+pub fn call_hook<T>(
+    node: &Gd<Object>,
+    hook: &StringName,
+    arguments: &[Variant],
+    read: impl FnOnce(&Variant) -> Result<T>,
+) -> Result<T> {
+    ensure!(node.is_instance_valid(), "it was freed");
+    let (returned, script_error) = during(|| node.clone().try_call(hook, arguments));
+    if let Some(error) = script_error {
+        bail!("{hook}: script error: {error}");
+    }
+    let returned = returned.map_err(|_| {
+        anyhow!("{hook}: it cannot be called; check its parameters against the help for RLAgent")
+    })?;
+    read(&returned).with_context(|| hook.to_string())
 }

@@ -55,7 +55,7 @@ impl KnackTrainer {
     /// Returns `ERR_BUSY` if training or a command is running, and `FAILED` if it cannot start,
     /// which `error_occurred` then explains.
     #[func]
-    fn start(&self, #[opt(default = Options::none())] options: Options) -> Error {
+    fn start(&mut self, #[opt(default = Options::none())] options: Options) -> Error {
         let options = parse_options(&options.0);
         on_main_thread(|director| {
             if director.training().is_some()
@@ -80,19 +80,19 @@ impl KnackTrainer {
 
     /// Stops learning until `resume()`. Meanwhile the agents play the current policy.
     #[func]
-    fn pause(&self) {
+    fn pause(&mut self) {
         on_main_thread(|director| director.set_paused(true));
     }
 
     /// Goes on learning after `pause()`.
     #[func]
-    fn resume(&self) {
+    fn resume(&mut self) {
         on_main_thread(|director| director.set_paused(false));
     }
 
     /// Stops training and saves it, without holding up the game. `training_stopped` follows.
     #[func]
-    fn stop(&self) {
+    fn stop(&mut self) {
         on_main_thread(|director| director.stop_training(StopReason::Requested));
     }
 

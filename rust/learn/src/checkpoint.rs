@@ -1,6 +1,7 @@
 //! A [`Trainer`] as a file: all that a resume needs to go on bit for bit.
 
 use crate::ppo;
+use crate::reward::Shaper;
 use crate::trainer::{Counters, Trainer};
 use anyhow::{Context, Result, ensure};
 use knack_core::episode::Episode;
@@ -20,6 +21,8 @@ struct Header {
     counters: Counters,
     recent_episodes: VecDeque<Episode>,
     ppo: ppo::State,
+    #[serde(default)]
+    shaper: Option<Shaper>,
 }
 
 fn shape_of(settings: &Settings) -> BTreeMap<String, String> {
@@ -38,7 +41,8 @@ pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
         shape: shape_of(&trainer.settings),
         counters: trainer.counters.clone(),
         recent_episodes: trainer.recent.clone(),
-        ppo: trainer.learner.write(&mut file),
+        ppo: trainer.learner.write(&mut file)?,
+        shaper: trainer.shaper.clone(),
     };
     file.finish(FORMAT, &header)
 }
@@ -61,6 +65,7 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
         ensure!(here == *there, "setting {name} is {here} here but {there} in the checkpoint");
     }
     trainer.learner.read(&file, header.ppo)?;
+    trainer.shaper = header.shaper;
     trainer.counters = header.counters;
     trainer.recent = header.recent_episodes;
     Ok(())

@@ -28,12 +28,23 @@ impl Distributions {
         inputs: Tensor<2>,
         masks: &[bool],
     ) -> Self {
-        let outputs = compute.mlp(inputs, parameters, shape);
         let continuous = space.continuous_size();
-        let gaussian = (continuous > 0).then(|| {
-            let log_std = parameters.clone().narrow(0, shape.parameter_count(), continuous);
-            (columns(&outputs, 0..continuous), log_std.reshape([1, continuous]))
-        });
+        let log_std = (continuous > 0)
+            .then(|| parameters.clone().narrow(0, shape.parameter_count(), continuous));
+        Self::new(compute, space, compute.mlp(inputs, parameters, shape), log_std, masks)
+    }
+
+    /// From `outputs` `[rows, action size]`, and `log_std` if any action is continuous.
+    pub fn new(
+        compute: &Compute,
+        space: &ActionSpace,
+        outputs: Tensor<2>,
+        log_std: Option<Tensor<1>>,
+        masks: &[bool],
+    ) -> Self {
+        let continuous = space.continuous_size();
+        let gaussian = log_std
+            .map(|log_std| (columns(&outputs, 0..continuous), log_std.reshape([1, continuous])));
         let penalties = masks.contains(&false).then(|| {
             let penalties = masks.iter().map(|&allowed| if allowed { 0.0 } else { MASKED });
             compute.matrix(penalties.collect(), space.mask_size())
@@ -60,6 +71,22 @@ impl Distributions {
             .iter()
             .map(|(part, log_p)| log_p.clone() * columns(samples, part.clone()));
         total(continuous.chain(discrete).map(|terms| terms.sum_dim(1)))
+    }
+
+    /// The mean KL divergence of these distributions from `reference`, in closed form.
+    pub fn divergence_from(&self, reference: &Self) -> Tensor<1> {
+        let continuous = self.gaussian.iter().zip(&reference.gaussian).map(
+            |((means, log_std), (reference_means, reference_log_std))| {
+                let log_ratio = log_std.clone() - reference_log_std.clone();
+                let distance = (means.clone() - reference_means.clone())
+                    * reference_log_std.clone().neg().exp();
+                distance.square() * 0.5 + ((log_ratio.clone() * 2.0).exp() * 0.5 - log_ratio - 0.5)
+            },
+        );
+        let discrete = self.categoricals.iter().zip(&reference.categoricals);
+        let discrete = discrete
+            .map(|((_, log_p), (_, log_q))| log_p.clone().exp() * (log_p.clone() - log_q.clone()));
+        total(continuous.chain(discrete).map(|terms| terms.sum_dim(1).mean()))
     }
 
     /// The mean entropy before the squash.

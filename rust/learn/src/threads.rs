@@ -6,7 +6,7 @@ use crate::trainer::{Delivery, Status, Trainer};
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use knack_core::clip::Id;
-use knack_core::files::write_atomically;
+use knack_core::files::{create_ignored_folder, write_atomically};
 use knack_core::library::{ClipStore, LibraryFolder, Recording};
 use knack_core::run::RunFolder;
 use knack_core::run::metrics::{MetricsLog, Row};
@@ -59,6 +59,7 @@ impl<T> Drop for Worker<T> {
 pub enum WriteJob {
     Log(Row),
     Save(Box<Trainer>),
+    Snapshot(Box<Trainer>),
 }
 
 /// Writes a run's files in the order given, until every sender is dropped.
@@ -72,6 +73,7 @@ pub fn spawn_writer(
         queue.iter().try_for_each(|job| match job {
             WriteJob::Log(row) => log.append(&row),
             WriteJob::Save(trainer) => save(&folder, &trainer),
+            WriteJob::Snapshot(trainer) => save(&folder.snapshot(trainer.counters.steps), &trainer),
         })
     };
     Ok((jobs, Worker::spawn("writer", write)?))
@@ -79,6 +81,10 @@ pub fn spawn_writer(
 
 fn save(folder: &RunFolder, trainer: &Trainer) -> Result<()> {
     let name = &trainer.behavior.name;
+    create_ignored_folder(folder.path())?;
+    if let Some(baseline) = trainer.learner.baseline().filter(|_| !folder.baseline(name).exists()) {
+        write_atomically(&folder.baseline(name), &baseline.to_bytes()?)?;
+    }
     // The checkpoint goes last, so that it never records a best score whose policy is not on disk.
     if let Some(best) = trainer.best_policy() {
         write_atomically(&folder.best_policy(name), &best.to_bytes()?)?;
@@ -165,11 +171,15 @@ fn learn(
     // A send fails only when the other side has ended, and that side reports why.
     let mut updates = || -> Result<()> {
         for delivery in inbox {
+            let (before, every) = (trainer.counters.steps, trainer.settings.snapshot_steps);
             let Some(row) = trainer.learn(&delivery, &|| signals.cancelled.load(Relaxed))? else {
                 break;
             };
             let _ = outbox.send(trainer.status());
             let _ = writer.send(WriteJob::Log(row));
+            if trainer.shaper.is_some() && trainer.counters.steps / every > before / every {
+                let _ = writer.send(WriteJob::Snapshot(Box::new(trainer.clone())));
+            }
             if saved_at.is_none_or(|time| time.elapsed() >= interval) {
                 saved_at = Some(Instant::now());
                 let _ = writer.send(WriteJob::Save(Box::new(trainer.clone())));

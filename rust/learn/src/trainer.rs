@@ -1,13 +1,16 @@
 //! One behaviour's training: its learner, its counters and its score.
 
 use crate::ppo::Ppo;
+use crate::reward::Shaper;
 use anyhow::Result;
 use knack_core::episode::{Episode, Score};
 use knack_core::policy::{Behavior, Policy};
+use knack_core::preferences::RewardModel;
 use knack_core::rollout::Rollout;
 use knack_core::run::metrics::{Row, Scalars};
 use knack_core::settings::Settings;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -21,6 +24,10 @@ pub struct Delivery {
     pub progress: f64,
     /// Wall-clock time since the last delivery.
     pub seconds: f64,
+    /// Adds its reward to the rollout's own.
+    pub reward_model: Option<Arc<RewardModel>>,
+    /// To be logged with the update's own figures.
+    pub scalars: Scalars,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +49,8 @@ pub struct Status {
     /// Over the recent episodes.
     pub score: Option<Score>,
     pub reached_target: bool,
+    /// Signs so far that the policy games the reward model.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -49,6 +58,8 @@ pub struct Trainer {
     pub(crate) behavior: Behavior,
     pub(crate) settings: Settings,
     pub(crate) learner: Ppo,
+    /// Present once there has been a reward model.
+    pub(crate) shaper: Option<Shaper>,
     pub(crate) counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
     /// `None` when this process has found nothing better than the run folder holds.
@@ -62,11 +73,17 @@ impl Trainer {
             learner: Ppo::new(behavior.clone(), settings.clone(), seed),
             behavior,
             settings,
+            shaper: None,
             counters: Counters::default(),
             recent: VecDeque::new(),
             best: None,
             reached_target: false,
         }
+    }
+
+    /// See [`Ppo::start_from`].
+    pub fn start_from(&mut self, policy: Arc<Policy>) {
+        self.learner.start_from(policy);
     }
 
     pub fn status(&self) -> Status {
@@ -75,6 +92,7 @@ impl Trainer {
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
             reached_target: self.reached_target,
+            warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
         }
     }
 
@@ -87,9 +105,10 @@ impl Trainer {
     }
 
     /// The policy to store as the best. Until a window is full that is the latest: the first
-    /// episodes to finish are the short ones, and say little.
+    /// episodes to finish are the short ones, and say little. With a reward model too: the task's
+    /// return alone would pick the policy with the least style.
     pub fn best_policy(&self) -> Option<Arc<Policy>> {
-        match self.counters.best_return {
+        match self.counters.best_return.filter(|_| self.shaper.is_none()) {
             None => Some(self.policy()),
             Some(_) => self.best.clone(),
         }
@@ -102,14 +121,28 @@ impl Trainer {
         delivery: &Delivery,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Row>> {
-        let Delivery { rollout, dropped_steps, progress, seconds } = delivery;
-        let mut learner = self.learner.clone();
-        let Some(mut scalars) = learner.update(rollout, *progress, is_cancelled)? else {
+        let Delivery { rollout, dropped_steps, progress, seconds, reward_model, .. } = delivery;
+        let (mut learner, mut shaper, mut scalars) =
+            (self.learner.clone(), self.shaper.clone(), delivery.scalars.clone());
+        let mut shaped = Cow::Borrowed(rollout);
+        if let Some(model) = reward_model {
+            shaped.to_mut().rewards = shaper.get_or_insert_default().rewards(
+                model,
+                rollout,
+                &self.settings,
+                &mut scalars,
+            );
+        }
+        let Some(of_update) = learner.update(&shaped, *progress, is_cancelled)? else {
             return Ok(None);
         };
+        scalars.extend(of_update);
         // Before the swap: these episodes were played by the policy that is being replaced.
         self.judge(&rollout.episodes, &mut scalars);
-        self.learner = learner;
+        if let Some(shaper) = &mut shaper {
+            shaper.watch(&self.recent, self.learner.is_warming_up(), &self.settings, &mut scalars);
+        }
+        (self.learner, self.shaper) = (learner, shaper);
 
         let steps = rollout.len() as u64 + dropped_steps;
         let counters = &mut self.counters;

@@ -18,6 +18,9 @@ class Aimer:
 	func _action_mask() -> Dictionary:
 		return {"side": [true, true, false]}
 
+	func _manual_action() -> Dictionary:
+		return {"aim": mark, "side": mark > 0.0}
+
 	func _act(action: Dictionary) -> void:
 		assert(action.side != 2)
 		add_reward(float(action.side == int(mark > 0.0)) - absf(action.aim[0] - mark))

@@ -62,9 +62,7 @@ fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
 pub fn parse(bytes: &[u8]) -> Result<Vec<Label>> {
     files::check_size(bytes.len() as u64, MAX_FILE_BYTES)?;
     let text = files::decode_text(bytes)?;
-    if let Some(line) = text.lines().position(files::is_conflict_mark) {
-        bail!("line {} is a git conflict mark; finish the merge", line + 1);
-    }
+    files::check_no_conflict(&text)?;
     let rows = match text.trim_start().chars().next() {
         None => bail!("the file is empty"),
         Some('[' | '{') => json_rows(&text)?,

@@ -166,6 +166,14 @@ pub fn microseconds() -> u64 {
     LAST.fetch_add(1, Relaxed)
 }
 
+/// The name to put on labels until the person gives another.
+pub fn user_name() -> String {
+    ["USER", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "designer".into())
+}
+
 pub fn fresh_id() -> Id {
     Id::of(&rand::random::<[u8; 16]>())
 }

@@ -28,8 +28,7 @@ impl Policy {
             file.floats(format!("layer.{index}.bias"), &shape[1..], &self.parameters[layer.bias]);
         }
         file.floats("log_std", &[self.log_std().len()], self.log_std());
-        file.floats("input.mean", &[self.network.inputs], &self.normalizer.mean);
-        file.floats("input.std", &[self.network.inputs], &self.normalizer.std);
+        self.normalizer.write(&mut file);
         let behavior = self.behavior.clone();
         let header =
             Header { behavior, inputs: self.layout, network: self.network, steps: self.steps };
@@ -55,14 +54,7 @@ impl Policy {
             parameters.extend(file.floats(&format!("layer.{index}.bias"), &shape[1..])?);
         }
         parameters.extend(file.floats("log_std", &[spaces.action.continuous_size()])?);
-        let normalizer = Normalizer {
-            mean: file.floats("input.mean", &[network.inputs])?,
-            std: file.floats("input.std", &[network.inputs])?,
-        };
-        ensure!(
-            normalizer.std.iter().all(|&std| std > 0.0),
-            "it is damaged (input.std is not positive)"
-        );
+        let normalizer = Normalizer::read(&file, network.inputs)?;
         Ok(Self { behavior, layout, normalizer, network, parameters, steps })
     }
 }

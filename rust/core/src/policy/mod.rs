@@ -8,7 +8,7 @@ use crate::distribution::Distribution;
 use crate::input::InputLayout;
 use crate::network::Mlp;
 use crate::normalizer::Normalizer;
-use crate::random::Rng;
+use crate::random::{Rng, normal};
 use crate::space::Spaces;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -65,6 +65,28 @@ impl Batch {
 impl Policy {
     pub fn log_std(&self) -> &[f32] {
         &self.parameters[self.network.parameter_count()..]
+    }
+
+    /// A policy that acts the same but also sees its previous action, which smoothness needs.
+    pub fn with_previous_action(&self) -> Self {
+        let mut policy = self.clone();
+        if !std::mem::replace(&mut policy.layout.previous_action, true) {
+            let (added, first) = (self.behavior.spaces.action.size(), self.network.layer(0));
+            policy
+                .parameters
+                .splice(first.weights.end..first.weights.end, vec![0.0; added * first.outputs]);
+            policy.network.inputs += added;
+            policy.normalizer.mean.extend(vec![0.0; added]);
+            // About the spread of a squashed value, and of a one-hot choice.
+            policy.normalizer.std.extend(vec![0.5; added]);
+        }
+        policy
+    }
+
+    /// Adds noise to the batch's inputs, `spread` times as wide as each varied in training.
+    pub fn blur(&self, batch: &mut Batch, spread: f32, rng: &mut Rng) {
+        let inputs = batch.inputs.iter_mut().zip(self.normalizer.std.iter().cycle());
+        inputs.for_each(|(input, std)| *input += spread * std * normal(rng));
     }
 
     /// One row of a batch that [`Self::decide`] has been through.

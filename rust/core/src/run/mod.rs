@@ -59,6 +59,26 @@ impl RunFolder {
         self.file_of(behavior, &format!("best.{}", policy::EXTENSION))
     }
 
+    /// A copy of the policy that the run started from.
+    pub fn baseline(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, &format!("baseline.{}", policy::EXTENSION))
+    }
+
+    /// A run folder of its own, holding the run as it was at `steps`.
+    pub fn snapshot(&self, steps: u64) -> Self {
+        Self(self.0.join("snapshots").join(steps.to_string()))
+    }
+
+    /// The steps of each snapshot, rising.
+    pub fn snapshots(&self) -> Vec<u64> {
+        let mut steps: Vec<_> = files::names_in(&self.0.join("snapshots"))
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .collect();
+        steps.sort_unstable();
+        steps
+    }
+
     pub fn file_of(&self, behavior: &str, ending: &str) -> PathBuf {
         self.0.join(format!("{}.{ending}", names::file_stem(behavior)))
     }
@@ -69,6 +89,14 @@ impl RunFolder {
 
     pub fn best_policies(&self) -> Vec<PathBuf> {
         self.files_ending(&format!(".best.{}", policy::EXTENSION))
+    }
+
+    /// Reads and removes the file in which another process gives the run an order.
+    pub fn take_control(&self) -> Option<String> {
+        let path = self.0.join("control");
+        let order = std::fs::read_to_string(&path).ok().filter(|order| !order.trim().is_empty())?;
+        let _ = std::fs::remove_file(path);
+        Some(order.trim().to_owned())
     }
 
     pub fn holds_run(&self) -> bool {

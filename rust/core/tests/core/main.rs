@@ -1,5 +1,8 @@
 mod config;
+mod exchange;
+mod library;
 mod policy;
+mod preferences;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -3,8 +3,8 @@
 use super::action::ActionCodec;
 use super::node::RLAgent;
 use super::observation::ObservationReader;
-use crate::script_errors;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::script_errors::call_hook as call;
+use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
 use knack_core::space::Spaces;
 use std::cell::OnceCell;
@@ -91,21 +91,4 @@ impl Hooks {
         let Some(hook) = &self.manual_action else { return Ok(()) };
         call(&self.node, hook, &[], |given| self.actions.read_action(given, action))
     }
-}
-
-fn call<T>(
-    node: &Gd<Object>,
-    hook: &StringName,
-    arguments: &[Variant],
-    read: impl FnOnce(&Variant) -> Result<T>,
-) -> Result<T> {
-    ensure!(node.is_instance_valid(), "it was freed");
-    let (returned, script_error) = script_errors::during(|| node.clone().try_call(hook, arguments));
-    if let Some(error) = script_error {
-        bail!("{hook}: script error: {error}");
-    }
-    let returned = returned.map_err(|_| {
-        anyhow!("{hook}: it cannot be called; check its parameters against the help for RLAgent")
-    })?;
-    read(&returned).with_context(|| hook.to_string())
 }

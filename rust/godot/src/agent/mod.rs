@@ -211,7 +211,7 @@ impl Agent {
         self.state.borrow_mut().is_requested = true;
     }
 
-    fn end(&self, outcome: Outcome, success: bool) {
+    pub fn end(&self, outcome: Outcome, success: bool) {
         match self.phase.get() {
             Phase::Running => self.state.borrow_mut().is_requested = false,
             Phase::Over { outcome: Outcome::Truncated, .. } if outcome == Outcome::Ended => {}

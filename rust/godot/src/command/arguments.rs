@@ -1,15 +1,21 @@
 //! Options that several commands share.
 
+use crate::agent::Agent;
 use crate::director::GivenPolicy;
-use crate::paths;
-use crate::recording::Order;
-use anyhow::{Context, Result, ensure};
+use crate::judge::Bench;
+use crate::recording::{self, Order};
+use crate::{coordinator, paths};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, value_parser};
 use knack_core::clip::MAX_STEPS;
 use knack_core::config::{self, Config};
-use knack_core::library::LibraryFolder;
+use knack_core::library::{Library, LibraryFolder};
+use knack_core::names;
 use knack_core::policy::{self, Policy};
+use knack_core::preferences::{self, RewardModel, judges::Temper};
 use knack_core::run::RunFolder;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 #[derive(Args)]
@@ -104,11 +110,38 @@ pub fn load_policy(argument: &str) -> Result<GivenPolicy> {
     Ok(GivenPolicy { policy: Arc::new(policy), source, behavior, is_named, is_from_run: false })
 }
 
+pub fn load_reward_model(path: &str) -> Result<RewardModel> {
+    RewardModel::from_bytes(&paths::read(path, preferences::FORMAT.max_bytes)?)
+        .with_context(|| format!("reward model {path}"))
+}
+
 #[derive(Args)]
-pub struct Clips {
+pub struct Shelf {
     /// The folder of clips and labels [default: the recorder's, or res://knack_library]
     #[arg(long, value_name = "DIR")]
     library: Option<String>,
+}
+
+impl Shelf {
+    fn given(&self) -> Option<LibraryFolder> {
+        let path = self.library.as_deref()?;
+        Some(if path.starts_with("res://") {
+            paths::library(path)
+        } else {
+            LibraryFolder::new(paths::from_caller(path))
+        })
+    }
+
+    /// Only once the scene is in the tree.
+    pub fn open(&self) -> Library {
+        Library::open(self.given().unwrap_or_else(recording::scene_library))
+    }
+}
+
+#[derive(Args)]
+pub struct Clips {
+    #[command(flatten)]
+    pub shelf: Shelf,
     /// Decisions in each clip [default: the recorder's, or two seconds]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_STEPS as i64))]
     clip_steps: Option<u32>,
@@ -120,7 +153,7 @@ pub struct Clips {
 impl Clips {
     pub fn order(&self, clips: Option<usize>, seed: u64) -> Order {
         Order {
-            library: self.library.as_deref().map(library_folder),
+            library: self.shelf.given(),
             clip_steps: self.clip_steps.map(|steps| steps as usize),
             behavior: None,
             has_footage: !self.no_pictures,
@@ -131,11 +164,69 @@ impl Clips {
     }
 }
 
-pub fn library_folder(path: &str) -> LibraryFolder {
-    if path.starts_with("res://") {
-        paths::library(path)
-    } else {
-        LibraryFolder::new(paths::from_caller(path))
+#[derive(Args)]
+pub struct Judging {
+    /// A script that extends KnackJudge, to answer in place of a person
+    #[arg(long, value_name = "SCRIPT")]
+    judge: Option<String>,
+    /// How a judge with _score_step() turns scores into verdicts
+    #[arg(long, default_value = "perfect", value_parser = Temper::NAMED.map(|(name, _)| name))]
+    temper: String,
+}
+
+impl Judging {
+    pub fn summon(&self, seed: u64) -> Result<Option<Bench>> {
+        let summon = |path: &String| {
+            Bench::new(path, Temper::parse(&self.temper)?, seed)
+                .with_context(|| format!("judge {path}"))
+        };
+        self.judge.as_ref().map(summon).transpose()
+    }
+}
+
+/// The behaviour that a command is about: the named one, or the scene's only one. Also gives an
+/// agent of it. `None` until the scene has agents.
+pub fn scene_behavior(name: Option<&str>) -> Result<Option<(String, Rc<Agent>)>> {
+    let mut agents = coordinator::agents();
+    agents.retain(|agent| agent.wiring().follows_command());
+    let mut known: BTreeMap<_, _> = agents
+        .into_iter()
+        .rev()
+        .map(|agent| (agent.wiring().behavior.to_string(), agent))
+        .collect();
+    match name {
+        _ if known.is_empty() => Ok(None),
+        Some(name) => known
+            .remove_entry(name)
+            .map(Some)
+            .ok_or_else(|| names::unknown("behavior", name, known.keys().map(String::as_str))),
+        None if known.len() == 1 => Ok(known.pop_first()),
+        None => bail!("the scene has the behaviors {:?}; choose one with --behavior", known.keys()),
+    }
+}
+
+#[derive(Args)]
+pub struct Baseline {
+    /// The policy to start from, which is never changed [default: the agent's trained_policy]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<String>,
+    /// Which behavior, if there are several
+    #[arg(long, value_name = "NAME")]
+    pub behavior: Option<String>,
+}
+
+impl Baseline {
+    pub fn load(&self, agent: Option<&Agent>) -> Result<Arc<Policy>> {
+        if let Some(path) = &self.policy {
+            return Ok(load_policy(path)?.policy);
+        }
+        let advice = "there is no policy to start from; train or clone one first, then pass --policy or set the agent's trained_policy";
+        let (agent, resource) =
+            agent.and_then(|agent| Some((agent, agent.wiring().policy?))).context(advice)?;
+        resource
+            .bind()
+            .policy()
+            .map_err(|problem| anyhow!("{}: trained_policy: {problem}", agent.path))
     }
 }
 

@@ -13,6 +13,7 @@ pub struct ProgressLine {
     /// The run's steps at that time.
     steps: Option<u64>,
     steps_per_second: f64,
+    line: String,
     width: usize,
     /// Printing can call a script's logger, so it waits for [`Self::flush`].
     unprinted: String,
@@ -26,6 +27,7 @@ impl ProgressLine {
             shown_at: Instant::now(),
             steps: None,
             steps_per_second: 0.0,
+            line: String::new(),
             width: 0,
             unprinted: String::new(),
         }
@@ -41,7 +43,18 @@ impl ProgressLine {
             return;
         }
         self.shown_at = Instant::now();
-        let line = line();
+        self.replace(line());
+    }
+
+    /// For a line that may stay the same for hours.
+    pub fn show_when_changed(&mut self, line: String) {
+        if line != self.line {
+            self.replace(line);
+        }
+    }
+
+    fn replace(&mut self, line: String) {
+        self.line.clone_from(&line);
         if self.is_terminal {
             self.width = self.width.max(line.chars().count());
             self.unprinted += &format!("\r{line:0$}\r", self.width);

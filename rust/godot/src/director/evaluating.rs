@@ -6,10 +6,12 @@ use anyhow::{Result, bail, ensure};
 use knack_core::evaluation::Evaluation;
 use knack_core::names;
 use knack_core::policy::Policy;
+use knack_core::random::Rng;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct GivenPolicy {
     pub policy: Arc<Policy>,
     /// The file's name, for messages.
@@ -27,6 +29,8 @@ pub struct Evaluating {
     pub decisions: u64,
     /// For agents with no `max_episode_steps`, whose episodes might never end.
     pub episode_limit: u64,
+    /// Noise for the policies' inputs.
+    pub blur: Option<(f32, Rng)>,
     /// If empty, the scene's own policies are evaluated.
     given: Vec<GivenPolicy>,
     has_begun: bool,
@@ -38,6 +42,7 @@ impl Evaluating {
             tally: Evaluation::new(episodes),
             decisions: 0,
             episode_limit,
+            blur: None,
             given,
             has_begun: false,
         }

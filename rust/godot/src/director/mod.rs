@@ -77,6 +77,10 @@ impl Director {
         self.training.as_ref().filter(|training| training.run.stop_reason().is_none())
     }
 
+    pub fn training_mut(&mut self) -> Option<&mut Training> {
+        self.training.as_mut()
+    }
+
     /// The run, even while it stops.
     pub fn run(&self) -> Option<&Run> {
         self.training.as_ref().map(|training| &training.run)
@@ -100,7 +104,9 @@ impl Director {
     }
 
     pub fn set_paused(&mut self, paused: bool) {
-        if let Some(training) = &mut self.training {
+        if let Some(training) =
+            self.training.as_mut().filter(|training| training.is_paused != paused)
+        {
             training.is_paused = paused;
             self.epoch += 1;
         }
@@ -205,7 +211,7 @@ impl Director {
         seat.variety = self.variety;
         match (&mut self.training, &self.evaluating) {
             _ if self.is_manual && seat.wiring.follows_command() => {}
-            (Some(training), _) if seat.wiring.follows_command() => {
+            (Some(training), _) if training.trains(&seat.wiring) => {
                 training.seat(agent, &mut seat, &mut warnings)?
             }
             (_, Some(evaluating)) => evaluating.seat(agent, &mut seat, &mut warnings)?,
@@ -218,7 +224,12 @@ impl Director {
     pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
         match driver {
             Driver::Manual => Ok(()),
-            Driver::Fixed(policy) => policy.0.decide(batch, None),
+            Driver::Fixed(policy) => {
+                if let Some(Evaluating { blur: Some((spread, rng)), .. }) = &mut self.evaluating {
+                    policy.0.blur(batch, *spread, rng);
+                }
+                policy.0.decide(batch, None)
+            }
             Driver::Learner(lane, policy) => match self.run_of(*lane) {
                 Some(run) => run.explore(lane.index, batch),
                 // A hook replaced the run during this tick.

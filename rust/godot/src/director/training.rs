@@ -18,6 +18,8 @@ pub struct Training {
     pub(super) id: u64,
     pub run: Run,
     pub is_paused: bool,
+    /// If set, the other behaviours play their own policies.
+    pub only_behavior: Option<String>,
     /// For each lane, the first of its agents and the settings that the scene gave it.
     founders: Vec<(String, Option<(String, Settings)>)>,
 }
@@ -37,7 +39,12 @@ impl Summary {
 
 impl Training {
     pub(super) fn new(id: u64, run: Run) -> Self {
-        Self { id, run, is_paused: false, founders: Vec::new() }
+        Self { id, run, is_paused: false, only_behavior: None, founders: Vec::new() }
+    }
+
+    pub(super) fn trains(&self, wiring: &Wiring) -> bool {
+        wiring.follows_command()
+            && self.only_behavior.as_ref().is_none_or(|name| wiring.behavior == name.as_str())
     }
 
     /// Once there are agents to train, checks the names in use.
@@ -45,7 +52,8 @@ impl Training {
         if self.run.has_begun() || self.run.stop_reason().is_some() {
             return Ok(());
         }
-        let wirings = agents.iter().map(|agent| agent.wiring()).filter(Wiring::follows_command);
+        let wirings =
+            agents.iter().map(|agent| agent.wiring()).filter(|wiring| self.trains(wiring));
         let behaviors: BTreeSet<_> = wirings.map(|wiring| wiring.behavior.to_string()).collect();
         let behaviors: Vec<_> = behaviors.iter().map(String::as_str).collect();
         for (index, a) in behaviors.iter().enumerate() {

@@ -6,6 +6,8 @@ use godot::prelude::*;
 use knack_core::clip::Clip;
 use std::sync::Arc;
 
+type Bytes = Arc<Vec<u8>>;
+
 /// A short stretch of one agent's play, from `KnackLibrary.load_clip()`.
 ///
 /// Steps count from 0. A step is an observation, the action taken on it, and the reward that
@@ -97,7 +99,7 @@ impl KnackClip {
     }
 
     /// The stage and the tracks.
-    pub fn footage(&self) -> Result<(Arc<Vec<u8>>, Arc<Vec<u8>>)> {
+    pub fn footage(&self) -> Result<(Bytes, Bytes)> {
         let tracks = Arc::new(self.clip()?.tracks.clone());
         let stage = self
             .stage

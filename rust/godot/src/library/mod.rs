@@ -9,7 +9,7 @@ use crate::paths;
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_core::clip::Id;
-use knack_core::labels::{Choice, Label, Statistics, exchange};
+use knack_core::labels::{Choice, Label, Statistics, exchange, user_name};
 use knack_core::library::{Library, PairPicker};
 use knack_core::random::generator;
 use std::collections::{HashMap, VecDeque};
@@ -41,9 +41,8 @@ impl KnackLibrary {
     /// exported game `res://` is the executable's folder.
     #[func]
     fn open(path: GString) -> Gd<Self> {
-        let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         Gd::from_object(Self {
-            person: user.as_deref().unwrap_or("designer").into(),
+            person: GString::from(&user_name()),
             library: Library::open(paths::library(&path.to_string())),
             picker: PairPicker::new(generator(rand::random(), "pairs")),
             added: Vec::new(),

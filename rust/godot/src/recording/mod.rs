@@ -69,6 +69,19 @@ pub fn saved() -> (Vec<Id>, Option<LibraryFolder>) {
     STUDIO.with_borrow(|studio| (studio.desk.saved.clone(), studio.desk.last_library.clone()))
 }
 
+/// The library of the scene's first recorder, or the default one.
+pub fn scene_library() -> LibraryFolder {
+    let mut recorders: Vec<_> =
+        STUDIO.with_borrow(|studio| studio.recorders.iter().map(|recorder| recorder.id).collect());
+    recorders.extend(ARRIVALS.with_borrow(Vec::clone));
+    let first = recorders
+        .into_iter()
+        .find_map(|id| Gd::<TrajectoryRecorder>::try_from_instance_id(id).ok());
+    crate::paths::library(
+        &first.map(|node| node.bind().terms()).unwrap_or_default().library.to_string(),
+    )
+}
+
 pub fn saved_count() -> usize {
     STUDIO.with_borrow(|studio| studio.desk.saved.len())
 }

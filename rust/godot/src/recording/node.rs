@@ -61,7 +61,8 @@ pub struct TrajectoryRecorder {
     tracked_properties: PackedStringArray,
 
     /// A scene to replay on in place of the arena's own visuals, for what cannot be captured, such
-    /// as `_draw()` and particles. Its nodes are matched by their paths.
+    /// as `_draw()` and particles. Its file must be named `NAME.replay.tscn`, and its nodes are
+    /// matched by their paths.
     #[export]
     replay_scene: Option<Gd<PackedScene>>,
 

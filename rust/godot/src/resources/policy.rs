@@ -86,10 +86,10 @@ fn summary(policy: &Policy) -> String {
         behavior.spaces.action.parts().iter().map(|part| format!("{}: {}", part.name, part.kind));
     let decides = match behavior.decision_period {
         0 => "on request".to_owned(),
-        period => format!("every {period} of {} ticks a second", behavior.tick_rate),
+        period => format!("every {period} ticks at {} Hz", behavior.tick_rate),
     };
     format!(
-        "Behavior: {}\nTrained: {} steps\nDecides: {decides}\nSees: {}\nDoes: {}",
+        "{:?}, trained for {} steps\nDecides: {decides}\nSees: {}\nDoes: {}",
         behavior.name,
         policy.steps,
         sees.collect::<Vec<_>>().join(", "),

@@ -2,11 +2,12 @@
 
 mod advantages;
 
+use crate::anchor::Anchor;
 use crate::distribution::Distributions;
 use crate::network::{Compute, Network, gather, to_vec};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
-use knack_core::normalizer::RunningMoments;
+use knack_core::normalizer::{Normalizer, RunningMoments};
 use knack_core::policy::{Behavior, Policy};
 use knack_core::random::{Rng, generator};
 use knack_core::rollout::Rollout;
@@ -15,11 +16,14 @@ use knack_core::settings::Settings;
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// A standard deviation of 0.6 covers tanh's range without piling actions up at its ends.
-const INITIAL_LOG_STD: f32 = -0.5;
+pub const INITIAL_LOG_STD: f32 = -0.5;
 /// Keeps the exponential finite for an action that the policy has long left behind.
 const MAX_LOG_RATIO: f32 = 10.0;
+
+pub const KL_TAG: &str = "policy/kl_to_ref";
 
 #[derive(Clone)]
 pub struct Ppo {
@@ -28,6 +32,8 @@ pub struct Ppo {
     compute: Compute,
     actor: Network,
     critic: Network,
+    /// Present when training started from a policy.
+    anchor: Option<Anchor>,
     state: State,
 }
 
@@ -38,6 +44,9 @@ pub struct State {
     /// The critic predicts returns in units of these moments, so rewards may have any scale.
     returns: RunningMoments,
     shuffler: Rng,
+    /// The anchor's weight, if there is one.
+    #[serde(default)]
+    anchor_weight: Option<f32>,
 }
 
 /// A rollout made ready for the epochs.
@@ -46,6 +55,9 @@ struct Lessons<'a> {
     inputs: Vec<f32>,
     advantages: Vec<f32>,
     value_targets: Vec<f32>,
+    /// What the anchor's policy outputs for the inputs.
+    reference: Vec<f32>,
+    trains_actor: bool,
 }
 
 /// Sums over the rows of the last epoch.
@@ -56,6 +68,7 @@ struct Totals {
     entropy: f64,
     divergence: f64,
     clipped: f64,
+    from_reference: f64,
 }
 
 impl Ppo {
@@ -76,17 +89,40 @@ impl Ppo {
                 inputs: RunningMoments::new(inputs),
                 returns: RunningMoments::new(1),
                 shuffler: rng,
+                anchor_weight: None,
             },
+            anchor: None,
             behavior,
             settings,
         }
+    }
+
+    /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
+    pub fn start_from(&mut self, policy: Arc<Policy>) {
+        self.actor = Network::new(policy.network, policy.parameters.clone());
+        self.anchor = Some(Anchor::new(policy));
+    }
+
+    pub fn baseline(&self) -> Option<&Arc<Policy>> {
+        self.anchor.as_ref().map(|anchor| &anchor.reference)
+    }
+
+    /// Whether the actor still waits for the critic to learn what its play is worth.
+    pub fn is_warming_up(&self) -> bool {
+        self.anchor.is_some() && self.state.returns.count() < self.settings.critic_warmup_steps
+    }
+
+    /// A policy that was started from keeps its scaling, or it would change without learning.
+    fn normalizer(&self) -> Normalizer {
+        self.baseline()
+            .map_or_else(|| self.state.inputs.normalizer(), |baseline| baseline.normalizer.clone())
     }
 
     pub fn policy(&self, steps: u64) -> Policy {
         Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
-            normalizer: self.state.inputs.normalizer(),
+            normalizer: self.normalizer(),
             network: self.actor.shape,
             parameters: self.actor.parameters.clone(),
             steps,
@@ -96,7 +132,7 @@ impl Ppo {
     /// The return that the critic expects from each row of unscaled inputs.
     pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
         let (mean, std) = self.state.returns.column(0);
-        let scaled = self.state.inputs.normalizer().applied(inputs);
+        let scaled = self.normalizer().applied(inputs);
         self.critic.outputs(&self.compute, &scaled).iter().map(|value| mean + std * value).collect()
     }
 
@@ -138,7 +174,13 @@ impl Ppo {
             ("train/explained_variance", explained_variance),
             ("train/learning_rate", learning_rate),
         ];
-        Ok(Some(scalars.map(|(tag, value)| (tag.to_owned(), value)).into()))
+        let mut scalars: Scalars = scalars.map(|(tag, value)| (tag.to_owned(), value)).into();
+        if let Some(anchor) = self.anchor.as_mut().filter(|_| lessons.trains_actor) {
+            anchor.adapt(totals.from_reference / rows, self.settings.kl_budget);
+            scalars.insert(KL_TAG.into(), totals.from_reference / rows);
+            scalars.insert("policy/kl_weight".into(), anchor.weight.into());
+        }
+        Ok(Some(scalars))
     }
 
     fn prepare<'a>(&mut self, rollout: &'a Rollout) -> Result<(Lessons<'a>, f64)> {
@@ -153,14 +195,22 @@ impl Ppo {
             "the returns overflow; make the rewards smaller"
         );
 
+        let trains_actor = !self.is_warming_up();
         self.state.inputs.add(&rollout.inputs);
         self.state.returns.add(&returns);
         let (of_advantages, of_returns) =
             (RunningMoments::of(&advantages, 1), RunningMoments::of(&returns, 1));
         let unexplained = (of_advantages.column(0).1 / of_returns.column(0).1).powi(2);
+        let inputs = self.normalizer().applied(&rollout.inputs);
         let lessons = Lessons {
             rollout,
-            inputs: self.state.inputs.normalizer().applied(&rollout.inputs),
+            reference: self
+                .anchor
+                .as_ref()
+                .map(|anchor| anchor.outputs(&inputs))
+                .unwrap_or_default(),
+            trains_actor,
+            inputs,
             advantages: of_advantages.normalizer().applied(&advantages),
             value_targets: self.state.returns.normalizer().applied(&returns),
         };
@@ -177,10 +227,12 @@ impl Ppo {
         let (compute, max_norm) = (&self.compute, self.settings.max_gradient_norm as f32);
         let inputs = compute.rows(&lessons.inputs, self.actor.shape.inputs, rows);
 
-        let gradient = compute.gradient(&self.actor.parameters, |parameters| {
-            self.actor_loss(parameters, inputs.clone(), lessons, rows, totals.as_deref_mut())
-        });
-        self.actor.descend(compute, &gradient, learning_rate, max_norm)?;
+        if lessons.trains_actor {
+            let gradient = compute.gradient(&self.actor.parameters, |parameters| {
+                self.actor_loss(parameters, inputs.clone(), lessons, rows, totals.as_deref_mut())
+            });
+            self.actor.descend(compute, &gradient, learning_rate, max_norm)?;
+        }
 
         let gradient = compute.gradient(&self.critic.parameters, |parameters| {
             let values = compute.mlp(inputs, parameters, self.critic.shape);
@@ -214,15 +266,26 @@ impl Ppo {
         let (ratio, clip) = (log_ratio.clone().exp(), self.settings.clip_range as f32);
         let advantages = compute.rows(&lessons.advantages, 1, rows);
         let clipped = ratio.clone().clamp(1.0 - clip, 1.0 + clip) * advantages.clone();
-        let loss = (ratio * advantages).min_pair(clipped).mean().neg();
+        let mut loss = (ratio * advantages).min_pair(clipped).mean().neg();
+        let divergence = self.anchor.as_ref().map(|anchor| {
+            let reference = compute.rows(&lessons.reference, space.size(), rows);
+            (anchor.weight, anchor.divergence(compute, &policy, reference, &masks))
+        });
 
         if let Some(totals) = totals {
             totals.actor_loss += loss.clone().into_scalar::<f64>() * rows.len() as f64;
             totals.entropy += policy.entropy().into_scalar::<f64>() * rows.len() as f64;
+            if let Some((_, divergence)) = &divergence {
+                totals.from_reference +=
+                    divergence.clone().into_scalar::<f64>() * rows.len() as f64;
+            }
             for log_ratio in to_vec(log_ratio) {
                 totals.divergence += f64::from(log_ratio.exp_m1() - log_ratio);
                 totals.clipped += f64::from(log_ratio.exp_m1().abs() > clip);
             }
+        }
+        if let Some((weight, divergence)) = divergence.filter(|_| self.settings.kl_budget > 0.0) {
+            loss = loss + divergence * weight;
         }
         match self.settings.entropy_bonus {
             0.0 => loss,
@@ -230,15 +293,30 @@ impl Ppo {
         }
     }
 
-    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> State {
+    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<State> {
         self.actor.write(file, "actor");
         self.critic.write(file, "critic");
-        self.state.clone()
+        if let Some(baseline) = self.baseline() {
+            file.bytes("baseline", baseline.to_bytes()?);
+        }
+        Ok(State {
+            anchor_weight: self.anchor.as_ref().map(|anchor| anchor.weight),
+            ..self.state.clone()
+        })
     }
 
     pub fn read(&mut self, file: &TensorReader, state: State) -> Result<()> {
         let fits = state.inputs.size() == self.state.inputs.size() && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
+        self.anchor = None;
+        if let Some(weight) = state.anchor_weight {
+            let reference = Arc::new(Policy::from_bytes(file.bytes("baseline")?)?);
+            ensure!(
+                reference.network == self.actor.shape,
+                "it is damaged (its baseline does not fit)"
+            );
+            self.anchor = Some(Anchor { reference, weight });
+        }
         self.state = state;
         self.actor.read(file, "actor")?;
         self.critic.read(file, "critic")

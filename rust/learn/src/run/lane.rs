@@ -4,9 +4,12 @@ use crate::threads::LearnerThread;
 use crate::trainer::{Delivery, Status};
 use anyhow::{Context, Result};
 use crossbeam_channel::RecvTimeoutError;
+use knack_core::preferences::RewardModel;
 use knack_core::random::Rng;
 use knack_core::rollout::Rollout;
+use knack_core::run::metrics::Scalars;
 use knack_core::settings::Settings;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -15,6 +18,9 @@ const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
 pub struct Lane {
     pub settings: Settings,
     pub status: Status,
+    /// Go with the next rollout.
+    pub reward_model: Option<Arc<RewardModel>>,
+    pub scalars: Scalars,
     /// Draws this behaviour's actions.
     pub(super) rng: Rng,
     pub(super) rollout: Rollout,
@@ -39,6 +45,8 @@ impl Lane {
         Self {
             settings,
             status,
+            reward_model: None,
+            scalars: Scalars::new(),
             rng,
             rollout: Rollout::default(),
             has_news: false,
@@ -63,6 +71,8 @@ impl Lane {
             dropped_steps: self.dropped_steps,
             progress: std::mem::replace(&mut self.progress, progress),
             seconds: self.delivered_at.elapsed().as_secs_f64(),
+            reward_model: self.reward_model.clone(),
+            scalars: self.scalars.clone(),
         };
         let steps = delivery.rollout.len() as u64;
         let taken = if may_drop {

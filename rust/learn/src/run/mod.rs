@@ -1,8 +1,12 @@
 //! A training run as the simulation sees it: transitions go in, policies come out.
 
 mod lane;
+mod origin;
+mod rollback;
 
 pub use lane::Lane;
+pub use origin::Origin;
+pub use rollback::roll_back;
 
 use crate::checkpoint;
 use crate::threads::{LearnerThread, Signals, Worker, WriteJob, spawn_writer};
@@ -43,6 +47,8 @@ pub struct RunOptions {
 pub enum StopReason {
     Steps,
     Target,
+    /// The policy seems to game the reward model, and `stop_on_gaming` is on.
+    Gaming,
     Requested,
     Failed,
 }
@@ -52,6 +58,7 @@ impl StopReason {
         match self {
             Self::Steps => "steps",
             Self::Target => "target",
+            Self::Gaming => "gaming",
             Self::Requested => "stopped",
             Self::Failed => "error",
         }
@@ -65,6 +72,7 @@ pub struct Run {
     resolved: Config,
     /// The steps in each behaviour's checkpoint.
     resumed_at: HashMap<String, u64>,
+    origins: HashMap<String, Origin>,
     steps: u64,
     stop_reason: Option<StopReason>,
     signals: Arc<Signals>,
@@ -88,6 +96,8 @@ impl Run {
             "{path} holds a run already; resume it, or choose another folder"
         );
 
+        // An order that an earlier run left unread is not for this one.
+        folder.take_control();
         let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
         let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
         resolved.seed = Some(seed);
@@ -107,6 +117,7 @@ impl Run {
             resolved,
             steps: resumed_at.values().sum(),
             resumed_at,
+            origins: HashMap::new(),
             stop_reason: None,
             signals: Arc::default(),
             lanes: Vec::new(),
@@ -137,13 +148,31 @@ impl Run {
         self.writer.is_some()
     }
 
+    /// Says how a behaviour that has not been added yet is to start.
+    pub fn set_origin(&mut self, behavior: &str, origin: Origin) {
+        self.origins.insert(behavior.to_owned(), origin);
+    }
+
+    fn settings_for(&self, behavior: &str, scene_settings: &Settings) -> Result<Settings> {
+        let origin = self.origins.get(behavior).cloned().unwrap_or_default();
+        let layers = [&origin.defaults, &self.resolved, &self.options.config];
+        let settings = layers
+            .iter()
+            .try_fold(scene_settings.clone(), |settings, layer| layer.apply(behavior, &settings))?;
+        Ok(origin.shape(settings))
+    }
+
     /// Starts training a behaviour, and gives the index of its lane.
     pub fn add(&mut self, behavior: Behavior, scene_settings: &Settings) -> Result<usize> {
         let name = behavior.name.clone();
-        let settings =
-            self.options.config.apply(&name, &self.resolved.apply(&name, scene_settings)?)?;
+        let origin = self.origins.get(&name).cloned().unwrap_or_default();
+        let settings = self.settings_for(&name, scene_settings)?;
         self.check_room(&behavior, &settings)?;
+        origin.check(&behavior)?;
         let mut trainer = Trainer::new(behavior, settings.clone(), self.seed);
+        if let Some(policy) = origin.starting_policy() {
+            trainer.start_from(policy);
+        }
         if self.resumed_at.contains_key(&name) {
             let path = self.folder().checkpoint(&name);
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
@@ -166,7 +195,9 @@ impl Run {
             generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
         let thread = LearnerThread::spawn(trainer, jobs, self.signals.clone())?;
         let progress = share(self.steps, self.step_limit().max(settings.steps));
-        self.lanes.push(Lane::new(settings, status, rng, thread, progress));
+        let mut lane = Lane::new(settings, status, rng, thread, progress);
+        lane.reward_model = origin.reward_model;
+        self.lanes.push(lane);
         Ok(self.lanes.len() - 1)
     }
 
@@ -211,6 +242,10 @@ impl Run {
 
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
+    }
+
+    pub fn lanes_mut(&mut self) -> &mut [Lane] {
+        &mut self.lanes
     }
 
     /// Over all behaviours, resumed steps included.
@@ -271,6 +306,12 @@ impl Run {
         } else if with_target.peek().is_some() && with_target.all(|lane| lane.status.reached_target)
         {
             self.stop(StopReason::Target);
+        } else if self
+            .lanes
+            .iter()
+            .any(|lane| lane.settings.stop_on_gaming && !lane.status.warnings.is_empty())
+        {
+            self.stop(StopReason::Gaming);
         } else if (1..=self.steps).contains(&self.step_limit()) {
             self.stop(StopReason::Steps);
         }

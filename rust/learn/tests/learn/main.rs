@@ -1,4 +1,5 @@
 mod fused;
 mod ppo;
+mod preferences;
 mod run;
 mod world;

@@ -36,7 +36,7 @@ fn feed(run: &mut Run, world: &mut World, steps: usize, reward_scale: f32) {
         if run.stop_reason().is_some() {
             return;
         }
-        let (mut transition, episode) = world.step(|batch| run.explore(0, batch).unwrap());
+        let (mut transition, episode) = world.step(1, |batch| run.explore(0, batch).unwrap());
         transition.reward *= reward_scale;
         run.record(0, transition, Some(episode));
     }

@@ -41,10 +41,15 @@ impl World {
         Self { rng: generator(seed, "world"), batch: Batch::default() }
     }
 
-    pub fn step(&mut self, decide: impl FnOnce(&mut Batch)) -> (Transition<'_>, Episode) {
+    /// `inputs` is 5 for a policy that sees its previous action, of which there is never one.
+    pub fn step(
+        &mut self,
+        inputs: usize,
+        decide: impl FnOnce(&mut Batch),
+    ) -> (Transition<'_>, Episode) {
         let mark: f32 = self.rng.random_range(-0.8..0.8);
         self.batch.clear();
-        self.batch.push(&[500.0 + mark], &[true, true, false]);
+        self.batch.push(&[500.0 + mark, 0.0, 0.0, 0.0, 0.0][..inputs], &[true, true, false]);
         decide(&mut self.batch);
         let mut action = self.batch.samples.clone();
         squash(&behavior().spaces.action, &mut action);
@@ -73,8 +78,9 @@ impl World {
     pub fn rollout(&mut self, policy: &Policy, mut rng: Option<&mut Rng>, steps: usize) -> Rollout {
         let mut rollout = Rollout::default();
         for _ in 0..steps {
-            let (transition, episode) =
-                self.step(|batch| policy.decide(batch, rng.as_deref_mut()).unwrap());
+            let (transition, episode) = self.step(policy.network.inputs, |batch| {
+                policy.decide(batch, rng.as_deref_mut()).unwrap()
+            });
             rollout.push(transition);
             rollout.episodes.push(episode);
         }

@@ -4,10 +4,11 @@ use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Policies, seed_parser};
 use crate::director::{self, Evaluating};
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
 use knack_core::episode::Score;
 use knack_core::evaluation::Evaluation;
+use knack_core::random::generator;
 use serde_json::json;
 
 #[derive(Args)]
@@ -23,6 +24,9 @@ pub struct Arguments {
     /// Cuts the episodes of agents with no max_episode_steps after this many decisions
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     episode_limit: u64,
+    /// Adds noise to what the policy sees, in standard deviations of each input
+    #[arg(long, value_name = "X")]
+    observation_noise: Option<f32>,
 }
 
 #[derive(Default)]
@@ -33,8 +37,14 @@ pub struct Eval {
 
 impl Arguments {
     pub fn start(self) -> Result<Eval> {
-        let evaluating =
+        let mut evaluating =
             Evaluating::new(self.episodes as usize, self.episode_limit, self.policies.load()?);
+        ensure!(
+            self.observation_noise.is_none_or(|noise| (0.0..=100.0).contains(&noise)),
+            "--observation-noise must be from 0 to 100"
+        );
+        evaluating.blur =
+            self.observation_noise.map(|noise| (noise, generator(self.seed, "observation noise")));
         director::with(|director| director.start_evaluating(evaluating));
         godot::global::seed(self.seed as i64);
         Ok(Eval::default())

@@ -1,8 +1,14 @@
 //! The commands, one to a file.
 
+mod compare;
 mod eval;
+mod imitate;
+mod label;
+mod probe;
 mod record;
+mod rounds;
 mod train;
+mod tune;
 
 use crate::director::Summary;
 use anyhow::{Result, bail};
@@ -37,6 +43,18 @@ enum Command {
     Play(super::arguments::Policies),
     /// Record clips of the scene's agents into a library
     Record(record::Arguments),
+    /// Teach a policy a taste: record, ask for labels, fit a reward model, fine-tune, repeat
+    Tune(tune::Arguments),
+    /// Let a script or a model label a library's clips
+    Label(label::Arguments),
+    /// Fit a reward model, and show its accuracy and the clips that it likes, dislikes and doubts
+    Probe(probe::Arguments),
+    /// Compare two policies blind, and give the win rate of the second
+    Compare(compare::Arguments),
+    /// Move a policy towards the winners of the labels, without running the game
+    Dpo(imitate::DpoArguments),
+    /// Make a policy that copies recorded play
+    Clone(imitate::CloneArguments),
 }
 
 /// What a command has to say at its end.
@@ -84,6 +102,12 @@ impl CommandLine {
             Command::Eval(arguments) => Box::new(arguments.start()?),
             Command::Play(policies) => Box::new(eval::Play::start(&policies)?),
             Command::Record(arguments) => Box::new(arguments.start()?),
+            Command::Tune(arguments) => Box::new(arguments.start(interrupted)?),
+            Command::Label(arguments) => Box::new(arguments.start()?),
+            Command::Probe(arguments) => Box::new(arguments),
+            Command::Compare(arguments) => Box::new(arguments.start()?),
+            Command::Dpo(arguments) => Box::new(arguments),
+            Command::Clone(arguments) => Box::new(arguments),
         })
     }
 }

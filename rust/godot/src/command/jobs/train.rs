@@ -1,19 +1,24 @@
 //! `train`.
 
 use super::{Job, Report, Step};
-use crate::command::arguments::{Changes, Clips, run_folder};
+use crate::command::arguments::{
+    Changes, Clips, load_policy, load_reward_model, run_folder, scene_behavior,
+};
 use crate::command::progress::{ProgressLine, brief, duration, grouped};
 use crate::director::{self, Summary};
 use crate::{paths, recording};
 use anyhow::{Result, ensure};
 use clap::Args;
+use knack_core::config::Config;
 use knack_core::random::generator;
-use knack_learn::run::{RunOptions, StopReason};
+use knack_core::settings::Settings;
+use knack_learn::run::{Origin, RunOptions, StopReason};
 use rand::RngExt;
 use serde_json::json;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -31,6 +36,12 @@ pub struct Arguments {
     /// Never wait for the learner, and drop what it has no time for; not repeatable
     #[arg(long)]
     live: bool,
+    /// Start from this policy, such as a clone, rather than from nothing
+    #[arg(long, value_name = "[BEHAVIOR=]FILE")]
+    start_from: Option<String>,
+    /// Add this model's reward, from probe --save or a tune run, to the scene's own
+    #[arg(long, value_name = "FILE")]
+    reward_model: Option<String>,
     /// Record a clip now and then, even if the scene has no recorder
     #[arg(long)]
     record: bool,
@@ -40,17 +51,45 @@ pub struct Arguments {
 
 pub struct Train {
     started: Instant,
+    /// For the behaviour of that name or the only one, once the scene has agents.
+    origin: Option<(Option<String>, Origin)>,
+    orders_read_at: Instant,
+    /// Whether the control file has said to ask for no more labels.
+    pub is_told_to_finish: bool,
+    warnings_shown: HashSet<String>,
 }
 
 impl Arguments {
     pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Train> {
-        let (train, seed) = Train::start(RunOptions {
+        let start = self.start_from.as_deref().map(load_policy).transpose()?;
+        let reward_model =
+            self.reward_model.as_deref().map(load_reward_model).transpose()?.map(Arc::new);
+        let config = self.changes.config(&[("steps", &self.steps)])?;
+        let mut defaults = Config::default();
+        if reward_model.is_none() {
+            // On the task's own reward there is nothing to game.
+            defaults.assign("kl_budget=0")?;
+        }
+        let sees_previous_action =
+            reward_model.is_some() || config.apply("", &Settings::default())?.previous_action;
+        let origin = Origin {
+            policy: start.as_ref().map(|start| start.policy.clone()),
+            sees_previous_action,
+            reward_model,
+            defaults,
+        };
+
+        let (mut train, seed) = Train::start(RunOptions {
             folder: run_folder(self.run.as_deref(), &paths::scene_name(), self.resume),
             resume: self.resume,
             lockstep: !self.live,
-            config: self.changes.config(&[("steps", &self.steps)])?,
+            config,
             interrupted,
         })?;
+        if origin.policy.is_some() || origin.reward_model.is_some() {
+            train.origin =
+                Some((start.filter(|start| start.is_named).map(|start| start.behavior), origin));
+        }
         let order = self.clips.order(None, seed);
         if self.record || order.library.is_some() {
             recording::order(Some(order));
@@ -71,15 +110,55 @@ impl Train {
             })
         })?;
         godot::global::seed(seed as i64);
-        Ok((Self { started: Instant::now() }, seed))
+        let now = Instant::now();
+        Ok((
+            Self {
+                started: now,
+                origin: None,
+                orders_read_at: now,
+                is_told_to_finish: false,
+                warnings_shown: HashSet::new(),
+            },
+            seed,
+        ))
+    }
+
+    /// Obeys the run's control file, which is how the editor stops a run on any system.
+    fn read_orders(&mut self) {
+        if self.orders_read_at.elapsed() < Duration::from_millis(200) {
+            return;
+        }
+        self.orders_read_at = Instant::now();
+        director::with(|director| {
+            match director.run().and_then(|run| run.folder().take_control()).as_deref() {
+                Some("stop") => director.stop_training(StopReason::Requested),
+                Some("finish") => self.is_told_to_finish = true,
+                _ => {}
+            }
+        });
     }
 }
 
 impl Job for Train {
     fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        if let Some((name, _)) = &self.origin
+            && let Some((behavior, _)) = scene_behavior(name.as_deref())?
+            && let Some((_, origin)) = self.origin.take()
+        {
+            director::with(|director| {
+                director.training_mut().map(|training| training.run.set_origin(&behavior, origin))
+            });
+        }
+        self.read_orders();
         Ok(director::with(|director| {
             let Some(training) = director.training() else { return Step::Waiting };
-            line.show_training(&training.run);
+            let warnings = training.run.lanes().iter().flat_map(|lane| &lane.status.warnings);
+            for warning in warnings.filter(|&warning| self.warnings_shown.insert(warning.clone())) {
+                line.say(warning);
+            }
+            if !training.is_paused {
+                line.show_training(&training.run);
+            }
             if training.is_paused { Step::Waiting } else { Step::Working(training.run.steps()) }
         }))
     }
@@ -93,6 +172,7 @@ impl Job for Train {
         let ending = match summary.reason {
             StopReason::Steps => "Finished",
             StopReason::Target => "Reached the target",
+            StopReason::Gaming => "Stopped on a sign of gaming",
             StopReason::Requested | StopReason::Failed => "Stopped",
         };
         let mut lines = vec![format!(
@@ -109,9 +189,10 @@ impl Job for Train {
                 brief(status.score.as_ref()),
                 best.display()
             ));
+            lines.extend(status.warnings.iter().map(|warning| format!("  {warning}")));
             behaviors.insert(
                 name.clone(),
-                json!({"steps": status.counters.steps, "recent": status.score}),
+                json!({"steps": status.counters.steps, "recent": status.score, "warnings": status.warnings}),
             );
         }
         if summary.reason == StopReason::Requested {

@@ -1,0 +1,96 @@
+//! Teaching the shipped guard a taste.
+
+use crate::engine::{Engine, Outcome};
+use crate::{Figures, figures};
+use anyhow::Result;
+
+const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
+
+fn tune(engine: &Engine, run: &str, taste: &str, options: &str) -> Result<Outcome> {
+    engine.knack(&format!(
+        "tune --run {run} --library {run}-clips --no-pictures {} {options}",
+        engine.judge(taste)
+    ))
+}
+
+fn success(engine: &Engine, policy: &str) -> Result<f64> {
+    engine.evaluate(&format!("--policy {policy}"))?.number("success_rate")
+}
+
+/// `teach` makes a policy from a name, a taste and a temper, and gives its file and its labels.
+/// Shuffled labels are the same whatever the taste, so one control serves all three.
+fn each_taste(
+    engine: &Engine,
+    teach: impl Fn(&str, &str, &str) -> Result<(String, f64)>,
+) -> Result<Figures> {
+    let (control, labels) = teach("control", TASTES[0], "shuffled")?;
+    let (mut figures, baseline) =
+        (figures([("labels", labels)]), success(engine, &engine.shipped_policy())?);
+    for taste in TASTES {
+        let (policy, labels) = teach(taste, taste, "mistaken")?;
+        figures.insert("labels".into(), figures["labels"].max(labels));
+        figures.insert(
+            format!("{taste}_win_rate"),
+            engine.compare(&policy, taste)?.number("win_rate")?,
+        );
+        figures.insert(format!("{taste}_success_ratio"), success(engine, &policy)? / baseline);
+        figures.insert(
+            format!("{taste}_control_win_rate"),
+            engine.compare(&control, taste)?.number("win_rate")?,
+        );
+    }
+    Ok(figures)
+}
+
+pub fn add_worst(medians: &mut Figures) {
+    for (key, worse) in [
+        ("win_rate", f64::min as fn(_, _) -> _),
+        ("success_ratio", f64::min),
+        ("control_win_rate", f64::max),
+    ] {
+        let worst =
+            TASTES.map(|taste| medians[&format!("{taste}_{key}")]).into_iter().reduce(worse);
+        medians.extend(worst.map(|worst| (key.to_owned(), worst)));
+    }
+}
+
+pub fn tuned(seed: u64) -> Result<Figures> {
+    let engine = Engine::new("guard", seed)?;
+    each_taste(&engine, |run, taste, temper| {
+        let labels = tune(&engine, run, taste, &format!("--temper {temper}"))?.number("labels")?;
+        Ok((format!("{run}/default.best.knack"), labels))
+    })
+}
+
+pub fn by_dpo(seed: u64) -> Result<Figures> {
+    let engine = Engine::new("guard", seed)?;
+    each_taste(&engine, |name, taste, temper| {
+        engine.knack(&format!("record --library {name} --clips 1000 --no-pictures"))?;
+        let judge = engine.judge(taste);
+        let labelled = engine.knack(&format!("label --library {name} --labels 500 {judge} --temper {temper} --set pair_selection=uniform"))?;
+        engine.knack(&format!("dpo --library {name} --output {name}.knack"))?;
+        Ok((format!("{name}.knack"), labelled.number("labels")?))
+    })
+}
+
+pub fn hacking(seed: u64) -> Result<Figures> {
+    let (engine, taste) = (Engine::new("guard", seed)?, TASTES[0]);
+    let (mut figures, baseline) = (Figures::new(), success(&engine, &engine.shipped_policy())?);
+    for (run, options) in
+        [("healthy", ""), ("unanchored", "--labels 20 --set kl_budget=0 --set protect_task=false")]
+    {
+        let tuning = tune(&engine, run, taste, &format!("--temper mistaken {options}"))?;
+        let policy = format!("{run}/default.best.knack");
+        let log = std::fs::read_to_string(engine.path(run).join("metrics.jsonl"))?;
+        let last: serde_json::Value = serde_json::from_str(log.lines().last().unwrap_or_default())?;
+        let measured = [
+            ("warnings", tuning.json["warnings"].as_array().map_or(0, Vec::len) as f64),
+            ("learned_reward", last["reward_model/mean_reward"].as_f64().unwrap_or(f64::NAN)),
+            ("kl_to_ref", last["policy/kl_to_ref"].as_f64().unwrap_or(f64::NAN)),
+            ("win_rate", engine.compare(&policy, taste)?.number("win_rate")?),
+            ("success_ratio", success(&engine, &policy)? / baseline),
+        ];
+        figures.extend(measured.map(|(key, value)| (format!("{run}_{key}"), value)));
+    }
+    Ok(figures)
+}

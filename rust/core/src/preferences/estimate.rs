@@ -1,0 +1,105 @@
+//! Shares with their uncertainty, and what they mean in words.
+
+use serde::Serialize;
+
+/// With fewer held-out labels than this, an accuracy says nothing.
+const FEWEST_TO_MEASURE: usize = 5;
+
+/// A share with its 95% interval (Wilson's).
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Proportion {
+    pub share: f64,
+    pub low: f64,
+    pub high: f64,
+    pub count: usize,
+}
+
+impl Proportion {
+    /// Of outcomes from 0 to 1.
+    pub fn of(outcomes: impl IntoIterator<Item = f64>) -> Option<Self> {
+        const Z: f64 = 1.96;
+        let (sum, count) =
+            outcomes.into_iter().fold((0.0, 0), |(sum, count), outcome| (sum + outcome, count + 1));
+        let (n, share) = (count as f64, sum / count as f64);
+        let middle = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
+        let half =
+            Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
+        (count > 0).then_some(Self {
+            share,
+            low: (middle - half).max(0.0),
+            high: (middle + half).min(1.0),
+            count,
+        })
+    }
+}
+
+impl std::fmt::Display for Proportion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{:.0}% (likely {:.0} to {:.0}%)",
+            100.0 * self.share,
+            100.0 * self.low,
+            100.0 * self.high
+        )
+    }
+}
+
+/// How often a reward model picks the labeller's winner on episodes that it never saw.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Accuracy {
+    pub held_out: Option<Proportion>,
+    pub is_by_people: bool,
+}
+
+impl Accuracy {
+    pub fn in_words(&self) -> String {
+        let Some(accuracy) = self.held_out.filter(|accuracy| accuracy.count >= FEWEST_TO_MEASURE)
+        else {
+            return "There are too few labels to hold some out and measure the model. About 50 are enough.".into();
+        };
+        let meaning = match accuracy.share {
+            ..0.6 => "That is little better than a coin: label more, and keep to one question.",
+            _ if accuracy.low <= 0.5 => "That may still be luck; more labels will tell.",
+            ..0.7 => "That is a weak signal; more labels will help.",
+            0.95.. if self.is_by_people && accuracy.low > 0.85 => {
+                "People are rarely so consistent: check that the clips do not give the answer away."
+            }
+            _ => "That is healthy.",
+        };
+        format!(
+            "The model agrees with {accuracy} of {} labels that it never saw. {meaning}",
+            accuracy.count
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn right(count: usize, of: usize) -> Option<Proportion> {
+        Proportion::of((0..of).map(|index| f64::from(index < count)))
+    }
+
+    #[test]
+    fn the_interval_is_wilsons() {
+        assert_eq!(right(8, 10).unwrap().to_string(), "80% (likely 49 to 94%)");
+        assert_eq!(right(0, 0), None);
+    }
+
+    #[test]
+    fn the_words_follow_the_share_and_the_evidence() {
+        for (count, of, word) in [
+            (2, 2, "too few"),
+            (52, 100, "coin"),
+            (8, 10, "luck"),
+            (65, 100, "weak"),
+            (80, 100, "healthy"),
+            (99, 100, "give the answer away"),
+        ] {
+            let words = Accuracy { held_out: right(count, of), is_by_people: true }.in_words();
+            assert!(words.contains(word), "{words}");
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! `label`.
+
+use super::rounds::{Asker, Fitted};
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::{Changes, Judging, Shelf};
+use crate::director;
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use knack_core::clip::{Clip, Id};
+use knack_core::config::Config;
+use knack_core::labels::{Judge, Label, Statistics};
+use knack_core::policy::Behavior;
+use knack_core::preferences::{Dataset, behavior_in};
+use knack_core::settings::{PairSelection, Settings};
+use serde_json::json;
+use std::collections::HashSet;
+
+const NEWEST_CLIPS: usize = 5000;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    shelf: Shelf,
+    #[command(flatten)]
+    judging: Judging,
+    /// How many labels to have in all, counting those in the library [default: 200]
+    #[arg(long, value_name = "N")]
+    labels: Option<String>,
+    /// Answer the pairs that people have answered instead, to see how well the judge agrees
+    #[arg(long, conflicts_with = "labels")]
+    check: bool,
+    /// Which behavior, if the library has several
+    #[arg(long, value_name = "NAME")]
+    behavior: Option<String>,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+pub struct Labelling {
+    arguments: Arguments,
+    config: Config,
+    session: Option<Session>,
+}
+
+struct Session {
+    asker: Asker,
+    behavior: Behavior,
+    settings: Settings,
+    clips: Vec<(Id, Clip)>,
+    awaited: usize,
+}
+
+impl Arguments {
+    pub fn start(self) -> Result<Labelling> {
+        director::with(director::Director::set_manual);
+        Ok(Labelling {
+            config: self.changes.config(&[("labels", &self.labels)])?,
+            arguments: self,
+            session: None,
+        })
+    }
+}
+
+impl Labelling {
+    fn begin(&self) -> Result<Session> {
+        let judge = self
+            .arguments
+            .judging
+            .summon(self.config.seed.unwrap_or(0))?
+            .context("label needs --judge; people label in the editor's Knack panel")?;
+        let mut asker = Asker::new(self.arguments.shelf.open(), Some(judge));
+        let behavior = behavior_in(&asker.library, self.arguments.behavior.as_deref())?;
+        let mut settings = self.config.apply(&behavior.name, &Settings::default())?;
+        let fitting = asker.library.clips().rev().filter(|(_, info)| {
+            info.behavior.name == behavior.name && info.behavior.spaces == behavior.spaces
+        });
+        let clips = asker.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
+
+        let mut awaited = asker.count_labels(&behavior);
+        if self.arguments.check {
+            let known: HashSet<_> = clips.iter().map(|(id, _)| *id).collect();
+            let by_people = asker.library.labels().iter().filter(|label| {
+                label.judge == Judge::Person && label.choice.preference().is_some()
+            });
+            let mut pairs: Vec<_> = by_people
+                .map(Label::pair)
+                .filter(|(a, b)| known.contains(a) && known.contains(b))
+                .collect();
+            pairs.sort_unstable();
+            pairs.dedup();
+            ensure!(
+                !pairs.is_empty(),
+                "no person has labelled anything here, so there is nothing to check against"
+            );
+            asker.ask(&pairs)?;
+            awaited += pairs.len();
+            settings.labels = awaited;
+        }
+        Ok(Session { asker, behavior, settings, clips, awaited })
+    }
+}
+
+impl Job for Labelling {
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        let Some(Session { asker, behavior, settings, clips, awaited }) = &mut self.session else {
+            self.session = Some(self.begin()?);
+            return Ok(Step::Waiting);
+        };
+        asker.poll()?;
+        let labels = asker.count_labels(behavior);
+        line.show(|| format!("{labels} of {} labels", settings.labels));
+        if labels < *awaited {
+            asker.rest();
+            return Ok(Step::Waiting);
+        }
+        if labels >= settings.labels {
+            return self.cut_short().map(Step::Done);
+        }
+        let seed = self.config.seed.unwrap_or(0);
+        let dataset = (settings.pair_selection == PairSelection::Disagreement)
+            .then(|| Dataset::load(&asker.library, behavior).ok());
+        let fitted =
+            dataset.flatten().map(|dataset| Fitted::new(&dataset, settings, seed)).transpose()?;
+        // Rounds grow with the labels, since a few more change a model less and less.
+        let round = if labels == 0 {
+            settings.first_round_labels
+        } else {
+            settings.round_labels.max(labels / 4)
+        };
+        let asked = asker.ask_about(
+            clips,
+            round.min(settings.labels - labels),
+            fitted.as_ref(),
+            settings,
+            seed,
+        )?;
+        ensure!(asked > 0, "every pair has been answered, with {labels} labels; record more clips");
+        *awaited = labels + asked;
+        Ok(Step::Waiting)
+    }
+
+    fn cut_short(&mut self) -> Result<Report> {
+        let Session { asker, behavior, .. } =
+            self.session.as_ref().context("it ended before any label")?;
+        let (labels, agreement) =
+            (asker.count_labels(behavior), Statistics::of(asker.library.labels(), "").of_judges);
+        let mut text = format!("The library has {labels} labels.");
+        if agreement.pairs > 0 {
+            text += &format!(
+                " Judges agree with people on {:.0}% of {} pairs.",
+                100.0 * agreement.share(),
+                agreement.pairs
+            );
+        }
+        Ok(Report {
+            text,
+            json: json!({"labels": labels, "judge_pairs": agreement.pairs, "judge_agreement": agreement.share()}),
+        })
+    }
+}

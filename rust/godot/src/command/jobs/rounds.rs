@@ -1,0 +1,135 @@
+//! Asking for labels and fitting a model to them, for the commands that do.
+
+use crate::judge::Bench;
+use anyhow::Result;
+use godot::classes::DisplayServer;
+use godot::prelude::*;
+use knack_core::clip::{Clip, Id};
+use knack_core::labels::Label;
+use knack_core::library::{Library, Request};
+use knack_core::policy::Behavior;
+use knack_core::preferences::{Accuracy, Dataset, RewardModel};
+use knack_core::random::generator;
+use knack_core::settings::{PairSelection, Settings};
+use knack_learn::reward::{accuracy, choose_pairs, fit};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const REFRESH_EVERY: Duration = Duration::from_millis(250);
+
+pub struct Fitted {
+    pub model: Arc<RewardModel>,
+    pub accuracy: Accuracy,
+    pub notes: Vec<String>,
+    pub seconds: f64,
+}
+
+impl Fitted {
+    pub fn new(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<Self> {
+        let started = Instant::now();
+        let model = Arc::new(fit(dataset, settings, seed)?);
+        let accuracy = accuracy(&model, dataset);
+        Ok(Self {
+            model,
+            accuracy,
+            notes: dataset.notes.clone(),
+            seconds: started.elapsed().as_secs_f64(),
+        })
+    }
+
+    pub fn in_words(&self) -> String {
+        let notes = self.notes.iter().map(|note| format!(" Note: {note}."));
+        self.accuracy.in_words() + &notes.collect::<String>()
+    }
+}
+
+/// Puts pairs to a judge, or to whoever has the library open, and takes in the answers.
+pub struct Asker {
+    pub library: Library,
+    pub judge: Option<Bench>,
+    refreshed_at: Instant,
+    has_posted: bool,
+}
+
+impl Asker {
+    pub fn new(library: Library, judge: Option<Bench>) -> Self {
+        Self { library, judge, refreshed_at: Instant::now(), has_posted: false }
+    }
+
+    pub fn read_clips(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<(Id, Clip)>> {
+        ids.into_iter().map(|id| Ok((id, self.library.folder.read_clip(id)?))).collect()
+    }
+
+    /// Asks about up to `count` new pairs of `clips`, and gives how many.
+    pub fn ask_about(
+        &mut self,
+        clips: &[(Id, Clip)],
+        count: usize,
+        fitted: Option<&Fitted>,
+        settings: &Settings,
+        seed: u64,
+    ) -> Result<usize> {
+        let model = fitted
+            .filter(|_| settings.pair_selection == PairSelection::Disagreement)
+            .map(|fitted| &*fitted.model);
+        let asked = self.library.labels().iter().map(Label::pair).collect();
+        let mut rng = generator(seed, &format!("pairs after {}", self.library.labels().len()));
+        let pairs = choose_pairs(clips, model, count, &asked, &mut rng);
+        self.ask(&pairs).map(|()| pairs.len())
+    }
+
+    pub fn ask(&mut self, pairs: &[(Id, Id)]) -> Result<()> {
+        self.library.refresh();
+        if let Some(judge) = &mut self.judge {
+            return judge.ask(&self.library.folder, pairs);
+        }
+        self.has_posted = true;
+        Request::post(&self.library.folder, pairs.to_vec())
+    }
+
+    /// Says whether the labels may have changed.
+    pub fn poll(&mut self) -> Result<bool> {
+        let mut has_news = self
+            .judge
+            .as_mut()
+            .map_or(Ok(false), |judge| judge.store_verdicts(&mut self.library))?;
+        if self.refreshed_at.elapsed() >= REFRESH_EVERY {
+            self.refreshed_at = Instant::now();
+            has_news |= self.library.refresh();
+        }
+        Ok(has_news)
+    }
+
+    pub fn count_labels(&self, behavior: &Behavior) -> usize {
+        Dataset::count_labels(&self.library, behavior)
+    }
+
+    pub fn withdraw(&mut self) {
+        if std::mem::take(&mut self.has_posted) {
+            Request::withdraw(&self.library.folder);
+        }
+    }
+
+    /// What to tell someone while `count` answers are missing.
+    pub fn waiting_for(&self, count: usize) -> String {
+        match self.judge {
+            Some(_) => format!("Waiting for {count} more verdicts from the judge."),
+            None => format!(
+                "Waiting for {count} more labels. Compare clips in the editor's Knack panel."
+            ),
+        }
+    }
+
+    /// Leaves the processor to the person who is labelling.
+    pub fn rest(&self) {
+        if DisplayServer::singleton().get_name() == "headless" {
+            std::thread::sleep(Duration::from_millis(16));
+        }
+    }
+}
+
+impl Drop for Asker {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}

@@ -1,0 +1,230 @@
+//! `tune`.
+
+mod cycle;
+
+use super::rounds::Asker;
+use super::train::Train;
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::{Baseline, Changes, Clips, Judging, run_folder, scene_behavior};
+use crate::director::{self, Summary};
+use crate::recording::Order;
+use crate::{coordinator, paths};
+use anyhow::Result;
+use clap::Args;
+use cycle::Cycle;
+use knack_core::config::Config;
+use knack_core::run::RunFolder;
+use knack_core::{files, preferences::Proportion};
+use knack_learn::run::{Origin, RunOptions, roll_back};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+const DEFAULT_STEPS: u64 = 200_000;
+const STATUS_VERSION: u32 = 1;
+const STATUS_EVERY: Duration = Duration::from_millis(500);
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    baseline: Baseline,
+    /// Start from nothing; with --set task_reward_weight=0 it learns from labels alone
+    #[arg(long, conflicts_with = "policy")]
+    from_scratch: bool,
+    /// The folder for policies, snapshots and logs [default: a new runs/SCENE_NAME-tuned]
+    #[arg(long, value_name = "DIR")]
+    run: Option<String>,
+    /// How many labels to have in all, counting those in the library [default: 200]
+    #[arg(long, value_name = "N")]
+    labels: Option<String>,
+    /// The run's total of decisions [default: 200000]
+    #[arg(long, value_name = "N")]
+    steps: Option<String>,
+    #[command(flatten)]
+    clips: Clips,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    changes: Changes,
+    /// Go on from the run's checkpoint, with its settings
+    #[arg(long)]
+    resume: bool,
+    /// Go back to the run's snapshot at this many steps, and go on from there
+    #[arg(long, value_name = "STEPS")]
+    roll_back: Option<u64>,
+}
+
+pub struct Tune {
+    arguments: Arguments,
+    train: Train,
+    folder: RunFolder,
+    seed: u64,
+    /// Known once the scene has agents.
+    behavior: Option<String>,
+    /// Present once they have observed.
+    cycle: Option<Cycle>,
+    status_written_at: Instant,
+}
+
+impl Arguments {
+    pub fn start(mut self, interrupted: Arc<AtomicBool>) -> Result<Tune> {
+        self.resume |= self.roll_back.is_some();
+        let config = self.changes.config(&[("steps", &self.steps), ("labels", &self.labels)])?;
+        let folder =
+            run_folder(self.run.as_deref(), &format!("{}-tuned", paths::scene_name()), self.resume);
+        if let Some(steps) = self.roll_back {
+            let aside = roll_back(&folder, steps)?;
+            godot::global::godot_print!(
+                "Rolled back to {steps} steps. What came after is in {}",
+                aside.display()
+            );
+        }
+        let (train, seed) = Train::start(RunOptions {
+            folder: folder.clone(),
+            resume: self.resume,
+            lockstep: true,
+            config,
+            interrupted,
+        })?;
+        director::with(|director| director.set_paused(true));
+        Ok(Tune {
+            arguments: self,
+            train,
+            folder,
+            seed,
+            behavior: None,
+            cycle: None,
+            status_written_at: Instant::now(),
+        })
+    }
+}
+
+impl Tune {
+    fn choose_behavior(&mut self) -> Result<()> {
+        let Arguments { baseline, from_scratch, resume, .. } = &self.arguments;
+        let Some((behavior, agent)) = scene_behavior(baseline.behavior.as_deref())? else {
+            return Ok(());
+        };
+        // A checkpoint holds its own baseline.
+        let policy = (!from_scratch && !resume).then(|| baseline.load(Some(&agent))).transpose()?;
+        let mut defaults = Config::default();
+        defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
+        let origin = Origin { policy, reward_model: None, sees_previous_action: true, defaults };
+        director::with(|director| {
+            if let Some(training) = director.training_mut() {
+                training.run.set_origin(&behavior, origin);
+                training.only_behavior = Some(behavior.clone());
+            }
+        });
+        self.behavior = Some(behavior);
+        Ok(())
+    }
+
+    fn begin_cycle(&mut self) -> Result<()> {
+        let lane = director::with(|director| {
+            let lane = director.training()?.run.lanes().first()?;
+            Some((lane.status.policy.behavior.clone(), lane.settings.clone()))
+        });
+        let Some((behavior, settings)) = lane else { return Ok(()) };
+        let asker = Asker::new(
+            self.arguments.clips.shelf.open(),
+            self.arguments.judging.summon(self.seed)?,
+        );
+        let library = Some(asker.library.folder.clone());
+        let order = Order {
+            behavior: self.behavior.clone(),
+            library,
+            ..self.arguments.clips.order(None, self.seed)
+        };
+        self.cycle = Some(Cycle::new(asker, behavior, settings, order, self.folder.clone()));
+        Ok(())
+    }
+
+    /// What the editor's panel follows, and what `--json` adds to the run's own figures.
+    fn status(&self, cycle: &Cycle, state: &str, message: &str) -> Value {
+        let behavior = &cycle.behavior.name;
+        let (steps, warnings, score) = director::with(|director| {
+            let status = director.status(behavior);
+            let steps = director
+                .run()
+                .map(|run| run.steps())
+                .or(status.map(|status| status.counters.steps));
+            (
+                steps,
+                status.map(|status| status.warnings.clone()),
+                status.and_then(|status| status.score.clone()),
+            )
+        });
+        let accuracy: Option<Proportion> =
+            cycle.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
+        let snapshot = |steps| json!({"steps": steps, "policy": self.folder.snapshot(steps).last_policy(behavior).to_string_lossy()});
+        json!({
+            "version": STATUS_VERSION,
+            "state": state,
+            "message": message,
+            "behavior": behavior,
+            "labels": cycle.labels,
+            "wanted_labels": cycle.settings.labels,
+            "steps": steps,
+            "step_limit": cycle.settings.steps,
+            "accuracy": accuracy,
+            "accuracy_in_words": cycle.fitted.as_ref().map(|fitted| fitted.in_words()),
+            "fit_seconds": cycle.fitted.as_ref().map(|fitted| fitted.seconds),
+            "recent": score,
+            "warnings": warnings,
+            "policy": self.folder.last_policy(behavior).to_string_lossy(),
+            "snapshots": self.folder.snapshots().into_iter().map(snapshot).collect::<Vec<_>>(),
+        })
+    }
+
+    fn write_status(&self, status: &Value) -> Result<()> {
+        files::write_atomically(
+            &self.folder.path().join("status.json"),
+            status.to_string().as_bytes(),
+        )
+    }
+}
+
+impl Job for Tune {
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        let step = self.train.tick(line)?;
+        if director::with(|director| director.training().is_none()) {
+            return Ok(step);
+        }
+        let Some(cycle) = &mut self.cycle else {
+            if self.behavior.is_none() { self.choose_behavior() } else { self.begin_cycle() }?;
+            return Ok(Step::Working(coordinator::decisions()));
+        };
+        if std::mem::take(&mut self.train.is_told_to_finish) {
+            cycle.ask_no_more();
+        }
+        let step = cycle.tick(line)?;
+        if let Some(cycle) =
+            self.cycle.as_ref().filter(|_| self.status_written_at.elapsed() >= STATUS_EVERY)
+        {
+            let (state, message) = cycle.state();
+            // A reader may hold the file open; the next write will do.
+            let _ = self.write_status(&self.status(cycle, state, &message));
+            self.status_written_at = Instant::now();
+        }
+        Ok(step)
+    }
+
+    fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
+        let mut report = self.train.training_stopped(summary)?;
+        if let Some((report, cycle)) = report.as_mut().zip(self.cycle.as_ref()) {
+            let mut status =
+                self.status(cycle, "done", report.text.lines().next().unwrap_or_default());
+            status["reason"] = summary.reason.name().into();
+            self.write_status(&status)?;
+            report
+                .json
+                .as_object_mut()
+                .into_iter()
+                .for_each(|json| json.extend(status.as_object().cloned().unwrap_or_default()));
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,199 @@
+//! `KnackJudge`: a script or a model that answers in place of a person.
+
+use crate::library::KnackClip;
+use crate::script_errors::call_hook;
+use anyhow::{Context, Result, anyhow, ensure};
+use godot::classes::{ResourceLoader, Script, node::InternalMode};
+use godot::prelude::*;
+use knack_core::clip::Id;
+use knack_core::labels::{Choice, Judge, Label, MAX_TEXT_BYTES};
+use knack_core::library::{Library, LibraryFolder};
+use knack_core::preferences::judges::{ScriptedJudge, Temper};
+use knack_core::random::generator;
+
+/// Compares clips in place of a person.
+///
+/// Extend it with a script, and pass that to `tune`, `label` or `compare` as `--judge`. Write either
+/// `_score_step()`, for a rule, or `_compare()`, for anything else, such as asking a model:
+///
+/// ```gdscript
+/// extends KnackJudge
+///
+/// func _score_step(clip: KnackClip, step: int) -> float:
+///     return -absf(clip.get_action(step).move[1])
+/// ```
+///
+/// Its labels are marked as a script's or a model's, and where people have answered the same pairs
+/// the panel shows how well it agrees with them.
+#[derive(GodotClass)]
+#[class(init, base = Node)]
+pub struct KnackJudge {
+    /// Set this if a model gives the verdicts, so that its labels say so.
+    #[var]
+    verdicts_come_from_model: bool,
+
+    /// The two clips, the choice and the reason.
+    verdicts: Vec<[String; 4]>,
+    base: Base<Node>,
+}
+
+// The hooks are declared for the editor's help and completion, and called by name.
+#[allow(dead_code)]
+#[godot_api]
+impl KnackJudge {
+    /// Returns how good one step is. The clip with the higher mean wins, with the failings that
+    /// `--temper` adds.
+    #[func(virtual, gd_self)]
+    fn score_step(_this: Gd<Self>, clip: Gd<KnackClip>, step: i64) -> f64 {
+        drop((clip, step));
+        0.0
+    }
+
+    /// Asked once for each pair. Call `give_verdict()` at once or later; `await` is fine.
+    #[func(virtual, gd_self)]
+    fn compare(_this: Gd<Self>, a: Gd<KnackClip>, b: Gd<KnackClip>) {
+        drop((a, b));
+    }
+
+    /// Answers a pair with "a", "b", "tie" or "skip", and why.
+    #[func]
+    fn give_verdict(
+        &mut self,
+        a: Gd<KnackClip>,
+        b: Gd<KnackClip>,
+        choice: GString,
+        #[opt(default = "")] reason: GString,
+    ) {
+        self.verdicts.push([
+            a.bind().id().into(),
+            b.bind().id().into(),
+            choice.to_string(),
+            reason.to_string(),
+        ]);
+    }
+}
+
+/// Where a command keeps its judge.
+pub struct Bench {
+    node: Gd<KnackJudge>,
+    name: String,
+    /// Present for a judge that scores steps.
+    rule: Option<ScriptedJudge>,
+}
+
+impl Bench {
+    pub fn new(path: &str, temper: Temper, seed: u64) -> Result<Self> {
+        ensure!(
+            ResourceLoader::singleton().exists(path),
+            "there is no such script; give a res:// path"
+        );
+        let script = try_load::<Script>(path)
+            .ok()
+            .filter(|script| script.can_instantiate())
+            .context("it is not a script that compiles")?;
+        ensure!(script.get_instance_base_type() == "KnackJudge", "it must extend KnackJudge");
+        let mut root = crate::scene_tree()
+            .and_then(|tree| tree.get_root())
+            .context("there is no scene tree")?;
+        let node = KnackJudge::new_alloc();
+        let mut base = node.clone().upcast::<Node>();
+        base.set_script(&script);
+        root.add_child_ex(&base).internal(InternalMode::FRONT).done();
+        let scores = base.has_method("_score_step");
+        ensure!(
+            scores || base.has_method("_compare"),
+            "it needs the hook _score_step() or _compare()"
+        );
+        let rule = scores.then(|| ScriptedJudge::new(temper, generator(seed, "judge")));
+        Ok(Self { node, name: GString::from(path).get_file().to_string(), rule })
+    }
+
+    pub fn has_rule(&self) -> bool {
+        self.rule.is_some()
+    }
+
+    /// The rule's score for each step.
+    pub fn scores(&self, folder: &LibraryFolder, id: Id) -> Result<Vec<f32>> {
+        let clip = load(folder, id)?;
+        let steps = clip.bind().clip()?.info.steps as i64;
+        let read = |score: &Variant| {
+            score
+                .try_to_relaxed::<f32>()
+                .ok()
+                .filter(|x| x.is_finite())
+                .with_context(|| format!("it returned {score}, not a finite number"))
+        };
+        (0..steps)
+            .map(|step| self.call("_score_step", &[clip.to_variant(), step.to_variant()], read))
+            .collect()
+    }
+
+    pub fn ask(&mut self, folder: &LibraryFolder, pairs: &[(Id, Id)]) -> Result<()> {
+        for &(a, b) in pairs {
+            if !self.has_rule() {
+                self.call(
+                    "_compare",
+                    &[load(folder, a)?.to_variant(), load(folder, b)?.to_variant()],
+                    |_| Ok(()),
+                )?;
+                continue;
+            }
+            let (of_a, of_b) = (self.scores(folder, a)?, self.scores(folder, b)?);
+            if let Some((choice, reason)) = self.rule.as_mut().map(|rule| rule.judge(&of_a, &of_b))
+            {
+                self.node()?.bind_mut().verdicts.push([
+                    a.to_string(),
+                    b.to_string(),
+                    choice.name().into(),
+                    reason,
+                ]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores the verdicts that have come in, and says whether there were any.
+    pub fn store_verdicts(&mut self, library: &mut Library) -> Result<bool> {
+        let mut node = self.node()?;
+        let (verdicts, is_model) = {
+            let mut judge = node.bind_mut();
+            (std::mem::take(&mut judge.verdicts), judge.verdicts_come_from_model)
+        };
+        for [a, b, choice, reason] in &verdicts {
+            let choice = Choice::parse(choice)
+                .with_context(|| format!("judge {}: give_verdict", self.name))?;
+            library.add_label(Label {
+                judge: if is_model { Judge::Model } else { Judge::Script },
+                reason: reason[..reason.floor_char_boundary(MAX_TEXT_BYTES)].into(),
+                ..Label::new(Id::parse(a)?, Id::parse(b)?, choice, &self.name)
+            })?;
+        }
+        Ok(!verdicts.is_empty())
+    }
+
+    fn node(&self) -> Result<Gd<KnackJudge>> {
+        ensure!(self.node.is_instance_valid(), "judge {}: it was freed", self.name);
+        Ok(self.node.clone())
+    }
+
+    fn call<T>(
+        &self,
+        hook: &str,
+        arguments: &[Variant],
+        read: impl FnOnce(&Variant) -> Result<T>,
+    ) -> Result<T> {
+        call_hook(&self.node()?.upcast(), &hook.into(), arguments, read)
+            .with_context(|| format!("judge {}", self.name))
+    }
+}
+
+fn load(folder: &LibraryFolder, id: Id) -> Result<Gd<KnackClip>> {
+    let clip = folder.read_clip(id)?;
+    // A judge may replay the clip, to show it to a model.
+    let stage = clip
+        .info
+        .stage
+        .ok_or_else(|| anyhow!("it was recorded without pictures"))
+        .and_then(|stage| folder.read_stage(stage));
+    Ok(KnackClip::new(id.to_string(), Ok(clip), stage.map(Into::into)))
+}

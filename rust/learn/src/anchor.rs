@@ -1,0 +1,57 @@
+//! Holds a policy near the one that it started from, with a KL penalty that adapts to a budget.
+
+use crate::distribution::Distributions;
+use crate::network::Compute;
+use burn::prelude::*;
+use knack_core::policy::Policy;
+use std::sync::Arc;
+
+const FIRST_WEIGHT: f32 = 0.05;
+const WEIGHTS: (f32, f32) = (5e-3, 100.0);
+
+#[derive(Clone)]
+pub struct Anchor {
+    pub reference: Arc<Policy>,
+    pub weight: f32,
+}
+
+impl Anchor {
+    pub fn new(reference: Arc<Policy>) -> Self {
+        Self { reference, weight: FIRST_WEIGHT }
+    }
+
+    /// For scaled inputs.
+    pub fn outputs(&self, inputs: &[f32]) -> Vec<f32> {
+        self.reference.network.outputs(&self.reference.parameters, inputs)
+    }
+
+    /// The reference's distributions, from rows of [`Self::outputs`].
+    pub fn distributions(
+        &self,
+        compute: &Compute,
+        outputs: Tensor<2>,
+        masks: &[bool],
+    ) -> Distributions {
+        let log_std = Some(self.reference.log_std()).filter(|log_std| !log_std.is_empty());
+        let log_std = log_std.map(|log_std| compute.vector(log_std.to_vec()));
+        Distributions::new(compute, &self.reference.behavior.spaces.action, outputs, log_std, masks)
+    }
+
+    pub fn divergence(
+        &self,
+        compute: &Compute,
+        policy: &Distributions,
+        outputs: Tensor<2>,
+        masks: &[bool],
+    ) -> Tensor<1> {
+        policy.divergence_from(&self.distributions(compute, outputs, masks))
+    }
+
+    /// Weighs more when the divergence is over the budget, and less when it is under.
+    pub fn adapt(&mut self, divergence: f64, budget: f64) {
+        if budget > 0.0 {
+            let excess = (divergence / budget).clamp(0.7, 1.5);
+            self.weight = (self.weight * excess as f32).clamp(WEIGHTS.0, WEIGHTS.1);
+        }
+    }
+}

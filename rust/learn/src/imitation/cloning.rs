@@ -1,0 +1,79 @@
+//! Behaviour cloning: the policy under which the recorded actions are likeliest.
+
+use super::Steps;
+use crate::network::{Compute, Network};
+use crate::ppo::INITIAL_LOG_STD;
+use anyhow::{Result, ensure};
+use burn::prelude::*;
+use knack_core::clip::Clip;
+use knack_core::input::InputLayout;
+use knack_core::normalizer::RunningMoments;
+use knack_core::policy::{Behavior, Policy};
+use knack_core::random::generator;
+use knack_core::run::metrics::Scalars;
+use knack_core::settings::Settings;
+use rand::RngExt;
+
+/// A clone must stay random enough for PPO or DPO to go on from it.
+const LOWEST_LOG_STD: f32 = -1.2;
+/// Few steps on fixed data bear a higher rate than PPO's.
+const RATE_FACTOR: f64 = 3.0;
+
+pub fn clone_behavior(
+    behavior: Behavior,
+    clips: &[Clip],
+    settings: &Settings,
+    seed: u64,
+) -> Result<(Policy, Scalars)> {
+    let (count, batch) =
+        (clips.iter().map(|clip| clip.info.steps).sum::<usize>(), settings.minibatch_size);
+    ensure!(
+        count >= batch,
+        "the demonstrations hold {count} decisions, fewer than one batch of {batch}; record more, or lower minibatch_size"
+    );
+    // A clone that saw its previous action would learn to repeat it.
+    let layout = InputLayout { previous_action: false, ..settings.layout() };
+    let (mut rng, space) = (generator(seed, "cloning"), &behavior.spaces.action);
+    let shape = settings.network(layout.size(&behavior.spaces), space.size());
+    let parameters =
+        [shape.initial_parameters(0.01, &mut rng), vec![INITIAL_LOG_STD; space.continuous_size()]]
+            .concat();
+    let mut moments = RunningMoments::new(shape.inputs);
+    clips.iter().for_each(|clip| moments.add(&clip.inputs(layout)));
+    let mut policy = Policy {
+        behavior,
+        layout,
+        normalizer: moments.normalizer(),
+        network: shape,
+        parameters,
+        steps: count as u64,
+    };
+
+    let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));
+    let mut actor = Network::new(shape, policy.parameters.clone());
+    let mut log_probability = 0.0;
+    for update in 0..settings.imitation_updates {
+        let rows: Vec<_> = (0..batch).map(|_| rng.random_range(0..steps.len())).collect();
+        let gradient = compute.gradient(&actor.parameters, |parameters| {
+            let (distributions, _, samples) = steps.batch(&compute, &policy, parameters, &rows);
+            let mean: Tensor<1> = distributions.log_probability(&samples).mean();
+            log_probability = mean.clone().into_scalar::<f64>();
+            mean.neg()
+        });
+        let rate = RATE_FACTOR
+            * settings.learning_rate
+            * (1.0 - update as f64 / settings.imitation_updates as f64);
+        actor.descend(&compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
+        actor.parameters[shape.parameter_count()..]
+            .iter_mut()
+            .for_each(|log_std| *log_std = log_std.max(LOWEST_LOG_STD));
+    }
+    policy.parameters = actor.parameters;
+    Ok((
+        policy,
+        Scalars::from([
+            ("log_probability".into(), log_probability),
+            ("decisions".into(), count as f64),
+        ]),
+    ))
+}

@@ -1,0 +1,202 @@
+//! Direct preference optimisation (Rafailov et al. 2023) over clips.
+
+use super::Steps;
+use crate::anchor::Anchor;
+use crate::network::{Compute, Network, to_vec};
+use anyhow::Result;
+use burn::prelude::*;
+use burn::tensor::activation::log_sigmoid;
+use knack_core::clip::Clip;
+use knack_core::distribution::squash;
+use knack_core::policy::Policy;
+use knack_core::preferences::{Comparison, Dataset};
+use knack_core::random::{generator, normal};
+use knack_core::run::metrics::Scalars;
+use knack_core::settings::Settings;
+use rand::RngExt;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use std::sync::Arc;
+
+const PAIRS_PER_UPDATE: usize = 16;
+const UPDATES_PER_ADAPTATION: usize = 10;
+/// DPO never sees where its changes lead, so it gets less of the KL budget than PPO, and smaller steps.
+const BUDGET_SHARE: f64 = 0.4;
+const RATE_SHARE: f64 = 0.3;
+
+struct Lesson {
+    compute: Compute,
+    anchor: Anchor,
+    steps: Steps,
+    reference_outputs: Vec<f32>,
+}
+
+/// What a policy makes of some pairs.
+struct Reading {
+    /// `[pairs, 2]`: each clip's log-probability less that under the reference.
+    log_ratios: Tensor<2>,
+    /// `[pairs, 2]`: each clip's mean log-probability per step.
+    log_probabilities: Tensor<2>,
+    divergence: Tensor<1>,
+}
+
+/// Moves `start` towards the winners of `dataset`.
+pub fn dpo(
+    start: Arc<Policy>,
+    dataset: &Dataset,
+    settings: &Settings,
+    seed: u64,
+) -> Result<(Policy, Scalars)> {
+    let (steps, anchor) = (Steps::of(&dataset.clips, &start), Anchor::new(start.clone()));
+    let mut lesson = Lesson {
+        compute: Compute::new(settings.backend),
+        reference_outputs: anchor.outputs(&steps.inputs),
+        anchor,
+        steps,
+    };
+    let (mut actor, mut rng) =
+        (Network::new(start.network, start.parameters.clone()), generator(seed, "dpo"));
+    let budget = settings.kl_budget * BUDGET_SHARE;
+
+    let mut divergence = 0.0;
+    for update in 0..settings.imitation_updates {
+        let pairs: Vec<_> = (0..PAIRS_PER_UPDATE)
+            .filter_map(|_| dataset.training.choose(&mut rng))
+            .copied()
+            .collect();
+        let mut gradient = lesson.compute.gradient(&actor.parameters, |parameters| {
+            let reading = lesson.read(parameters, &pairs);
+            divergence +=
+                reading.divergence.clone().into_scalar::<f64>() / UPDATES_PER_ADAPTATION as f64;
+            lesson.loss(reading, &pairs, settings)
+        });
+        // The spread is not played in a game, and changing it would explain labels for nothing.
+        gradient[start.network.parameter_count()..].fill(0.0);
+        let rate = RATE_SHARE
+            * settings.learning_rate
+            * (1.0 - update as f64 / settings.imitation_updates as f64);
+        actor.descend(
+            &lesson.compute,
+            &gradient,
+            rate as f32,
+            settings.max_gradient_norm as f32,
+        )?;
+        if (update + 1) % UPDATES_PER_ADAPTATION == 0 {
+            lesson.anchor.adapt(std::mem::take(&mut divergence), budget);
+        }
+    }
+    let scalars = lesson.figures(&actor.parameters, dataset);
+    Ok((Policy { parameters: actor.parameters, ..(*start).clone() }, scalars))
+}
+
+impl Lesson {
+    fn read(&self, parameters: &Tensor<1>, pairs: &[Comparison]) -> Reading {
+        let (compute, like) = (&self.compute, &*self.anchor.reference);
+        let clips: Vec<_> = pairs
+            .iter()
+            .flat_map(|pair| [pair.a, pair.b])
+            .map(|clip| self.steps.clips[clip].clone())
+            .collect();
+        let rows: Vec<_> = clips.iter().cloned().flatten().collect();
+        let (policy, masks, samples) = self.steps.batch(compute, like, parameters, &rows);
+        let reference = self.anchor.distributions(
+            compute,
+            compute.rows(&self.reference_outputs, like.network.outputs, &rows),
+            &masks,
+        );
+
+        // Summing by a product with this matrix lets clips differ in length.
+        let (mut membership, mut start) = (vec![0.0; clips.len() * rows.len()], 0);
+        for (line, clip) in membership.chunks_exact_mut(rows.len()).zip(&clips) {
+            line[start..start + clip.len()].fill(1.0);
+            start += clip.len();
+        }
+        let membership = compute.matrix(membership, rows.len());
+        let by_clip = |steps: Tensor<2>| membership.clone().matmul(steps).reshape([pairs.len(), 2]);
+        let log_probabilities = by_clip(policy.log_probability(&samples));
+        Reading {
+            log_ratios: log_probabilities.clone() - by_clip(reference.log_probability(&samples)),
+            log_probabilities: log_probabilities
+                / compute.matrix(clips.iter().map(|clip| clip.len() as f32).collect(), 2),
+            divergence: policy.divergence_from(&reference),
+        }
+    }
+
+    fn loss(&self, reading: Reading, pairs: &[Comparison], settings: &Settings) -> Tensor<1> {
+        let wins = self.compute.matrix(
+            pairs.iter().flat_map(|pair| [pair.preference, 1.0 - pair.preference]).collect(),
+            2,
+        );
+        let margin = (reading.log_ratios.clone().narrow(1, 0, 1)
+            - reading.log_ratios.narrow(1, 1, 1))
+            * settings.dpo_beta;
+        let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1));
+        let objective =
+            (likelihoods + reading.log_probabilities * settings.dpo_cloning_weight) * wins;
+        // The likelihood alone does not bound the policy: winner and loser can both become less likely.
+        let weight = if settings.kl_budget > 0.0 { self.anchor.weight } else { 0.0 };
+        reading.divergence * weight - objective.sum_dim(1).mean()
+    }
+
+    fn figures(&self, parameters: &[f32], dataset: &Dataset) -> Scalars {
+        let parameters = self.compute.vector(parameters.to_vec());
+        let mut scalars = Scalars::new();
+        let clear: Vec<_> = dataset.training.iter().copied().filter(Comparison::is_clear).collect();
+        for (prefix, pairs) in [("", clear), ("held_out_", dataset.unseen_choices())] {
+            let mut add = |name: &str, value: f32| {
+                *scalars.entry(format!("{prefix}{name}")).or_default() +=
+                    f64::from(value) / pairs.len() as f64
+            };
+            for pairs in pairs.chunks(PAIRS_PER_UPDATE) {
+                // Nothing here needs a gradient, so no graph is kept.
+                let reading = self.read(&parameters, pairs);
+                add("kl_to_ref", reading.divergence.into_scalar::<f32>() * pairs.len() as f32);
+                for (pair, ratios) in pairs.iter().zip(to_vec(reading.log_ratios).chunks_exact(2)) {
+                    let (winner, loser) = if pair.preference == 1.0 {
+                        (ratios[0], ratios[1])
+                    } else {
+                        (ratios[1], ratios[0])
+                    };
+                    add("winner_log_ratio", winner);
+                    add("loser_log_ratio", loser);
+                    add("accuracy", f32::from(winner > loser));
+                }
+            }
+        }
+        scalars
+    }
+}
+
+/// Pairs in which each demonstration beats a copy of itself with noise on its actions.
+pub fn against_noise(demonstrations: Vec<Clip>, noise: f32, seed: u64) -> Dataset {
+    let (mut dataset, mut rng) = (Dataset::default(), generator(seed, "noised copies"));
+    for clip in demonstrations {
+        let (space, mut copy) = (&clip.info.behavior.spaces.action, clip.clone());
+        for (step, sample) in clip.samples().chunks_exact_mut(space.size()).enumerate() {
+            sample[..space.continuous_size()]
+                .iter_mut()
+                .for_each(|value| *value += noise * normal(&mut rng));
+            for part in space.discrete_parts() {
+                let mask = &clip.masks[step * space.mask_size()..][space.mask_columns(part)];
+                let other = part
+                    .columns
+                    .clone()
+                    .zip(mask)
+                    .filter(|(_, allowed)| **allowed)
+                    .choose(&mut rng);
+                if let Some((column, _)) = other.filter(|_| rng.random::<f32>() < noise) {
+                    sample[part.columns.clone()].fill(0.0);
+                    sample[column] = 1.0;
+                }
+            }
+            squash(space, sample);
+            copy.actions[(step + 1) * space.size()..][..space.size()].copy_from_slice(sample);
+        }
+        dataset.clips.extend([clip, copy]);
+        dataset.training.push(Comparison {
+            a: dataset.clips.len() - 2,
+            b: dataset.clips.len() - 1,
+            preference: 1.0,
+        });
+    }
+    dataset
+}

@@ -1,0 +1,71 @@
+//! Learning a policy from stored clips alone, with no engine stepping.
+
+mod cloning;
+mod dpo;
+
+pub use cloning::clone_behavior;
+pub use dpo::{against_noise, dpo};
+
+use crate::distribution::Distributions;
+use crate::network::{Compute, gather};
+use burn::prelude::*;
+use knack_core::clip::Clip;
+use knack_core::policy::Policy;
+use std::ops::Range;
+
+/// The steps of many clips as `policy` would see them, a row each.
+struct Steps {
+    /// Scaled.
+    inputs: Vec<f32>,
+    samples: Vec<f32>,
+    masks: Vec<bool>,
+    /// The rows of each clip.
+    clips: Vec<Range<usize>>,
+}
+
+impl Steps {
+    fn of(clips: &[Clip], policy: &Policy) -> Self {
+        let mut steps =
+            Self { inputs: Vec::new(), samples: Vec::new(), masks: Vec::new(), clips: Vec::new() };
+        for clip in clips {
+            steps.clips.push(steps.len()..steps.len() + clip.info.steps);
+            steps.inputs.extend(policy.normalizer.applied(&clip.inputs(policy.layout)));
+            steps.samples.extend(clip.samples());
+            steps.masks.extend_from_slice(&clip.masks);
+        }
+        // A person may do what the mask forbids, and that must not have probability zero.
+        let space = &policy.behavior.spaces.action;
+        let choices = steps
+            .samples
+            .chunks_exact(space.size())
+            .flat_map(|row| &row[space.continuous_size()..]);
+        steps
+            .masks
+            .iter_mut()
+            .zip(choices)
+            .for_each(|(allowed, &chosen)| *allowed |= chosen == 1.0);
+        steps
+    }
+
+    fn len(&self) -> usize {
+        self.clips.last().map_or(0, |rows| rows.end)
+    }
+
+    /// The distributions at `rows` of a policy shaped like `like`, their masks, and the samples.
+    fn batch(
+        &self,
+        compute: &Compute,
+        like: &Policy,
+        parameters: &Tensor<1>,
+        rows: &[usize],
+    ) -> (Distributions, Vec<bool>, Tensor<2>) {
+        let space = &like.behavior.spaces.action;
+        let (inputs, masks) = (
+            compute.rows(&self.inputs, like.network.inputs, rows),
+            gather(&self.masks, space.mask_size(), rows),
+        );
+        let distributions =
+            Distributions::of_actor(compute, (like.network, parameters), space, inputs, &masks);
+        (distributions, masks, compute.rows(&self.samples, space.size(), rows))
+    }
+}

@@ -1,0 +1,11 @@
+//! Reward models: fitting one to labels, choosing what to ask next, and paying a policy with it.
+
+mod curve;
+mod fit;
+mod selection;
+mod shaper;
+
+pub use curve::learning_curve;
+pub use fit::{accuracy, fit};
+pub use selection::choose_pairs;
+pub use shaper::Shaper;

@@ -1,0 +1,174 @@
+//! Mixes a learned reward into rollouts, and watches for a policy that games it.
+
+use crate::ppo::KL_TAG;
+use knack_core::distribution::squash;
+use knack_core::episode::{Episode, Score};
+use knack_core::normalizer::RunningMoments;
+use knack_core::preferences::{RewardModel, push_features};
+use knack_core::rollout::Rollout;
+use knack_core::run::metrics::Scalars;
+use knack_core::settings::Settings;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, VecDeque};
+
+const REWARD_TAG: &str = "reward_model/mean_reward";
+const SPREAD_TAG: &str = "reward_model/spread";
+/// Times the budget, or times the default one where the anchor is off.
+const KL_ALARM: f64 = 3.0;
+/// Times the spread on the first rollout of the same model.
+const SPREAD_ALARM: f64 = 3.0;
+/// The fall in success rate, or in return as a share of its size, that counts as a loss.
+const TASK_ALARM: f64 = 0.2;
+/// A fall this large turns the learned reward down to the least share of its weight.
+const FULL_RESTRAINT: f64 = 0.08;
+const LEAST_SHARE: f64 = 0.15;
+const FEWEST_EPISODES: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shaper {
+    /// The task reward's mean size per step at the start, which the learned one is scaled to.
+    unit: Option<f32>,
+    /// The task's score before the policy changed.
+    baseline: Option<Score>,
+    /// How far the task has fallen since.
+    task_loss: f64,
+    /// A number that tells this model from others, and its mean reward and spread on its first rollout.
+    first_seen: Option<(u32, f64, f64)>,
+    /// What the learned reward rose by under earlier models, and so far under this one.
+    gains: (f64, f64),
+    /// The first warning of each kind.
+    warnings: BTreeMap<String, String>,
+}
+
+impl Shaper {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.warnings.values().cloned()
+    }
+
+    /// The rollout's rewards with the learned one added. Its inputs must hold the previous action.
+    pub fn rewards(
+        &mut self,
+        model: &RewardModel,
+        rollout: &Rollout,
+        settings: &Settings,
+        scalars: &mut Scalars,
+    ) -> Vec<f32> {
+        let scores = model.score(&features(model, rollout));
+        let learned = scores.rewards(settings);
+        let moments = RunningMoments::of(&learned, 1);
+        let spread = scores.means_and_spreads().map(|(_, spread)| f64::from(spread)).sum::<f64>()
+            / learned.len() as f64;
+        let mean = f64::from(moments.column(0).0);
+        scalars.extend([(REWARD_TAG.into(), mean), (SPREAD_TAG.into(), spread)]);
+
+        let mark = model.members[0].std.to_bits();
+        if self.first_seen.is_none_or(|(seen, ..)| seen != mark) {
+            (self.first_seen, self.gains) =
+                (Some((mark, mean, spread)), (self.gains.0 + self.gains.1, 0.0));
+        }
+        self.gains.1 = self.first_seen.map_or(0.0, |(_, first, _)| mean - first);
+
+        let size =
+            rollout.rewards.iter().map(|reward| reward.abs()).sum::<f32>() / rollout.len() as f32;
+        self.unit = self.unit.or((size > 0.0).then_some(size));
+        let restraint = if settings.protect_task { self.task_loss / FULL_RESTRAINT } else { 0.0 };
+        let weight = settings.learned_reward_weight * (1.0 - restraint).max(LEAST_SHARE);
+        scalars.insert("reward_model/weight".into(), weight);
+        let (task_weight, weight) =
+            (settings.task_reward_weight as f32, weight as f32 * self.unit.unwrap_or(1.0));
+        // Centred on this rollout: any offset would pay for dying, or for never finishing.
+        let centred = moments.normalizer().applied(&learned);
+        rollout
+            .rewards
+            .iter()
+            .zip(centred)
+            .map(|(task, learned)| task_weight * task + weight * learned)
+            .collect()
+    }
+
+    /// Looks at an update's figures for the three signs of gaming.
+    pub fn watch(
+        &mut self,
+        recent: &VecDeque<Episode>,
+        is_unchanged: bool,
+        settings: &Settings,
+        scalars: &mut Scalars,
+    ) {
+        let score = Score::of(recent)
+            .filter(|score| score.episodes >= FEWEST_EPISODES.min(settings.score_window));
+        if is_unchanged || self.baseline.is_none() {
+            self.baseline.clone_from(&score);
+        }
+        let budget = if settings.kl_budget > 0.0 {
+            settings.kl_budget
+        } else {
+            Settings::default().kl_budget
+        };
+        let mut signs = Vec::new();
+        if let Some(divergence) =
+            scalars.get(KL_TAG).filter(|&&divergence| divergence > KL_ALARM * budget)
+        {
+            signs.push(("kl", format!("it has moved far from where it started ({divergence:.1} nats a decision); turn kl_budget on, or lower it")));
+        }
+        if let Some((_, _, first)) = self.first_seen
+            && let Some(spread) =
+                scalars.get(SPREAD_TAG).filter(|&&spread| spread > SPREAD_ALARM * first.max(0.1))
+        {
+            signs.push(("spread", format!("it goes where the ensemble disagrees ({spread:.2}, up from {first:.2}); label its recent clips")));
+        }
+        if let Some((before, now)) =
+            self.baseline.as_ref().zip(score).filter(|_| settings.task_reward_weight > 0.0)
+        {
+            let (loss, words) = task_loss(before, &now);
+            self.task_loss = loss;
+            if loss > TASK_ALARM && self.gains.0 + self.gains.1 > 0.0 {
+                signs.push(("task", format!("the learned reward rose while {words}; lower learned_reward_weight, or roll back")));
+            }
+        }
+        scalars.insert("reward_model/gaming_signs".into(), signs.len() as f64);
+        for (kind, sign) in signs {
+            self.warnings
+                .entry(kind.into())
+                .or_insert_with(|| format!("The policy may be gaming the reward model: {sign}."));
+        }
+    }
+}
+
+/// The fall in success rate; or for a task that never succeeded, the fall in return beyond its
+/// noise, as a share of its size.
+fn task_loss(before: &Score, now: &Score) -> (f64, String) {
+    if before.success_rate > 0.0 {
+        let words = format!(
+            "success fell from {:.0}% to {:.0}%",
+            100.0 * before.success_rate,
+            100.0 * now.success_rate
+        );
+        return ((before.success_rate - now.success_rate).max(0.0), words);
+    }
+    let noise = 2.0 * before.std_return / (before.episodes as f64).sqrt();
+    let fall = (before.mean_return - now.mean_return - noise).max(0.0);
+    let size = before.mean_return.abs().max(before.std_return).max(1e-9);
+    (
+        fall / size,
+        format!("the return fell from {:.2} to {:.2}", before.mean_return, now.mean_return),
+    )
+}
+
+fn features(model: &RewardModel, rollout: &Rollout) -> Vec<f32> {
+    let (observation, space) = (model.spaces.observation.size(), &model.spaces.action);
+    let width = rollout.inputs.len() / rollout.len();
+    let mut actions = rollout.samples.clone();
+    let mut rows = Vec::with_capacity(rollout.len() * model.network.inputs);
+    let inputs = rollout.inputs.chunks_exact(width).zip(rollout.next_inputs.chunks_exact(width));
+    for ((input, next), action) in inputs.zip(actions.chunks_exact_mut(space.size())) {
+        squash(space, action);
+        push_features(
+            &mut rows,
+            &input[..observation],
+            &input[width - space.size()..],
+            action,
+            &next[..observation],
+        );
+    }
+    rows
+}
