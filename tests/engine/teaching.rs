@@ -187,10 +187,7 @@ fn stored_labels_serve_the_probe_dpo_and_any_training() {
         corrected["best"].as_array().unwrap().iter().find(|listed| listed["id"] == top).unwrap();
     assert!(now["score"].as_f64() < probed["best"][0]["score"].as_f64());
 
-    run(
-        &sandbox,
-        "dpo --policy BASE --library clips --output dpo.knack --set imitation_updates=200",
-    );
+    run(&sandbox, "dpo --policy BASE --library clips --output dpo.knack");
     assert_eq!(win_rate(&sandbox, "--before BASE --after dpo.knack"), 1.0);
     run(
         &sandbox,
@@ -255,7 +252,7 @@ fn a_persons_play_is_cloned_and_training_goes_on_from_the_clone() {
     aim("record --manual --library shown --clips 300 --clip-steps 1 --no-pictures").succeed();
     aim("clone --library shown --output clone.knack").succeed();
     aim("clone --library shown --output clone.knack").fail_with(&["exists already"]);
-    aim("dpo --library shown --demonstrations --policy clone.knack --output dpo.knack --set imitation_updates=100").succeed();
+    aim("dpo --library shown --demonstrations --policy clone.knack --output dpo.knack").succeed();
     aim("train --run r --start-from clone.knack --steps 10240").succeed();
     assert!(
         ["clone.knack", "dpo.knack", "r/default.last.knack"]

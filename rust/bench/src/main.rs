@@ -74,7 +74,8 @@ fn main() -> Result<()> {
     };
     let mut medians: Figures = results[0].keys().map(over_seeds).collect();
     match name {
-        Experiment::GuardStyle | Experiment::GuardDpo => style::add_worst(&mut medians),
+        Experiment::GuardStyle => style::add_worst(&mut medians),
+        Experiment::GuardDpo => style::add_median(&mut medians),
         Experiment::LabelCurve => plot::draw(&plot, &labels::curves(&medians))?,
         _ => {}
     }

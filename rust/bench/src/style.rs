@@ -1,7 +1,7 @@
 //! Teaching the shipped guard a taste.
 
 use crate::engine::{Engine, Outcome};
-use crate::{Figures, figures};
+use crate::{Figures, figures, median};
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
@@ -52,6 +52,16 @@ pub fn add_worst(medians: &mut Figures) {
             TASTES.map(|taste| medians[&format!("{taste}_{key}")]).into_iter().reduce(worse);
         medians.extend(worst.map(|worst| (key.to_owned(), worst)));
     }
+}
+
+/// DPO is held to its middle taste rather than to its worst, which stands beside it.
+pub fn add_median(medians: &mut Figures) {
+    add_worst(medians);
+    medians.insert("worst_win_rate".into(), medians["win_rate"]);
+    medians.insert(
+        "win_rate".into(),
+        median(TASTES.map(|taste| medians[&format!("{taste}_win_rate")]).into()),
+    );
 }
 
 pub fn tuned(seed: u64) -> Result<Figures> {

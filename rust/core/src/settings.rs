@@ -105,11 +105,15 @@ macro_rules! with_settings {
             stop_on_gaming: bool = false, flag();
 
             #[export_group(name = "Imitation")]
-            /// Gradient steps of `clone` and `dpo`.
-            imitation_updates: usize = 1500, int(1, 100_000_000);
-            /// DPO's beta: the lower, the further the policy must move to explain a label.
-            dpo_beta: f64 = 0.1, float(0.000_1, 100.0);
-            /// Adds cloning of the winners to DPO, which keeps them from becoming less likely.
+            /// Gradient steps of `clone`.
+            clone_updates: usize = 1500, int(1, 100_000_000);
+            /// Gradient steps of `dpo`.
+            dpo_updates: usize = 400, int(1, 100_000_000);
+            /// DPO's beta, on log-probabilities summed over a clip: the lower, the further the
+            /// policy must move to explain a label.
+            dpo_beta: f64 = 0.01, float(0.000_1, 100.0);
+            /// Adds cloning of the winners to DPO, which keeps them from becoming less likely. As
+            /// in cloning, the policy is then not given its previous action.
             dpo_cloning_weight: f64 = 0.0, float(0.0, 100.0);
             /// The noise that spoils the copies in DPO from demonstrations: a standard deviation
             /// before the squash, and the chance of a random discrete choice.

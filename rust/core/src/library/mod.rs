@@ -10,7 +10,7 @@ pub use pairs::{PairPicker, random_pair};
 pub use requests::Request;
 pub use store::{ClipStore, Recording};
 
-use crate::clip::{ClipInfo, Id};
+use crate::clip::{Clip, ClipInfo, Id};
 use crate::files;
 use crate::labels::{Label, LabelLog};
 use anyhow::{Context, Result};
@@ -26,7 +26,10 @@ pub struct Library {
     clips: HashMap<Id, ClipInfo>,
     /// Oldest first.
     order: Vec<Id>,
+    /// Clips whose header cannot be read; they are tried again whenever the folder changes.
     unreadable: BTreeMap<Id, String>,
+    /// Clips that failed when read in full.
+    damaged: BTreeMap<Id, String>,
     /// The times of the clip folders when they were last listed, once those can be trusted.
     listed: Option<[Option<SystemTime>; 2]>,
     log: LabelLog,
@@ -42,6 +45,7 @@ impl Library {
             clips: HashMap::new(),
             order: Vec::new(),
             unreadable: BTreeMap::new(),
+            damaged: BTreeMap::new(),
             listed: None,
             log,
             request: None,
@@ -73,9 +77,10 @@ impl Library {
             names.filter_map(|name| Id::parse(name.strip_suffix(".clip")?).ok()).collect();
         let before = (self.clips.len(), std::mem::take(&mut self.unreadable));
         self.clips.retain(|id, _| present.contains(id));
+        self.damaged.retain(|id, _| present.contains(id));
         let mut has_changed = self.clips.len() != before.0;
         for id in present {
-            if !self.clips.contains_key(&id) {
+            if !self.clips.contains_key(&id) && !self.damaged.contains_key(&id) {
                 match self.folder.read_clip_info(id) {
                     Ok(info) => has_changed |= self.clips.insert(id, info).is_none(),
                     Err(error) => drop(self.unreadable.insert(id, format!("{error:#}"))),
@@ -87,6 +92,18 @@ impl Library {
             self.order.sort_by_cached_key(|id| (self.clips[id].recorded_at, *id));
         }
         has_changed || self.unreadable != before.1
+    }
+
+    /// Reads a clip. One that turns out to be damaged is no longer offered, and shows as a problem.
+    pub fn load(&mut self, id: Id) -> Result<Clip> {
+        let clip = self.folder.read_clip(id);
+        if let Err(error) = &clip
+            && self.clips.remove(&id).is_some()
+        {
+            self.order.retain(|other| *other != id);
+            self.damaged.insert(id, format!("{error:#}"));
+        }
+        clip
     }
 
     pub fn info(&self, id: Id) -> Option<&ClipInfo> {
@@ -143,7 +160,9 @@ impl Library {
 
     pub fn problems(&self) -> Vec<String> {
         let mut problems: Vec<_> = self.log.problems().cloned().collect();
-        problems.extend(self.unreadable.values().take(MAX_CLIP_PROBLEMS).cloned());
+        problems.extend(
+            self.unreadable.values().chain(self.damaged.values()).take(MAX_CLIP_PROBLEMS).cloned(),
+        );
         let is_gone = |id: &Id| !self.clips.contains_key(id) && !self.unreadable.contains_key(id);
         let orphans: Vec<_> = self
             .labels()

@@ -141,6 +141,7 @@ fn no_label_is_stored_for_a_missing_or_damaged_clip_or_when_the_write_fails() {
             &[cause],
         );
     }
+    assert!(library.load(ids[2]).is_err() && library.problems()[0].contains("damaged"));
     let reopened = open(folder.path());
     assert!(library.labels().is_empty() && reopened.labels().is_empty());
     assert!(reopened.problems()[0].contains(&ids[2].to_string()));

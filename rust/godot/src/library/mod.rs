@@ -102,7 +102,7 @@ impl KnackLibrary {
     /// Never null: ask the clip for `get_problem()`.
     #[func]
     fn load_clip(&mut self, id: GString) -> Gd<KnackClip> {
-        let clip = Id::parse(&id.to_string()).and_then(|id| self.library.folder.read_clip(id));
+        let clip = Id::parse(&id.to_string()).and_then(|id| self.library.load(id));
         let stage = clip
             .as_ref()
             .ok()

@@ -52,7 +52,7 @@ pub fn clone_behavior(
     let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));
     let mut actor = Network::new(shape, policy.parameters.clone());
     let mut log_probability = 0.0;
-    for update in 0..settings.imitation_updates {
+    for update in 0..settings.clone_updates {
         let rows: Vec<_> = (0..batch).map(|_| rng.random_range(0..steps.len())).collect();
         let gradient = compute.gradient(&actor.parameters, |parameters| {
             let (distributions, _, samples) = steps.batch(&compute, &policy, parameters, &rows);
@@ -62,7 +62,7 @@ pub fn clone_behavior(
         });
         let rate = RATE_FACTOR
             * settings.learning_rate
-            * (1.0 - update as f64 / settings.imitation_updates as f64);
+            * (1.0 - update as f64 / settings.clone_updates as f64);
         actor.descend(&compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
         actor.parameters[shape.parameter_count()..]
             .iter_mut()

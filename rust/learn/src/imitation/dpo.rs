@@ -19,8 +19,7 @@ use std::sync::Arc;
 
 const PAIRS_PER_UPDATE: usize = 16;
 const UPDATES_PER_ADAPTATION: usize = 10;
-/// DPO never sees where its changes lead, so it gets less of the KL budget than PPO, and smaller steps.
-const BUDGET_SHARE: f64 = 0.4;
+/// DPO never sees where its changes lead, so it takes smaller steps than PPO.
 const RATE_SHARE: f64 = 0.3;
 
 struct Lesson {
@@ -55,10 +54,9 @@ pub fn dpo(
     };
     let (mut actor, mut rng) =
         (Network::new(start.network, start.parameters.clone()), generator(seed, "dpo"));
-    let budget = settings.kl_budget * BUDGET_SHARE;
 
     let mut divergence = 0.0;
-    for update in 0..settings.imitation_updates {
+    for update in 0..settings.dpo_updates {
         let pairs: Vec<_> = (0..PAIRS_PER_UPDATE)
             .filter_map(|_| dataset.training.choose(&mut rng))
             .copied()
@@ -73,7 +71,7 @@ pub fn dpo(
         gradient[start.network.parameter_count()..].fill(0.0);
         let rate = RATE_SHARE
             * settings.learning_rate
-            * (1.0 - update as f64 / settings.imitation_updates as f64);
+            * (1.0 - update as f64 / settings.dpo_updates as f64);
         actor.descend(
             &lesson.compute,
             &gradient,
@@ -81,7 +79,7 @@ pub fn dpo(
             settings.max_gradient_norm as f32,
         )?;
         if (update + 1) % UPDATES_PER_ADAPTATION == 0 {
-            lesson.anchor.adapt(std::mem::take(&mut divergence), budget);
+            lesson.anchor.adapt(std::mem::take(&mut divergence), settings.kl_budget);
         }
     }
     let scalars = lesson.figures(&actor.parameters, dataset);

@@ -212,7 +212,7 @@ fn a_tuning_checkpoint_keeps_its_baseline_and_anchor_on_either_backend() {
 fn dpo_moves_towards_the_winners_and_hardly_on_shuffled_labels() {
     let mut start = untrained().with_previous_action();
     start.normalizer.mean[0] = 500.0;
-    let settings = Settings { imitation_updates: 300, ..world::settings() };
+    let settings = Settings { kl_budget: 1.0, dpo_beta: 0.1, ..world::settings() };
     for seed in 1..=3 {
         let [(real, figures), (control, _)] = [false, true].map(|is_shuffled| {
             dpo(Arc::new(start.clone()), &labelled(seed, 400, is_shuffled), &settings, seed)
@@ -235,7 +235,7 @@ fn dpo_moves_towards_the_winners_and_hardly_on_shuffled_labels() {
 fn a_clone_copies_its_demonstrations_and_dpo_against_noise_keeps_it() {
     let expert = |mark: f32| [mark, f32::from(mark <= 0.0), f32::from(mark > 0.0), 0.0];
     let clips: Vec<_> = (0..40).map(|seed| clip(seed, expert)).collect();
-    let settings = Settings { previous_action: true, imitation_updates: 400, ..world::settings() };
+    let settings = Settings { previous_action: true, clone_updates: 400, ..world::settings() };
     let (clone, _) = clone_behavior(behavior(), &clips, &settings, 1).unwrap();
     assert!(
         world::score(&clone) > 0.9

@@ -84,18 +84,15 @@ impl Job for DpoArguments {
             .unwrap_or(behavior.name);
         let ((settings, seed), library) =
             (self.common.settings(&behavior.name)?, self.common.shelf.open());
-        let (start, dataset) = match self.demonstrations {
-            // As in cloning, the previous action would be copied.
-            true => (
-                start,
-                against_noise(
-                    demonstrations(&library, &behavior)?,
-                    settings.dpo_noise as f32,
-                    seed,
-                ),
-            ),
-            false => (Arc::new(start.with_previous_action()), Dataset::load(&library, &behavior)?),
+        let dataset = match self.demonstrations {
+            true => {
+                against_noise(demonstrations(&library, &behavior)?, settings.dpo_noise as f32, seed)
+            }
+            false => Dataset::load(&library, &behavior)?,
         };
+        // A policy that copies learns to repeat its previous action, if it sees that.
+        let copies = self.demonstrations || settings.dpo_cloning_weight > 0.0;
+        let start = if copies { start } else { Arc::new(start.with_previous_action()) };
         let (policy, figures) = dpo(start, &dataset, &settings, seed)?;
         self.common.save(&policy, figures, dataset.notes)
     }
