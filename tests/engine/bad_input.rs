@@ -39,7 +39,7 @@ fn a_scene_that_cannot_train_is_refused_and_leaves_the_folder_free() {
         ("faulty:bad_space", &[AGENT, "_action_space", "\"weapon\""]),
         ("faulty:other_size", &["/root/Faulty/Agent2", "\"velocity\"", "shares its behavior"]),
         ("faulty:other_period", &["/root/Faulty/Agent2", "decision_period is 2 here but 1"]),
-        ("faulty:other_settings", &["/root/Faulty/Agent2", "gamma is 0.5 here but 0.99"]),
+        ("faulty:other_settings", &["/root/Faulty/Agent2", "gamma is 0.5 here but 0.0"]),
         ("faulty:bad_setting", &[AGENT, "settings", "gamma must be"]),
         ("faulty:no_name", &[AGENT, "behavior", "empty"]),
         ("faulty:no_agent", &["faulty.tscn", "no agent"]),

@@ -41,6 +41,7 @@ macro_rules! case_files {
 }
 case_files!(
     episodes,
+    goals,
     live_training,
     policies,
     recording,

@@ -96,7 +96,7 @@ fn a_cut_episode_keeps_its_future_and_a_death_does_not() {
         let bytes = sandbox.read(&format!("{variant}/default.checkpoint"));
         let mut trainer = Trainer::new(checkpoint::peek(&bytes).unwrap().0, Settings::default(), 0);
         checkpoint::restore(&mut trainer, &bytes).unwrap();
-        trainer.learner().values(&[0.0, 4.0])
+        trainer.learner().as_ppo().unwrap().values(&[0.0, 4.0])
     };
     assert!((values("cut")[0] - 10.0).abs() < 0.2);
     let dying = values("dying");

@@ -12,7 +12,7 @@ const PAIRS: u32 = 200;
 
 pub struct Engine {
     example: &'static str,
-    seed: u64,
+    pub seed: u64,
     folder: TempDir,
 }
 
@@ -35,6 +35,13 @@ impl Engine {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// Copies a policy to `runs/`. The examples ship those of seed 1.
+    pub fn keep(&self, policy: &str) -> Result<()> {
+        std::fs::create_dir_all("runs")?;
+        Ok(std::fs::copy(self.path(policy), format!("runs/{}-{}.knack", self.example, self.seed))
+            .map(drop)?)
     }
 
     pub fn shipped_policy(&self) -> String {

@@ -1,12 +1,19 @@
 //! What labels and demonstrations are worth, against other ways to say the same.
 
 use crate::engine::Engine;
-use crate::plot::Curve;
+use crate::plot::{Chart, Curve};
 use crate::{Figures, figures};
 use anyhow::{Context, Result};
 
 const SELECTIONS: [&str; 2] = ["uniform", "disagreement"];
 const CURVE_SIZES: [u64; 6] = [50, 100, 250, 500, 1000, 2500];
+
+pub const CHART: Chart = Chart {
+    title: "Held-out accuracy (scripted labels, 10% wrong, so 90% is the most)",
+    across: "labels fitted on",
+    is_logarithmic: true,
+    lowest_percent: 50,
+};
 
 /// The learned taste against a hand-written penalty, both from the shipped policy for as many steps.
 pub fn smooth_cartpole(seed: u64) -> Result<Figures> {

@@ -2,8 +2,10 @@
 
 mod clips;
 mod engine;
+mod goals;
 mod labels;
 mod plot;
+mod replay;
 mod rewards;
 mod style;
 
@@ -30,6 +32,14 @@ enum Experiment {
     LabelCurve,
     Hacking,
     NoisyDemos,
+    PendulumSac,
+    Reach,
+    BitFlip,
+    Push,
+    PickAndPlace,
+    Slide,
+    Door,
+    Replay,
 }
 
 /// Runs one experiment and ends with one line of JSON: the medians over the seeds. Every label
@@ -40,14 +50,16 @@ struct Arguments {
     name: Experiment,
     #[arg(long, value_delimiter = ',', default_value = "1,2,3")]
     seeds: Vec<u64>,
-    /// Where label-curve draws its plot
-    #[arg(long, value_name = "FILE", default_value = "runs/label-curve.svg")]
-    plot: PathBuf,
+    /// Where an experiment with curves draws them [default: runs/NAME.svg]
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
     let Arguments { name, seeds, plot } = Arguments::parse();
-    let mut results = Vec::new();
+    let spelt = name.to_possible_value().unwrap_or_default();
+    let plot = plot.unwrap_or_else(|| format!("runs/{}.svg", spelt.get_name()).into());
+    let (mut results, mut curves) = (Vec::new(), Vec::new());
     for &seed in &seeds {
         let figures = match name {
             Experiment::Cartpole => rewards::learn("cartpole", 100_000, seed),
@@ -62,6 +74,16 @@ fn main() -> Result<()> {
             Experiment::LabelsOnly => labels::labels_only(seed),
             Experiment::LabelCurve => labels::curve(seed),
             Experiment::NoisyDemos => labels::noisy_demonstrations(seed),
+            Experiment::PendulumSac => {
+                rewards::learn_with("pendulum", 20_000, "--set algorithm=sac", seed)
+            }
+            Experiment::Reach => goals::learn(&goals::REACH, seed, &mut curves),
+            Experiment::BitFlip => goals::learn(&goals::BIT_FLIP, seed, &mut curves),
+            Experiment::Push => goals::learn(&goals::PUSH, seed, &mut curves),
+            Experiment::PickAndPlace => goals::learn(&goals::PICK_AND_PLACE, seed, &mut curves),
+            Experiment::Slide => goals::learn(&goals::SLIDE, seed, &mut curves),
+            Experiment::Door => goals::door(seed),
+            Experiment::Replay => replay::measure(seed),
         }?;
         println!("seed {seed}: {}", json!(figures));
         results.push(figures);
@@ -76,7 +98,8 @@ fn main() -> Result<()> {
     match name {
         Experiment::GuardStyle => style::add_worst(&mut medians),
         Experiment::GuardDpo => style::add_median(&mut medians),
-        Experiment::LabelCurve => plot::draw(&plot, &labels::curves(&medians))?,
+        Experiment::LabelCurve => labels::CHART.draw(&plot, &labels::curves(&medians))?,
+        _ if !curves.is_empty() => goals::CHART.draw(&plot, &curves)?,
         _ => {}
     }
     let mut summary = json!(medians);

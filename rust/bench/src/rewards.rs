@@ -5,8 +5,12 @@ use crate::{Figures, figures};
 use anyhow::Result;
 
 pub fn learn(example: &'static str, steps: u64, seed: u64) -> Result<Figures> {
+    learn_with(example, steps, "", seed)
+}
+
+pub fn learn_with(example: &'static str, steps: u64, options: &str, seed: u64) -> Result<Figures> {
     let engine = Engine::new(example, seed)?;
-    let training = engine.knack(&format!("train --run trained --steps {steps}"))?;
+    let training = engine.knack(&format!("train --run trained --steps {steps} {options}"))?;
     let (trained, untrained) = (engine.evaluate("--run trained")?, untrained(&engine)?);
     let mut figures =
         figures([("steps", training.number("steps")?), ("seconds", training.seconds)]);

@@ -7,6 +7,7 @@
 use crate::network::kernels::fast_tanh;
 use crate::random::{Rng, gumbel, normal};
 use crate::space::ActionSpace;
+use rand::RngExt;
 
 /// Half the logarithm of 2 pi.
 pub const LOG_NORMALIZER: f32 = 0.918_938_5;
@@ -58,6 +59,14 @@ impl Distribution<'_> {
     fn allowed(&self, columns: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
         columns.filter(|column| self.mask[column - self.space.continuous_size()])
     }
+}
+
+/// Draws a sample whose action is uniform over all that is allowed.
+pub fn sample_uniformly(space: &ActionSpace, mask: &[bool], rng: &mut Rng, sample: &mut [f32]) {
+    let outputs = vec![0.0; space.size()];
+    Distribution { space, outputs: &outputs, log_std: &[], mask }.sample(Some(rng), sample);
+    sample[..space.continuous_size()].fill_with(|| rng.random_range(-1.0..=1.0));
+    unsquash(space, sample);
 }
 
 /// Turns a sample into the action that the game sees.

@@ -1,6 +1,7 @@
 //! Transitions, and the chunks in which they travel to a learner.
 
 use crate::episode::Episode;
+use crate::goal::Ruling;
 
 /// What came after a transition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Transition<'a> {
     pub reward: f32,
     pub next_input: &'a [f32],
     pub outcome: Outcome,
+    /// Present where a script decides whether a goal is reached.
+    pub ruling: Option<&'a Ruling>,
 }
 
 /// Transitions of one behaviour in the order in which they closed, one row each, all unscaled.
@@ -37,6 +40,8 @@ pub struct Rollout {
     pub rewards: Vec<f32>,
     pub next_inputs: Vec<f32>,
     pub outcomes: Vec<Outcome>,
+    /// One for each transition, or none at all.
+    pub rulings: Vec<Ruling>,
     /// The episodes that finished meanwhile.
     pub episodes: Vec<Episode>,
 }
@@ -51,6 +56,26 @@ impl Rollout {
         self.rewards.push(transition.reward);
         self.next_inputs.extend_from_slice(transition.next_input);
         self.outcomes.push(transition.outcome);
+        self.rulings.extend(transition.ruling.cloned());
+    }
+
+    pub fn transitions(&self) -> impl Iterator<Item = Transition<'_>> {
+        fn row<T>(table: &[T], rows: usize, index: usize) -> &[T] {
+            let width = table.len() / rows;
+            &table[index * width..][..width]
+        }
+        let rows = self.len();
+        (0..rows).map(move |index| Transition {
+            stream: self.streams[index],
+            input: row(&self.inputs, rows, index),
+            mask: row(&self.masks, rows, index),
+            sample: row(&self.samples, rows, index),
+            log_probability: self.log_probabilities[index],
+            reward: self.rewards[index],
+            next_input: row(&self.next_inputs, rows, index),
+            outcome: self.outcomes[index],
+            ruling: self.rulings.get(index),
+        })
     }
 
     pub fn len(&self) -> usize {

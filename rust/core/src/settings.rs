@@ -1,9 +1,12 @@
 //! Every setting, defined once for the inspector, TOML files, `--set` and the F1 help.
 
+use crate::goal::GoalColumns;
 use crate::input::{InputLayout, MAX_STACK};
 use crate::names;
 use crate::network::{Activation, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
 use crate::policy::Policy;
+use crate::replay::Strategy;
+use crate::space::Spaces;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
@@ -29,38 +32,54 @@ macro_rules! with_settings {
             /// The least time between two saves; 0 saves after every update.
             autosave_seconds: f64 = 10.0, float(0.0, 86_400.0);
             /// 0: the game waits for each update. 1: it gathers the next rollout meanwhile, with
-            /// the policy before. Live training never waits and ignores this.
+            /// the policy before. The off-policy learners always use 1, and live training never
+            /// waits.
             policy_lag: usize = 0, int(0, 1);
+
+            #[export_group(name = "Learning")]
+            /// `auto` is PPO; with a `HerGoalEnv` it is SAC, or DQN if every action is discrete.
+            /// All but PPO are off-policy: they need fewer steps, and more time for each. `ddpg`
+            /// is TD3 with one critic, no delay and no target noise.
+            algorithm: Algorithm = Algorithm::Auto, choice(&["auto", "ppo", "sac", "td3", "ddpg", "dqn"]);
+            /// The size of Adam's steps. Lower it if the return rises and then collapses.
+            learning_rate: f64 = 1e-3, float(0.0, 1.0);
+            /// What a reward is worth when it comes one decision later. The agent looks about
+            /// 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with goals.
+            gamma: f64 = 0.0, float(0.0, 1.0);
+            /// Decisions in each gradient step.
+            minibatch_size: usize = 256, int(1, 1_000_000);
+            /// Pays for reaching unfamiliar observations: the spread of that bonus at each step,
+            /// which fades to zero over `steps`. Try a fiftieth of the reward for success.
+            curiosity_weight: f64 = 0.0, float(0.0, 10_000.0);
+            /// Whether `get_curriculum_difficulty()` starts at 0 and rises to 1 as the agent succeeds.
+            curriculum: bool = false, flag();
+            /// The share of recent episodes that must succeed for the difficulty to rise.
+            curriculum_success_rate: f64 = 0.5, float(0.0, 1.0);
+            /// How much it rises then.
+            curriculum_step: f64 = 0.1, float(0.001, 1.0);
 
             #[export_group(name = "Network")]
             /// How many of its latest observations the policy sees, as a short memory.
             observation_stack: usize = 1, int(1, MAX_STACK as i64);
             /// Whether the policy sees its own previous action.
             previous_action: bool = false, flag();
-            /// Units in each hidden layer.
-            hidden_size: usize = 64, int(1, MAX_HIDDEN_SIZE as i64);
+            /// Units in each hidden layer; 0 chooses 64, or 128 with goals.
+            hidden_size: usize = 0, int(0, MAX_HIDDEN_SIZE as i64);
             /// The number of hidden layers.
             hidden_layers: usize = 2, int(1, MAX_HIDDEN_LAYERS as i64);
-            /// The function after each hidden layer.
-            activation: Activation = Activation::Tanh, choice(&["tanh", "relu"]);
+            /// The function after each hidden layer; `auto` is tanh for PPO, and otherwise ReLU.
+            activation: ActivationChoice = ActivationChoice::Auto, choice(&["auto", "tanh", "relu"]);
             /// `fused` is the fast path. `ndarray` runs the same learner on burn's stock
             /// operations, as a slower reference.
             backend: Backend = Backend::Fused, choice(&["fused", "ndarray"]);
 
             #[export_group(name = "PPO")]
-            /// The size of Adam's steps. Lower it if the return rises and then collapses.
-            learning_rate: f64 = 1e-3, float(0.0, 1.0);
             /// Whether the learning rate falls in a line to zero over `steps`.
             anneal_learning_rate: bool = true, flag();
-            /// What a reward is worth when it comes one decision later. The agent looks about
-            /// 1 / (1 - gamma) decisions ahead.
-            gamma: f64 = 0.99, float(0.0, 1.0);
             /// How far advantages rest on real rewards (1) rather than on the critic (0).
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// Decisions gathered for each update, whatever the number of agents.
             rollout_steps: usize = 2048, int(1, 1_000_000);
-            /// Decisions in each gradient step.
-            minibatch_size: usize = 256, int(1, 1_000_000);
             /// Passes over each rollout.
             epochs: usize = 10, int(1, 100_000);
             /// How far one update may change the probability of an action, as a share of it.
@@ -69,6 +88,37 @@ macro_rules! with_settings {
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
+
+            #[export_group(name = "Off-Policy")]
+            /// Gradient steps for each decision, whatever the number of agents or the machine's
+            /// speed; 0 chooses 1, or 0.25 with goals.
+            updates_per_step: f64 = 0.0, float(0.0, 1000.0);
+            /// Decisions gathered before the learner takes them in.
+            chunk_steps: usize = 64, int(1, 100_000);
+            /// Decisions taken at random before learning starts.
+            warmup_steps: u64 = 1000, int(0, 1_000_000_000);
+            /// How many of the latest transitions are kept to learn from.
+            replay_size: usize = 1_000_000, int(1, 1_000_000_000_000);
+            /// Whether checkpoints carry those transitions. Without them a resumed run gathers
+            /// `warmup_steps` new ones before it learns again.
+            save_replay: bool = false, flag();
+            /// How fast the target networks follow, at each gradient step.
+            tau: f64 = 0.005, float(0.000_001, 1.0);
+            /// The share of decisions taken at random after the warm-up.
+            random_action_rate: f64 = 0.1, float(0.0, 1.0);
+            /// The standard deviation of TD3's and DDPG's actions before the squash. SAC learns its own.
+            exploration_noise: f64 = 0.2, float(0.001, 10.0);
+            /// The share of each minibatch that comes from `train --demonstrations`.
+            demonstration_share: f64 = 0.125, float(0.0, 0.9);
+            /// Pulls the policy towards demonstrated actions that the critic rates above its own.
+            demonstration_weight: f64 = 1.0, float(0.0, 10_000.0);
+
+            #[export_group(name = "Goals")]
+            /// Which states stand in as goals: a later one of the same episode, its last, any of
+            /// it, or any in the buffer.
+            goal_strategy: Strategy = Strategy::Future, choice(&["future", "final", "episode", "random"]);
+            /// Hindsight goals for each real one; 0 turns hindsight off.
+            hindsight_goals: usize = 4, int(0, 64);
 
             #[export_group(name = "Preferences")]
             /// How many labels `tune` wants in all, counting those that the library has.
@@ -127,6 +177,31 @@ macro_rules! with_settings {
 pub enum Backend {
     Fused,
     Ndarray,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Algorithm {
+    Auto,
+    Ppo,
+    Sac,
+    Td3,
+    Ddpg,
+    Dqn,
+}
+
+impl std::fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ActivationChoice {
+    Auto,
+    Tanh,
+    Relu,
 }
 
 pub const MAX_ENSEMBLE_SIZE: usize = 16;
@@ -214,8 +289,53 @@ impl Settings {
         }
     }
 
-    pub fn network(&self, inputs: usize, outputs: usize) -> Mlp {
-        let Self { hidden_size, hidden_layers, activation, .. } = *self;
+    /// These settings with every automatic choice made.
+    pub fn resolved(&self, spaces: &Spaces) -> Self {
+        let has_goals = GoalColumns::of(&spaces.observation).is_some();
+        let mut settings = self.clone();
+        if self.algorithm == Algorithm::Auto {
+            settings.algorithm = match spaces.action.continuous_size() {
+                _ if !has_goals => Algorithm::Ppo,
+                0 => Algorithm::Dqn,
+                _ => Algorithm::Sac,
+            };
+        }
+        if self.activation == ActivationChoice::Auto {
+            settings.activation = if settings.is_off_policy() {
+                ActivationChoice::Relu
+            } else {
+                ActivationChoice::Tanh
+            };
+        }
+        let (hidden_size, gamma, updates_per_step) =
+            if has_goals { (128, 0.95, 0.25) } else { (64, 0.99, 1.0) };
+        if self.hidden_size == 0 {
+            settings.hidden_size = hidden_size;
+        }
+        if self.gamma == 0.0 {
+            settings.gamma = gamma;
+        }
+        if self.updates_per_step == 0.0 {
+            settings.updates_per_step = updates_per_step;
+        }
+        settings
+    }
+
+    pub fn is_off_policy(&self) -> bool {
+        !matches!(self.algorithm, Algorithm::Auto | Algorithm::Ppo)
+    }
+
+    /// The decisions in each delivery to the learner.
+    pub fn delivery_steps(&self) -> usize {
+        if self.is_off_policy() { self.chunk_steps } else { self.rollout_steps }
+    }
+
+    /// The shape of a policy's network.
+    pub fn network(&self, spaces: &Spaces) -> Mlp {
+        let Self { hidden_size, hidden_layers, activation, .. } = self.resolved(spaces);
+        let activation =
+            if activation == ActivationChoice::Relu { Activation::Relu } else { Activation::Tanh };
+        let (inputs, outputs) = (self.layout().size(spaces), spaces.action.size());
         Mlp { inputs, hidden_size, hidden_layers, outputs, activation }
     }
 
@@ -223,6 +343,11 @@ impl Settings {
     pub fn shaped_like(&self, policy: &Policy) -> Self {
         let InputLayout { observation_stack, previous_action } = policy.layout;
         let Mlp { hidden_size, hidden_layers, activation, .. } = policy.network;
+        let activation = if activation == Activation::Tanh {
+            ActivationChoice::Tanh
+        } else {
+            ActivationChoice::Relu
+        };
         Self {
             observation_stack,
             previous_action,

@@ -24,6 +24,11 @@ impl ObservationSpace {
         parts.collect::<BTreeMap<_, _>>().try_into()
     }
 
+    /// Parts that others are still to be added to, and which may be empty so far.
+    pub fn partial(parts: impl IntoIterator<Item = (String, usize)>) -> Self {
+        Self(parts.into_iter().collect())
+    }
+
     pub fn parts(&self) -> impl ExactSizeIterator<Item = (&str, usize)> {
         self.0.iter().map(|(name, &size)| (name.as_str(), size))
     }

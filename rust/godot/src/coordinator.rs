@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 thread_local! {
-    /// In the order in which they entered the tree.
+    /// In the order in which they entered the tree, which is that of their ids.
     static ROSTER: RefCell<Vec<Rc<Agent>>> = const { RefCell::new(Vec::new()) };
     static DECISIONS: Cell<u64> = const { Cell::new(0) };
     static BATCH: RefCell<Batch> = RefCell::default();
@@ -86,6 +86,10 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         agent.attempt(Agent::truncate_at_limit);
     }
     let now = Engine::singleton().get_physics_frames();
+    for agent in agents.iter().filter(|agent| agent.has_goal()) {
+        let is_due = due.binary_search_by_key(&agent.id, |due| due.id).is_ok();
+        agent.attempt(|agent| agent.judge_goal(is_due, now));
+    }
     recording::tick(&agents, &due, now);
     for agent in &agents {
         agent.close_if_over(now);

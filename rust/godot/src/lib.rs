@@ -5,6 +5,7 @@ mod command;
 mod coordinator;
 mod director;
 mod editor;
+mod goal;
 mod judge;
 mod library;
 mod options;

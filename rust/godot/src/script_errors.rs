@@ -80,7 +80,7 @@ pub fn call_hook<T>(
         bail!("{hook}: script error: {error}");
     }
     let returned = returned.map_err(|_| {
-        anyhow!("{hook}: it cannot be called; check its parameters against the help for RLAgent")
+        anyhow!("{hook}: it cannot be called; check its parameters against the class's help")
     })?;
     read(&returned).with_context(|| hook.to_string())
 }

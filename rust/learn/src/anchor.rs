@@ -2,8 +2,11 @@
 
 use crate::distribution::Distributions;
 use crate::network::Compute;
+use anyhow::{Result, ensure};
 use burn::prelude::*;
+use knack_core::network::Mlp;
 use knack_core::policy::Policy;
+use knack_core::tensor_file::{TensorReader, TensorWriter};
 use std::sync::Arc;
 
 const FIRST_WEIGHT: f32 = 0.05;
@@ -18,6 +21,18 @@ pub struct Anchor {
 impl Anchor {
     pub fn new(reference: Arc<Policy>) -> Self {
         Self { reference, weight: FIRST_WEIGHT }
+    }
+
+    /// Gives the weight, which [`Self::read`] needs back.
+    pub fn write(&self, file: &mut TensorWriter) -> Result<f32> {
+        file.bytes("baseline", self.reference.to_bytes()?);
+        Ok(self.weight)
+    }
+
+    pub fn read(file: &TensorReader, weight: f32, shape: Mlp) -> Result<Self> {
+        let reference = Arc::new(Policy::from_bytes(file.bytes("baseline")?)?);
+        ensure!(reference.network == shape, "it is damaged (its baseline does not fit)");
+        Ok(Self { reference, weight })
     }
 
     /// For scaled inputs.

@@ -1,10 +1,13 @@
 //! A [`Trainer`] as a file: all that a resume needs to go on bit for bit.
 
-use crate::ppo;
+use crate::curriculum::Curriculum;
+use crate::learner::Learner;
 use crate::reward::Shaper;
 use crate::trainer::{Counters, Trainer};
-use anyhow::{Context, Result, ensure};
+use crate::{off_policy, ppo};
+use anyhow::{Context, Result, bail, ensure};
 use knack_core::episode::Episode;
+use knack_core::normalizer::RunningMoments;
 use knack_core::policy::Behavior;
 use knack_core::settings::Settings;
 use knack_core::tensor_file::{Format, TensorReader, TensorWriter};
@@ -20,7 +23,12 @@ struct Header {
     shape: BTreeMap<String, String>,
     counters: Counters,
     recent_episodes: VecDeque<Episode>,
-    ppo: ppo::State,
+    /// One of these two.
+    ppo: Option<ppo::State>,
+    off_policy: Option<off_policy::State>,
+    curiosity: Option<RunningMoments>,
+    #[serde(default)]
+    curriculum: Curriculum,
     #[serde(default)]
     shaper: Option<Shaper>,
 }
@@ -41,7 +49,14 @@ pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
         shape: shape_of(&trainer.settings),
         counters: trainer.counters.clone(),
         recent_episodes: trainer.recent.clone(),
-        ppo: trainer.learner.write(&mut file)?,
+        ppo: trainer.learner.as_ppo().map(|ppo| ppo.write(&mut file)).transpose()?,
+        off_policy: trainer
+            .learner
+            .as_off_policy()
+            .map(|learner| learner.write(&mut file))
+            .transpose()?,
+        curiosity: trainer.curiosity.as_ref().map(|curiosity| curiosity.write(&mut file)),
+        curriculum: trainer.curriculum.clone(),
         shaper: trainer.shaper.clone(),
     };
     file.finish(FORMAT, &header)
@@ -64,7 +79,18 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
             header.shape.get(&name).with_context(|| format!("it is damaged (it lacks {name})"))?;
         ensure!(here == *there, "setting {name} is {here} here but {there} in the checkpoint");
     }
-    trainer.learner.read(&file, header.ppo)?;
+    match (&mut trainer.learner, header.ppo, header.off_policy) {
+        (Learner::Ppo(ppo), Some(state), _) => ppo.read(&file, state)?,
+        (Learner::OffPolicy(learner), _, Some(state)) => learner.read(&file, state)?,
+        _ => bail!(
+            "setting algorithm is {} here, but the checkpoint is another's",
+            trainer.settings.algorithm
+        ),
+    }
+    if let Some((curiosity, observations)) = trainer.curiosity.as_mut().zip(header.curiosity) {
+        curiosity.read(&file, observations)?;
+    }
+    trainer.curriculum = header.curriculum;
     trainer.shaper = header.shaper;
     trainer.counters = header.counters;
     trainer.recent = header.recent_episodes;

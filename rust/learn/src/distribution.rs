@@ -6,6 +6,7 @@ use burn::tensor::activation::log_softmax;
 use knack_core::distribution::LOG_NORMALIZER;
 use knack_core::network::Mlp;
 use knack_core::space::ActionSpace;
+use std::f32::consts::LN_2;
 use std::ops::Range;
 
 /// Added to a masked logit. Its exponential is exactly 0, and unlike infinity it can be
@@ -87,6 +88,28 @@ impl Distributions {
         let discrete = discrete
             .map(|((_, log_p), (_, log_q))| log_p.clone().exp() * (log_p.clone() - log_q.clone()));
         total(continuous.chain(discrete).map(|terms| terms.sum_dim(1).mean()))
+    }
+
+    /// Squashed continuous actions `[rows, continuous]` for standard normal `noise` of that shape,
+    /// with gradients to the policy, and their log-densities `[rows, 1]` after the squash.
+    pub fn reparameterized(&self, noise: Tensor<2>) -> Option<(Tensor<2>, Tensor<2>)> {
+        let (means, log_std) = self.gaussian.clone()?;
+        let sample = means + noise.clone() * log_std.clone().exp();
+        // log(1 - tanh²), in a form that stays exact far out.
+        let twice = sample.clone().abs() * -2.0;
+        let log_slope = twice.clone() - twice.exp().log1p() * 2.0 + 2.0 * LN_2;
+        let log_density = noise.square() * -0.5 - (log_std + LOG_NORMALIZER) - log_slope;
+        Some((sample.tanh(), log_density.sum_dim(1)))
+    }
+
+    pub fn means(&self) -> Option<Tensor<2>> {
+        self.gaussian.as_ref().map(|(means, _)| means.clone())
+    }
+
+    /// The log-probabilities of all discrete choices, `[rows, mask size]`.
+    pub fn choices(&self) -> Option<Tensor<2>> {
+        let parts: Vec<_> = self.categoricals.iter().map(|(_, log_p)| log_p.clone()).collect();
+        (!parts.is_empty()).then(|| Tensor::cat(parts, 1))
     }
 
     /// The mean entropy before the squash.

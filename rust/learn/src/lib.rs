@@ -4,10 +4,14 @@
 
 mod anchor;
 pub mod checkpoint;
+mod curiosity;
+mod curriculum;
 pub mod distribution;
 mod fused;
 pub mod imitation;
+pub mod learner;
 pub mod network;
+pub mod off_policy;
 pub mod ppo;
 pub mod reward;
 pub mod run;

@@ -58,8 +58,24 @@ impl Compute {
                 _ if !layer.is_hidden => sum,
                 Activation::Tanh => sum.tanh(),
                 Activation::Relu => relu(sum),
+                Activation::NormalizedRelu => {
+                    let centred = sum.clone() - sum.mean_dim(1);
+                    let variance = centred.clone().square().mean_dim(1);
+                    relu(centred / (variance + kernels::LAYER_NORM_EPSILON).sqrt())
+                }
             }
         })
+    }
+
+    /// Outputs with no gradient.
+    pub fn outputs(&self, inputs: &[f32], parameters: &[f32], shape: Mlp) -> Vec<f32> {
+        match self.backend {
+            Backend::Fused => shape.outputs(parameters, inputs),
+            Backend::Ndarray => {
+                let inputs = self.matrix(inputs.to_vec(), shape.inputs).inner();
+                to_vec(self.mlp(inputs, &self.vector(parameters.to_vec()).inner(), shape))
+            }
+        }
     }
 
     /// The gradient of `loss` at `parameters`. Every recorded forward pass must end here: burn
@@ -103,16 +119,8 @@ impl Network {
         Self { shape, parameters, first_moment: zeros.clone(), second_moment: zeros, adam_steps: 0 }
     }
 
-    /// Outputs with no gradient.
     pub fn outputs(&self, compute: &Compute, inputs: &[f32]) -> Vec<f32> {
-        match compute.backend {
-            Backend::Fused => self.shape.outputs(&self.parameters, inputs),
-            Backend::Ndarray => {
-                let inputs = compute.matrix(inputs.to_vec(), self.shape.inputs).inner();
-                let parameters = compute.vector(self.parameters.clone()).inner();
-                to_vec(compute.mlp(inputs, &parameters, self.shape))
-            }
-        }
+        compute.outputs(inputs, &self.parameters, self.shape)
     }
 
     /// One step of Adam, with the whole gradient scaled down to at most `max_norm`.

@@ -15,6 +15,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+const OFF_POLICY_ROW_STEPS: u64 = 1024;
+
 /// A thread whose error, or panic, comes back as a result.
 pub struct Worker<T> {
     name: &'static str,
@@ -168,6 +170,9 @@ fn learn(
 ) -> Result<()> {
     let interval = Duration::from_secs_f64(trainer.settings.autosave_seconds);
     let mut saved_at: Option<Instant> = None;
+    // An off-policy learner's chunks are far too small to log each.
+    let rows_apart = if trainer.settings.is_off_policy() { OFF_POLICY_ROW_STEPS } else { 1 };
+    let mut unlogged = None;
     // A send fails only when the other side has ended, and that side reports why.
     let mut updates = || -> Result<()> {
         for delivery in inbox {
@@ -176,7 +181,10 @@ fn learn(
                 break;
             };
             let _ = outbox.send(trainer.status());
-            let _ = writer.send(WriteJob::Log(row));
+            unlogged = Some(row);
+            if let Some(row) = unlogged.take_if(|row| row.step / rows_apart > before / rows_apart) {
+                let _ = writer.send(WriteJob::Log(row));
+            }
             if trainer.shaper.is_some() && trainer.counters.steps / every > before / every {
                 let _ = writer.send(WriteJob::Snapshot(Box::new(trainer.clone())));
             }
@@ -189,6 +197,9 @@ fn learn(
     };
     // An update works on a copy, so even after a panic the trainer is that of the last good one.
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut updates));
+    if let Some(row) = unlogged {
+        let _ = writer.send(WriteJob::Log(row));
+    }
     let failed = !matches!(result, Ok(Ok(()))) || signals.failed.load(Relaxed);
     if trainer.counters.updates > 0 || !failed {
         let _ = writer.send(WriteJob::Save(Box::new(trainer)));

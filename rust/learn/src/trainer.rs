@@ -1,16 +1,20 @@
 //! One behaviour's training: its learner, its counters and its score.
 
-use crate::ppo::Ppo;
+use crate::curiosity::Curiosity;
+use crate::curriculum::Curriculum;
+use crate::learner::Learner;
+use crate::off_policy::Rescore;
 use crate::reward::Shaper;
-use anyhow::Result;
+use anyhow::{Result, bail};
+use knack_core::clip::Clip;
 use knack_core::episode::{Episode, Score};
+use knack_core::goal::{GoalColumns, GoalRule};
 use knack_core::policy::{Behavior, Policy};
 use knack_core::preferences::RewardModel;
 use knack_core::rollout::Rollout;
 use knack_core::run::metrics::{Row, Scalars};
 use knack_core::settings::Settings;
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -26,6 +30,8 @@ pub struct Delivery {
     pub seconds: f64,
     /// Adds its reward to the rollout's own.
     pub reward_model: Option<Arc<RewardModel>>,
+    /// As the scene has it now.
+    pub goal: Option<GoalRule>,
     /// To be logged with the update's own figures.
     pub scalars: Scalars,
 }
@@ -51,13 +57,20 @@ pub struct Status {
     pub reached_target: bool,
     /// Signs so far that the policy games the reward model.
     pub warnings: Vec<String>,
+    /// What may keep an agent from reaching its goals.
+    pub advice: Vec<String>,
+    /// The share of decisions that are to be taken at random.
+    pub random_action_rate: f64,
+    pub difficulty: f64,
 }
 
 #[derive(Clone)]
 pub struct Trainer {
     pub(crate) behavior: Behavior,
     pub(crate) settings: Settings,
-    pub(crate) learner: Ppo,
+    pub(crate) learner: Learner,
+    pub(crate) curiosity: Option<Curiosity>,
+    pub(crate) curriculum: Curriculum,
     /// Present once there has been a reward model.
     pub(crate) shaper: Option<Shaper>,
     pub(crate) counters: Counters,
@@ -69,8 +82,21 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn new(behavior: Behavior, settings: Settings, seed: u64) -> Self {
+        Self::with_goal(behavior, settings, None, seed)
+    }
+
+    pub fn with_goal(
+        behavior: Behavior,
+        settings: Settings,
+        goal: Option<GoalRule>,
+        seed: u64,
+    ) -> Self {
+        let settings = settings.resolved(&behavior.spaces);
         Self {
-            learner: Ppo::new(behavior.clone(), settings.clone(), seed),
+            learner: Learner::new(behavior.clone(), settings.clone(), goal, seed),
+            curiosity: (settings.curiosity_weight > 0.0)
+                .then(|| Curiosity::new(&behavior, &settings, seed)),
+            curriculum: Curriculum::default(),
             behavior,
             settings,
             shaper: None,
@@ -81,22 +107,36 @@ impl Trainer {
         }
     }
 
-    /// See [`Ppo::start_from`].
+    /// See [`Learner::start_from`].
     pub fn start_from(&mut self, policy: Arc<Policy>) {
         self.learner.start_from(policy);
     }
 
+    pub fn add_demonstrations(&mut self, clips: &[Clip]) -> Result<()> {
+        match &mut self.learner {
+            Learner::OffPolicy(learner) => learner.add_demonstrations(clips),
+            Learner::Ppo(_) => bail!(
+                "PPO has no replay buffer for demonstrations; set algorithm to sac, or clone them and pass --start-from"
+            ),
+        }
+        Ok(())
+    }
+
     pub fn status(&self) -> Status {
+        let off_policy = self.learner.as_off_policy();
         Status {
             policy: self.policy(),
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
             reached_target: self.reached_target,
             warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
+            advice: off_policy.map(|learner| learner.advice()).unwrap_or_default(),
+            random_action_rate: off_policy.map_or(0.0, |learner| learner.random_action_rate()),
+            difficulty: self.curriculum.difficulty(&self.settings),
         }
     }
 
-    pub fn learner(&self) -> &Ppo {
+    pub fn learner(&self) -> &Learner {
         &self.learner
     }
 
@@ -122,18 +162,35 @@ impl Trainer {
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Row>> {
         let Delivery { rollout, dropped_steps, progress, seconds, reward_model, .. } = delivery;
-        let (mut learner, mut shaper, mut scalars) =
-            (self.learner.clone(), self.shaper.clone(), delivery.scalars.clone());
-        let mut shaped = Cow::Borrowed(rollout);
-        if let Some(model) = reward_model {
-            shaped.to_mut().rewards = shaper.get_or_insert_default().rewards(
-                model,
-                rollout,
-                &self.settings,
-                &mut scalars,
-            );
+        let (mut learner, mut shaper, mut curiosity) =
+            (self.learner.clone(), self.shaper.clone(), self.curiosity.clone());
+        let (settings, mut scalars) = (&self.settings, delivery.scalars.clone());
+        let has_goals = GoalColumns::of(&self.behavior.spaces.observation).is_some();
+        let mix = reward_model.as_ref().map(|model| {
+            let shaper = shaper.get_or_insert_with(if has_goals {
+                Shaper::for_goals
+            } else {
+                Shaper::default
+            });
+            shaper.weigh(model, rollout, settings, &mut scalars)
+        });
+        let curiosity_weight = settings.curiosity_weight * (1.0 - progress);
+        if let Some(curiosity) = &mut curiosity {
+            curiosity.learn(rollout)?;
+            let novelty = curiosity.novelty(rollout).iter().sum::<f32>() / rollout.len() as f32;
+            scalars.insert("curiosity/novelty".into(), novelty.into());
+            scalars.insert("curiosity/weight".into(), curiosity_weight);
         }
-        let Some(of_update) = learner.update(&shaped, *progress, is_cancelled)? else {
+        let rescore = |steps: &Rollout| {
+            let mut rewards =
+                mix.as_ref().map_or_else(|| steps.rewards.clone(), |mix| mix.rewards(steps));
+            if let Some(curiosity) = &curiosity {
+                curiosity.add_bonus(steps, curiosity_weight as f32, &mut rewards);
+            }
+            rewards
+        };
+        let rescore = (mix.is_some() || curiosity.is_some()).then_some(&rescore as Rescore);
+        let Some(of_update) = learner.update(delivery, rescore, is_cancelled)? else {
             return Ok(None);
         };
         scalars.extend(of_update);
@@ -142,7 +199,13 @@ impl Trainer {
         if let Some(shaper) = &mut shaper {
             shaper.watch(&self.recent, self.learner.is_warming_up(), &self.settings, &mut scalars);
         }
-        (self.learner, self.shaper) = (learner, shaper);
+        if let Learner::OffPolicy(learner) = &mut learner {
+            learner.review(
+                Score::of(&self.recent).map_or(0.0, |score| score.success_rate),
+                &mut scalars,
+            );
+        }
+        (self.learner, self.shaper, self.curiosity) = (learner, shaper, curiosity);
 
         let steps = rollout.len() as u64 + dropped_steps;
         let counters = &mut self.counters;
@@ -169,11 +232,18 @@ impl Trainer {
         self.recent.extend(episodes.iter().cloned());
         self.recent.drain(..self.recent.len().saturating_sub(score_window));
         let Some(score) = Score::of(&self.recent) else { return };
+        let has_risen = self.curriculum.advance(episodes, &self.settings);
+        let difficulty = self.curriculum.difficulty(&self.settings);
+        scalars.extend(self.settings.curriculum.then(|| ("rollout/difficulty".into(), difficulty)));
         scalars.insert("rollout/mean_return".into(), score.mean_return);
         scalars.insert("rollout/mean_length".into(), score.mean_length);
         scalars.insert("rollout/success_rate".into(), score.success_rate);
         scalars.extend(score.channels.iter().map(|(name, &mean)| (format!("reward/{name}"), mean)));
-        if score.episodes < score_window || episodes.is_empty() {
+        // Only the whole task counts for the best policy and for the targets.
+        if has_risen && difficulty == 1.0 {
+            self.recent.clear();
+        }
+        if self.recent.len() < score_window || episodes.is_empty() || difficulty < 1.0 {
             return;
         }
         let just_reached = !self.reached_target

@@ -1,7 +1,7 @@
 //! Where a library's files lie, and reading them.
 //!
-//! Labelling a clip links it into `kept/`, from which nothing is ever removed. So a label and its
-//! clip travel together through git, even into a branch that has made room by removing that clip.
+//! Labelling a clip links it into `kept/`, from which nothing is ever removed. Git gets only that and
+//! the labels: it takes a removed clip and a new one for a rename, and two renames conflict.
 
 use crate::clip::{self, Clip, ClipInfo, Id};
 use crate::files;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 const GIT_FILES: [(&str, &str); 2] = [
     (".gitattributes", "*.clip binary\n*.stage binary\n*.jsonl merge=union\n"),
-    (".gitignore", "request.json\n*.tmp\n"),
+    (".gitignore", "/clips/\n/stages/\nrequest.json\n*.tmp\n"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -108,14 +108,63 @@ pub fn sum_rows(out: &mut [f32], rows: &[f32]) {
     }
 }
 
+/// Separate lanes let the sum vectorise, in an order that is the same on every processor.
+#[inline(always)]
+fn sum_of(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    const LANES: usize = 16;
+    let mut lanes = [0.0f32; LANES];
+    let mut add = |left: &[f32], right: &[f32]| {
+        lanes.iter_mut().zip(left.iter().zip(right)).for_each(|(sum, (&a, &b))| *sum += term(a, b));
+    };
+    let (left, right) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    left.0.iter().zip(right.0).for_each(|(left, right)| add(left, right));
+    add(left.1, right.1);
+    for half in [8, 4, 2, 1] {
+        (0..half).for_each(|lane| lanes[lane] += lanes[lane + half]);
+    }
+    lanes[0]
+}
+
 #[multiversion(targets("x86_64+avx2"))]
 pub fn norm(values: &[f32]) -> f32 {
-    // Separate lanes let the sum vectorise, in an order that is the same on every processor.
-    let mut lanes = [0.0f32; 16];
-    for chunk in values.chunks(lanes.len()) {
-        lanes.iter_mut().zip(chunk).for_each(|(sum, x)| *sum += x * x);
+    sum_of(values, values, |a, b| a * b).sqrt()
+}
+
+pub const LAYER_NORM_EPSILON: f32 = 1e-5;
+
+/// Leaves each normalised row in `kept`, followed by the factor that scaled it.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn normalized_relu(rows: &mut [f32], kept: &mut [f32], width: usize) {
+    for (row, kept) in rows.chunks_exact_mut(width).zip(kept.chunks_exact_mut(width + 1)) {
+        let mean = sum_of(row, row, |x, _| x) / width as f32;
+        let variance = sum_of(row, row, |x, _| (x - mean) * (x - mean)) / width as f32;
+        let scale = 1.0 / (variance + LAYER_NORM_EPSILON).sqrt();
+        kept[width] = scale;
+        for (x, normalized) in row.iter_mut().zip(kept) {
+            *normalized = (*x - mean) * scale;
+            *x = normalized.max(0.0);
+        }
     }
-    lanes.iter().sum::<f32>().sqrt()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+pub fn normalized_relu_backward(gradient: &mut [f32], kept: &[f32], width: usize) {
+    for (row, kept) in gradient.chunks_exact_mut(width).zip(kept.chunks_exact(width + 1)) {
+        let (normalized, scale) = (&kept[..width], kept[width]);
+        row.iter_mut().zip(normalized).for_each(|(g, &z)| *g = if z > 0.0 { *g } else { 0.0 });
+        let mean = sum_of(row, row, |g, _| g) / width as f32;
+        let slope = sum_of(row, normalized, |g, z| g * z) / width as f32;
+        row.iter_mut().zip(normalized).for_each(|(g, z)| *g = scale * (*g - mean - z * slope));
+    }
+}
+
+/// Moves `target` a `share` of the way to `source`.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn follow(target: &mut [f32], source: &[f32], share: f32) {
+    target
+        .iter_mut()
+        .zip(source)
+        .for_each(|(target, source)| *target += share * (source - *target));
 }
 
 pub const ADAM_BETA_1: f32 = 0.9;

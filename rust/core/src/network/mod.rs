@@ -15,6 +15,9 @@ pub const MAX_HIDDEN_LAYERS: usize = 8;
 pub enum Activation {
     Tanh,
     Relu,
+    /// Layer normalisation with no parameters, and then ReLU. For critics, so never in a file.
+    #[serde(skip)]
+    NormalizedRelu,
 }
 
 /// The shape of a network. The last layer has no activation.
@@ -82,7 +85,9 @@ impl Mlp {
     ) {
         let rows = inputs.len() / self.inputs;
         let stride = rows * self.hidden_size;
-        hidden.resize(self.hidden_layers * stride, 0.0);
+        let kept = self.kept_for_normalization(rows);
+        hidden.resize(self.hidden_layers * (stride + kept), 0.0);
+        let (hidden, normalized) = hidden.split_at_mut(self.hidden_layers * stride);
         outputs.resize(rows * self.outputs, 0.0);
         for (index, layer) in self.layers().enumerate() {
             let (earlier, later) = hidden.split_at_mut(index * stride);
@@ -95,7 +100,21 @@ impl Mlp {
                 _ if !layer.is_hidden => {}
                 Activation::Tanh => kernels::tanh(result),
                 Activation::Relu => kernels::relu(result),
+                Activation::NormalizedRelu => kernels::normalized_relu(
+                    result,
+                    &mut normalized[index * kept..][..kept],
+                    self.hidden_size,
+                ),
             }
+        }
+    }
+
+    /// What each hidden layer keeps besides its outputs: each normalised row, and its scale.
+    fn kept_for_normalization(&self, rows: usize) -> usize {
+        if self.activation == Activation::NormalizedRelu {
+            rows * (self.hidden_size + 1)
+        } else {
+            0
         }
     }
 
@@ -116,6 +135,7 @@ impl Mlp {
         input_gradient: Option<&mut [f32]>,
     ) {
         let stride = inputs.len() / self.inputs * self.hidden_size;
+        let kept = self.kept_for_normalization(inputs.len() / self.inputs);
         let mut gradient = output_gradient.to_vec();
         let mut below = Vec::new();
         for index in (0..=self.hidden_layers).rev() {
@@ -140,6 +160,10 @@ impl Mlp {
             match self.activation {
                 Activation::Tanh => kernels::tanh_backward(&mut below, source),
                 Activation::Relu => kernels::relu_backward(&mut below, source),
+                Activation::NormalizedRelu => {
+                    let normalized = &hidden[self.hidden_layers * stride + (index - 1) * kept..];
+                    kernels::normalized_relu_backward(&mut below, normalized, self.hidden_size)
+                }
             }
             std::mem::swap(&mut gradient, &mut below);
         }

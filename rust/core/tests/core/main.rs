@@ -3,6 +3,7 @@ mod exchange;
 mod library;
 mod policy;
 mod preferences;
+mod replay;
 
 use proptest::test_runner::{Config, RngSeed};
 

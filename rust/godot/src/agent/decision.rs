@@ -84,6 +84,8 @@ impl Agent {
         let action = {
             let state = &mut *self.state.borrow_mut();
             state.begin_decision(self.id, seat);
+            state.pursuit.desired =
+                hooks.goals().map(|(_, columns)| state.observation[columns.desired()].to_vec());
             let action = &state.last.action;
             (!action.is_empty()).then(|| hooks.actions.to_dictionary(action))
         };
@@ -148,7 +150,7 @@ impl State {
 
     /// Gives the last decision's transition to its learner, if it has one.
     fn record(&mut self, agent: u64, outcome: Outcome, finished: Option<Episode>) {
-        let last = &self.last;
+        let (last, ruling) = (&self.last, self.pursuit.ruling.take());
         let Some((seat, lane)) =
             last.seat.as_ref().and_then(|seat| Some((seat, seat.learning_lane()?)))
         else {
@@ -167,6 +169,7 @@ impl State {
             reward: self.reward as f32,
             next_input: if outcome == Outcome::Continued { &self.next.input } else { &final_input },
             outcome,
+            ruling: ruling.as_ref(),
         };
         director::with(|director| director.record(lane, transition, finished));
     }

@@ -3,10 +3,12 @@
 use super::action::ActionCodec;
 use super::node::RLAgent;
 use super::observation::ObservationReader;
+use crate::goal::GoalSource;
 use crate::script_errors::call_hook as call;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
-use knack_core::space::Spaces;
+use knack_core::goal::GoalColumns;
+use knack_core::space::{ObservationSpace, Spaces};
 use std::cell::OnceCell;
 
 pub struct Hooks {
@@ -18,10 +20,14 @@ pub struct Hooks {
     manual_action: Option<StringName>,
     pub actions: ActionCodec,
     observations: OnceCell<ObservationReader>,
+    goal: Option<GoalSource>,
+    /// With a goal: the observation with the goal's parts added, and where those lie.
+    with_goal: OnceCell<(ObservationSpace, GoalColumns)>,
 }
 
 impl Hooks {
     pub fn of(node: &Gd<RLAgent>) -> Result<Self> {
+        let goal = GoalSource::of(&node.clone().upcast())?;
         let node = node.clone().upcast::<Object>();
         ensure!(
             node.get_script().is_some(),
@@ -41,15 +47,22 @@ impl Hooks {
             manual_action: optional("_manual_action"),
             actions: call(&node, &action_space, &[], ActionCodec::new)?,
             observations: OnceCell::new(),
+            goal,
+            with_goal: OnceCell::new(),
             node,
         })
     }
 
     /// Known from the first observation on.
     pub fn spaces(&self) -> Result<Spaces> {
-        let observation =
-            self.observations.get().context("it has observed nothing yet")?.space.clone();
+        let own = &self.observations.get().context("it has observed nothing yet")?.space;
+        let observation = self.with_goal.get().map_or(own, |(whole, _)| whole).clone();
         Ok(Spaces { observation, action: self.actions.space.clone() })
+    }
+
+    /// Known from the first observation on.
+    pub fn goals(&self) -> Option<(&GoalSource, GoalColumns)> {
+        Some((self.goal.as_ref()?, self.with_goal.get()?.1))
     }
 
     pub fn has_reset(&self) -> bool {
@@ -64,10 +77,27 @@ impl Hooks {
         call(&self.node, &self.observe, &[], |observation| match self.observations.get() {
             Some(reader) => reader.read(observation, out),
             None => {
-                let reader = ObservationReader::like(observation)?;
+                let reader = ObservationReader::like(observation, self.goal.is_some())?;
                 self.observations.get_or_init(|| reader).read(observation, out)
             }
-        })
+        })?;
+        self.goal.as_ref().map_or(Ok(()), |source| self.add_goals(source, out))
+    }
+
+    fn add_goals(&self, source: &GoalSource, observation: &mut Vec<f32>) -> Result<()> {
+        let [achieved, desired] = source.goals(self.goals().map(|(_, columns)| columns.size))?;
+        let rule = source.rule(achieved.len())?;
+        let columns = match self.goals() {
+            Some((_, columns)) => columns,
+            None => {
+                let whole = GoalColumns::add_to(&self.spaces()?.observation, achieved.len())?;
+                let columns =
+                    GoalColumns::of(&whole).context("the goal is not in the observation")?;
+                self.with_goal.get_or_init(|| (whole, columns)).1
+            }
+        };
+        columns.insert(&rule, observation, &achieved, &desired);
+        Ok(())
     }
 
     pub fn act(&self, action: VarDictionary) -> Result<()> {

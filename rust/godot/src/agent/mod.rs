@@ -9,10 +9,12 @@ mod hooks;
 mod moment;
 mod node;
 mod observation;
+mod pursuit;
 
 pub use action::ActionCodec;
 pub use moment::{Boundary, Moment};
 pub use node::RLAgent;
+pub use observation::numbers;
 
 use crate::director::{self, Seat};
 use crate::resources::{KnackPolicy, KnackSettings};
@@ -81,10 +83,26 @@ struct State {
     reward: f64,
     channels: Vec<(GString, f64)>,
     length: u64,
+    pursuit: pursuit::Pursuit,
     /// Whether one learner made every decision of the episode.
     is_learned_whole: bool,
     /// Whether an evaluation counts the episode.
     is_counted: bool,
+}
+
+impl State {
+    fn add_to_channel(&mut self, amount: f64, channel: GString) -> Result<()> {
+        if let Some((_, sum)) = self.channels.iter_mut().find(|(name, _)| *name == channel) {
+            *sum += amount;
+        } else {
+            ensure!(
+                self.channels.len() < MAX_CHANNELS,
+                "add_reward: there are more than {MAX_CHANNELS} channels"
+            );
+            self.channels.push((channel, amount));
+        }
+        Ok(())
+    }
 }
 
 pub struct Agent {
@@ -194,16 +212,7 @@ impl Agent {
                 .into());
             }
             state.reward += amount;
-            if let Some((_, sum)) = state.channels.iter_mut().find(|(name, _)| *name == channel) {
-                *sum += amount;
-            } else {
-                ensure!(
-                    state.channels.len() < MAX_CHANNELS,
-                    "add_reward: there are more than {MAX_CHANNELS} channels"
-                );
-                state.channels.push((channel, amount));
-            }
-            Ok(())
+            state.add_to_channel(amount, channel)
         });
     }
 
@@ -319,7 +328,10 @@ impl Agent {
             let length = std::mem::take(&mut state.length);
             let episode =
                 Episode { channels, length, success, truncated: outcome == Outcome::Truncated };
-            state.finish_episode(self.id, outcome, &episode);
+            // With goals the learner works out success itself, so only a failure is an end.
+            let for_learner = if success && self.has_goal() { Outcome::Truncated } else { outcome };
+            state.finish_episode(self.id, for_learner, &episode);
+            state.pursuit = Default::default();
             episode
         };
         // An episode with no decision in it has nothing to report.

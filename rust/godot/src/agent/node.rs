@@ -2,7 +2,7 @@
 
 use super::{Agent, Wiring};
 use crate::resources::{KnackPolicy, KnackSettings};
-use crate::{coordinator, is_main_thread};
+use crate::{coordinator, director, is_main_thread};
 use godot::classes::Engine;
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
@@ -175,6 +175,17 @@ impl RLAgent {
     fn truncate_episode(this: Gd<Self>) {
         if let Some(agent) = Self::agent_or_defer(this, "truncate_episode", Vec::new) {
             agent.end(Outcome::Truncated, false);
+        }
+    }
+
+    /// How hard `_reset()` should make the next episode, from 0 to 1. While the agent trains with the
+    /// setting `curriculum` on, this starts at 0 and rises with its success. Otherwise it is 1.
+    #[func]
+    fn get_curriculum_difficulty(&self) -> f64 {
+        if is_main_thread() {
+            director::with(|director| director.difficulty(&self.wiring()))
+        } else {
+            1.0
         }
     }
 

@@ -1,7 +1,8 @@
 //! Flattens what `_observe` returns into numbers.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use godot::prelude::*;
+use knack_core::goal;
 use knack_core::space::{MAX_OBSERVATION_SIZE, ObservationSpace, UNNAMED_PART};
 use std::fmt;
 
@@ -28,7 +29,7 @@ pub struct ObservationReader {
 
 impl ObservationReader {
     /// The reader for observations like this one.
-    pub fn like(observation: &Variant) -> Result<Self> {
+    pub fn like(observation: &Variant, may_be_empty: bool) -> Result<Self> {
         let parts = match observation.try_to::<AnyDictionary>() {
             Ok(dictionary) => dictionary.iter_shared().collect(),
             Err(_) if observation.is_nil() => {
@@ -40,10 +41,18 @@ impl ObservationReader {
         for (key, value) in parts {
             let mut values = Vec::new();
             let name = name_of(&key)?;
+            ensure!(
+                !name.starts_with(goal::PREFIX),
+                "names such as {name:?} are kept for HerGoalEnv; rename the part"
+            );
             flatten(&value, &mut values, 0).map_err(|flaw| flaw.within(&name))?;
             sizes.push((name, values.len()));
         }
-        let space = ObservationSpace::new(sizes)?;
+        let space = if may_be_empty {
+            ObservationSpace::partial(sizes)
+        } else {
+            ObservationSpace::new(sizes)?
+        };
         let parts = space.parts().map(|(name, size)| (name.to_variant(), size)).collect();
         Ok(Self { space, parts })
     }
@@ -53,7 +62,7 @@ impl ObservationReader {
             return Ok(());
         }
         // The slow way round finds the words for what is wrong.
-        Self::like(observation)?.space.check_matches(&self.space, "the first observation")?;
+        Self::like(observation, true)?.space.check_matches(&self.space, "the first observation")?;
         bail!("the observation changed while it was read")
     }
 

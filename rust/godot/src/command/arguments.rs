@@ -115,6 +115,14 @@ pub fn load_reward_model(path: &str) -> Result<RewardModel> {
         .with_context(|| format!("reward model {path}"))
 }
 
+pub fn library_folder(path: &str) -> LibraryFolder {
+    if path.starts_with("res://") {
+        paths::library(path)
+    } else {
+        LibraryFolder::new(paths::from_caller(path))
+    }
+}
+
 #[derive(Args)]
 pub struct Shelf {
     /// The folder of clips and labels [default: the recorder's, or res://knack_library]
@@ -124,12 +132,7 @@ pub struct Shelf {
 
 impl Shelf {
     fn given(&self) -> Option<LibraryFolder> {
-        let path = self.library.as_deref()?;
-        Some(if path.starts_with("res://") {
-            paths::library(path)
-        } else {
-            LibraryFolder::new(paths::from_caller(path))
-        })
+        self.library.as_deref().map(library_folder)
     }
 
     /// Only once the scene is in the tree.

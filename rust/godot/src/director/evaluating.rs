@@ -31,6 +31,8 @@ pub struct Evaluating {
     pub episode_limit: u64,
     /// Noise for the policies' inputs.
     pub blur: Option<(f32, Rng)>,
+    /// In place of each `HerGoalEnv`'s own.
+    pub goal_tolerance: Option<f32>,
     /// If empty, the scene's own policies are evaluated.
     given: Vec<GivenPolicy>,
     has_begun: bool,
@@ -43,6 +45,7 @@ impl Evaluating {
             decisions: 0,
             episode_limit,
             blur: None,
+            goal_tolerance: None,
             given,
             has_begun: false,
         }

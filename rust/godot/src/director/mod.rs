@@ -14,7 +14,9 @@ pub use training::{Summary, Training};
 use crate::agent::{Agent, RLAgent, Wiring};
 use anyhow::Result;
 use knack_core::episode::Episode;
+use knack_core::goal::GoalRule;
 use knack_core::policy::Batch;
+use knack_core::replay::Strategy;
 use knack_core::rollout::Transition;
 use knack_learn::run::{Run, RunOptions, StopReason};
 use knack_learn::trainer::Status;
@@ -242,6 +244,30 @@ impl Director {
         if let Some(run) = self.run_of(lane) {
             run.record(lane.index, transition, finished);
         }
+    }
+
+    /// Gives `rule` an evaluation's tolerance, or tells the lane's learner of it. For a lane, gives
+    /// how hindsight goals are picked: the strategy, how many, and a seed.
+    pub fn agree_on_goal(
+        &mut self,
+        lane: Option<LaneId>,
+        rule: &mut GoalRule,
+    ) -> Option<(Strategy, usize, u64)> {
+        if let Some(tolerance) =
+            self.evaluating.as_ref().and_then(|evaluating| evaluating.goal_tolerance)
+        {
+            rule.tolerance = tolerance;
+        }
+        let (run, index) = (self.run_of(lane?)?, lane?.index);
+        let (seed, lane) = (run.seed(), &mut run.lanes_mut()[index]);
+        lane.goal = Some(rule.clone());
+        Some((lane.settings.goal_strategy, lane.settings.hindsight_goals, seed))
+    }
+
+    pub fn difficulty(&self, wiring: &Wiring) -> f64 {
+        self.training()
+            .filter(|training| training.trains(wiring))
+            .map_or(1.0, |training| training.difficulty(wiring))
     }
 
     fn run_of(&mut self, lane: LaneId) -> Option<&mut Run> {

@@ -5,6 +5,8 @@ use crate::agent::{Agent, Wiring};
 use crate::coordinator;
 use crate::resources::KnackPolicy;
 use anyhow::{Context, Result, bail, ensure};
+use godot::classes::Os;
+use godot::prelude::*;
 use knack_core::names;
 use knack_core::policy::Behavior;
 use knack_core::run::RunFolder;
@@ -20,6 +22,8 @@ pub struct Training {
     pub is_paused: bool,
     /// If set, the other behaviours play their own policies.
     pub only_behavior: Option<String>,
+    /// The run's steps when this process took it up. Later on, a game may change its goals' rule.
+    first_step: u64,
     /// For each lane, the first of its agents and the settings that the scene gave it.
     founders: Vec<(String, Option<(String, Settings)>)>,
 }
@@ -38,13 +42,30 @@ impl Summary {
 }
 
 impl Training {
-    pub(super) fn new(id: u64, run: Run) -> Self {
-        Self { id, run, is_paused: false, only_behavior: None, founders: Vec::new() }
+    pub(super) fn new(id: u64, mut run: Run) -> Self {
+        let memory = Os::singleton().get_memory_info().get("physical");
+        run.memory_bytes = memory.and_then(|bytes| u64::try_from(bytes.try_to::<i64>().ok()?).ok());
+        Self {
+            id,
+            first_step: run.steps(),
+            run,
+            is_paused: false,
+            only_behavior: None,
+            founders: Vec::new(),
+        }
     }
 
     pub(super) fn trains(&self, wiring: &Wiring) -> bool {
         wiring.follows_command()
             && self.only_behavior.as_ref().is_none_or(|name| wiring.behavior == name.as_str())
+    }
+
+    pub(super) fn difficulty(&self, wiring: &Wiring) -> f64 {
+        let name = wiring.behavior.to_string();
+        // Reading the resource is slow, and matters only until the behaviour has its lane.
+        let is_founded = self.run.lanes().iter().any(|lane| lane.name() == name);
+        let settings = if is_founded { None } else { settings_of(wiring).ok().flatten() };
+        self.run.difficulty(&name, &settings.unwrap_or_default())
     }
 
     /// Once there are agents to train, checks the names in use.
@@ -90,6 +111,11 @@ impl Training {
         behavior.spaces.check_matches(&policy.behavior.spaces, &shared)?;
         let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
         ensure!(here == there, "decision_period is {here} here but {there} in {shared}");
+        ensure!(
+            agent.goal_rule()? == self.run.lanes()[index].goal
+                || self.run.steps() > self.first_step,
+            "its HerGoalEnv is set up differently from that of {shared}"
+        );
         if let (Some(own), Some((owner, settings))) = (settings_of(&seat.wiring)?, scene_settings) {
             check_same(&own, settings, owner)?;
         }
@@ -123,7 +149,7 @@ impl Training {
         let settings = scene_settings
             .as_ref()
             .map_or_else(Settings::default, |(_, settings)| settings.clone());
-        let index = self.run.add(behavior, &settings)?;
+        let index = self.run.add_with_goal(behavior, &settings, agent.goal_rule()?)?;
         self.founders.push((agent.path.clone(), scene_settings));
         Ok(index)
     }

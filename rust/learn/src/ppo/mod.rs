@@ -7,6 +7,7 @@ use crate::distribution::Distributions;
 use crate::network::{Compute, Network, gather, to_vec};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
+use knack_core::network::Mlp;
 use knack_core::normalizer::{Normalizer, RunningMoments};
 use knack_core::policy::{Behavior, Policy};
 use knack_core::random::{Rng, generator};
@@ -74,10 +75,9 @@ struct Totals {
 impl Ppo {
     pub fn new(behavior: Behavior, settings: Settings, seed: u64) -> Self {
         let mut rng = generator(seed, &format!("ppo of {}", behavior.name));
-        let inputs = settings.layout().size(&behavior.spaces);
-        let actions = &behavior.spaces.action;
-        let (actor, critic) =
-            (settings.network(inputs, actions.size()), settings.network(inputs, 1));
+        let (settings, actions) = (settings.resolved(&behavior.spaces), &behavior.spaces.action);
+        let actor = settings.network(&behavior.spaces);
+        let critic = Mlp { outputs: 1, ..actor };
         let mut actor_parameters = actor.initial_parameters(0.01, &mut rng);
         actor_parameters.extend(vec![INITIAL_LOG_STD; actions.continuous_size()]);
         Self {
@@ -86,7 +86,7 @@ impl Ppo {
             // A critic that starts at zero adds no scale of its own to the first returns.
             critic: Network::new(critic, critic.initial_parameters(0.0, &mut rng)),
             state: State {
-                inputs: RunningMoments::new(inputs),
+                inputs: RunningMoments::new(actor.inputs),
                 returns: RunningMoments::new(1),
                 shuffler: rng,
                 anchor_weight: None,
@@ -296,11 +296,8 @@ impl Ppo {
     pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<State> {
         self.actor.write(file, "actor");
         self.critic.write(file, "critic");
-        if let Some(baseline) = self.baseline() {
-            file.bytes("baseline", baseline.to_bytes()?);
-        }
         Ok(State {
-            anchor_weight: self.anchor.as_ref().map(|anchor| anchor.weight),
+            anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
             ..self.state.clone()
         })
     }
@@ -308,15 +305,10 @@ impl Ppo {
     pub fn read(&mut self, file: &TensorReader, state: State) -> Result<()> {
         let fits = state.inputs.size() == self.state.inputs.size() && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
-        self.anchor = None;
-        if let Some(weight) = state.anchor_weight {
-            let reference = Arc::new(Policy::from_bytes(file.bytes("baseline")?)?);
-            ensure!(
-                reference.network == self.actor.shape,
-                "it is damaged (its baseline does not fit)"
-            );
-            self.anchor = Some(Anchor { reference, weight });
-        }
+        self.anchor = state
+            .anchor_weight
+            .map(|weight| Anchor::read(file, weight, self.actor.shape))
+            .transpose()?;
         self.state = state;
         self.actor.read(file, "actor")?;
         self.critic.read(file, "critic")

@@ -15,6 +15,8 @@ const REWARD_TAG: &str = "reward_model/mean_reward";
 const SPREAD_TAG: &str = "reward_model/spread";
 /// Times the budget, or times the default one where the anchor is off.
 const KL_ALARM: f64 = 3.0;
+/// A tight budget is overshot while the anchor's weight catches up, and that is no gaming.
+const LEAST_KL_ALARM: f64 = 2.0;
 /// Times the spread on the first rollout of the same model.
 const SPREAD_ALARM: f64 = 3.0;
 /// The fall in success rate, or in return as a share of its size, that counts as a loss.
@@ -40,19 +42,47 @@ pub struct Shaper {
     warnings: BTreeMap<String, String>,
 }
 
+pub struct Mix<'a> {
+    model: &'a RewardModel,
+    settings: &'a Settings,
+    weight: f32,
+}
+
+impl Mix<'_> {
+    /// The steps' rewards with the learned one added. That is centred on these steps: any offset
+    /// would pay for dying, or for never finishing.
+    pub fn rewards(&self, steps: &Rollout) -> Vec<f32> {
+        let learned = self.model.score(&features(self.model, steps)).rewards(self.settings);
+        let centred = RunningMoments::of(&learned, 1).normalizer().applied(&learned);
+        let task_weight = self.settings.task_reward_weight as f32;
+        steps
+            .rewards
+            .iter()
+            .zip(centred)
+            .map(|(task, learned)| task_weight * task + self.weight * learned)
+            .collect()
+    }
+}
+
 impl Shaper {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.warnings.values().cloned()
     }
 
-    /// The rollout's rewards with the learned one added. Its inputs must hold the previous action.
-    pub fn rewards(
+    /// For a task whose reward is not in its rollouts, and is about 1 a step.
+    pub fn for_goals() -> Self {
+        Self { unit: Some(1.0), ..Self::default() }
+    }
+
+    /// Takes note of a fresh rollout, whose inputs must hold the previous action, and says how the
+    /// two rewards are to be mixed now.
+    pub fn weigh<'a>(
         &mut self,
-        model: &RewardModel,
+        model: &'a RewardModel,
         rollout: &Rollout,
-        settings: &Settings,
+        settings: &'a Settings,
         scalars: &mut Scalars,
-    ) -> Vec<f32> {
+    ) -> Mix<'a> {
         let scores = model.score(&features(model, rollout));
         let learned = scores.rewards(settings);
         let moments = RunningMoments::of(&learned, 1);
@@ -74,16 +104,7 @@ impl Shaper {
         let restraint = if settings.protect_task { self.task_loss / FULL_RESTRAINT } else { 0.0 };
         let weight = settings.learned_reward_weight * (1.0 - restraint).max(LEAST_SHARE);
         scalars.insert("reward_model/weight".into(), weight);
-        let (task_weight, weight) =
-            (settings.task_reward_weight as f32, weight as f32 * self.unit.unwrap_or(1.0));
-        // Centred on this rollout: any offset would pay for dying, or for never finishing.
-        let centred = moments.normalizer().applied(&learned);
-        rollout
-            .rewards
-            .iter()
-            .zip(centred)
-            .map(|(task, learned)| task_weight * task + weight * learned)
-            .collect()
+        Mix { model, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
     }
 
     /// Looks at an update's figures for the three signs of gaming.
@@ -105,8 +126,9 @@ impl Shaper {
             Settings::default().kl_budget
         };
         let mut signs = Vec::new();
-        if let Some(divergence) =
-            scalars.get(KL_TAG).filter(|&&divergence| divergence > KL_ALARM * budget)
+        if let Some(divergence) = scalars
+            .get(KL_TAG)
+            .filter(|&&divergence| divergence > LEAST_KL_ALARM.max(KL_ALARM * budget))
         {
             signs.push(("kl", format!("it has moved far from where it started ({divergence:.1} nats a decision); turn kl_budget on, or lower it")));
         }

@@ -4,11 +4,15 @@ use crate::threads::LearnerThread;
 use crate::trainer::{Delivery, Status};
 use anyhow::{Context, Result};
 use crossbeam_channel::RecvTimeoutError;
+use knack_core::distribution::sample_uniformly;
+use knack_core::goal::GoalRule;
+use knack_core::policy::Batch;
 use knack_core::preferences::RewardModel;
 use knack_core::random::Rng;
 use knack_core::rollout::Rollout;
 use knack_core::run::metrics::Scalars;
-use knack_core::settings::Settings;
+use knack_core::settings::{Algorithm, Settings};
+use rand::RngExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -20,6 +24,7 @@ pub struct Lane {
     pub status: Status,
     /// Go with the next rollout.
     pub reward_model: Option<Arc<RewardModel>>,
+    pub goal: Option<GoalRule>,
     pub scalars: Scalars,
     /// Draws this behaviour's actions.
     pub(super) rng: Rng,
@@ -46,6 +51,7 @@ impl Lane {
             settings,
             status,
             reward_model: None,
+            goal: None,
             scalars: Scalars::new(),
             rng,
             rollout: Rollout::default(),
@@ -63,6 +69,22 @@ impl Lane {
         &self.status.policy.behavior.name
     }
 
+    /// Draws an action for each row of the batch.
+    pub(super) fn explore(&mut self, batch: &mut Batch) -> Result<()> {
+        let Status { policy, random_action_rate, .. } = &self.status;
+        // DQN's outputs are values, not logits.
+        policy
+            .decide(batch, (self.settings.algorithm != Algorithm::Dqn).then_some(&mut self.rng))?;
+        let space = &policy.behavior.spaces.action;
+        for (row, sample) in batch.samples.chunks_exact_mut(space.size()).enumerate() {
+            if *random_action_rate > 0.0 && self.rng.random_bool(*random_action_rate) {
+                let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
+                sample_uniformly(space, mask, &mut self.rng, sample);
+            }
+        }
+        Ok(())
+    }
+
     /// Hands the rollout to the learner without waiting, or drops it if one is queued already.
     pub(super) fn deliver(&mut self, progress: f64, may_drop: bool) {
         let Some(deliveries) = &self.thread.deliveries else { return };
@@ -72,6 +94,7 @@ impl Lane {
             progress: std::mem::replace(&mut self.progress, progress),
             seconds: self.delivered_at.elapsed().as_secs_f64(),
             reward_model: self.reward_model.clone(),
+            goal: self.goal.clone(),
             scalars: self.scalars.clone(),
         };
         let steps = delivery.rollout.len() as u64;
@@ -92,7 +115,8 @@ impl Lane {
 
     /// Lockstep: blocks until no more than `policy_lag` updates are outstanding.
     pub(super) fn catch_up(&mut self, interrupted: &AtomicBool) {
-        while self.awaited_updates > self.settings.policy_lag && !interrupted.load(Relaxed) {
+        let lag = if self.settings.is_off_policy() { 1 } else { self.settings.policy_lag };
+        while self.awaited_updates > lag && !interrupted.load(Relaxed) {
             match self.thread.updates.recv_timeout(INTERRUPT_CHECK) {
                 Ok(status) => self.accept(status),
                 Err(RecvTimeoutError::Timeout) => {}

@@ -3,19 +3,23 @@
 mod lane;
 mod origin;
 mod rollback;
+mod room;
 
 pub use lane::Lane;
 pub use origin::Origin;
 pub use rollback::roll_back;
 
 use crate::checkpoint;
+use crate::learner::Learner;
 use crate::threads::{LearnerThread, Signals, Worker, WriteJob, spawn_writer};
 use crate::trainer::Trainer;
 use anyhow::{Context, Result, bail, ensure};
 use crossbeam_channel::Sender;
 use knack_core::config::Config;
 use knack_core::episode::Episode;
-use knack_core::policy::{self, Batch, Behavior};
+use knack_core::goal::GoalRule;
+use knack_core::policy::{Batch, Behavior};
+use knack_core::preferences::demonstrations;
 use knack_core::random::generator;
 use knack_core::rollout::Transition;
 use knack_core::run::{RunFolder, metrics::MetricsLog};
@@ -27,8 +31,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const MAX_BEHAVIORS: usize = 64;
-/// The most numbers in one rollout's inputs, or in one of its hidden layers: 1 GB.
-const MAX_ROLLOUT_VALUES: usize = 1 << 28;
 
 #[derive(Clone)]
 pub struct RunOptions {
@@ -66,6 +68,8 @@ impl StopReason {
 }
 
 pub struct Run {
+    /// The machine's memory, where it is known.
+    pub memory_bytes: Option<u64>,
     options: RunOptions,
     seed: u64,
     /// The settings of every behaviour so far, as `config.toml` has them.
@@ -112,6 +116,7 @@ impl Run {
             }
         }
         Ok(Self {
+            memory_bytes: None,
             options,
             seed,
             resolved,
@@ -153,6 +158,18 @@ impl Run {
         self.origins.insert(behavior.to_owned(), origin);
     }
 
+    /// For a scene's `_reset`, which comes before its behaviour has a lane too.
+    pub fn difficulty(&self, behavior: &str, scene_settings: &Settings) -> f64 {
+        match self.lanes.iter().find(|lane| lane.name() == behavior) {
+            Some(lane) => lane.status.difficulty,
+            None => f64::from(
+                !self
+                    .settings_for(behavior, scene_settings)
+                    .is_ok_and(|settings| settings.curriculum),
+            ),
+        }
+    }
+
     fn settings_for(&self, behavior: &str, scene_settings: &Settings) -> Result<Settings> {
         let origin = self.origins.get(behavior).cloned().unwrap_or_default();
         let layers = [&origin.defaults, &self.resolved, &self.options.config];
@@ -164,12 +181,27 @@ impl Run {
 
     /// Starts training a behaviour, and gives the index of its lane.
     pub fn add(&mut self, behavior: Behavior, scene_settings: &Settings) -> Result<usize> {
+        self.add_with_goal(behavior, scene_settings, None)
+    }
+
+    pub fn add_with_goal(
+        &mut self,
+        behavior: Behavior,
+        scene_settings: &Settings,
+        goal: Option<GoalRule>,
+    ) -> Result<usize> {
         let name = behavior.name.clone();
         let origin = self.origins.get(&name).cloned().unwrap_or_default();
-        let settings = self.settings_for(&name, scene_settings)?;
+        let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
+        Learner::check(&behavior, &settings, goal.as_ref())?;
         self.check_room(&behavior, &settings)?;
         origin.check(&behavior)?;
-        let mut trainer = Trainer::new(behavior, settings.clone(), self.seed);
+        let mut trainer =
+            Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
+        room::check_replay(&trainer, self.memory_bytes)?;
+        if let Some(library) = &origin.demonstrations {
+            trainer.add_demonstrations(&demonstrations(library, &behavior)?)?;
+        }
         if let Some(policy) = origin.starting_policy() {
             trainer.start_from(policy);
         }
@@ -196,7 +228,7 @@ impl Run {
         let thread = LearnerThread::spawn(trainer, jobs, self.signals.clone())?;
         let progress = share(self.steps, self.step_limit().max(settings.steps));
         let mut lane = Lane::new(settings, status, rng, thread, progress);
-        lane.reward_model = origin.reward_model;
+        (lane.reward_model, lane.goal) = (origin.reward_model, goal);
         self.lanes.push(lane);
         Ok(self.lanes.len() - 1)
     }
@@ -213,19 +245,7 @@ impl Run {
                 twin.name()
             );
         }
-        let network = settings
-            .network(settings.layout().size(&behavior.spaces), behavior.spaces.action.size());
-        let width =
-            network.inputs.max(network.outputs).max(network.hidden_size * network.hidden_layers);
-        ensure!(
-            width * settings.rollout_steps <= MAX_ROLLOUT_VALUES,
-            "a rollout would take over 1 GB; lower rollout_steps, observation_stack or hidden_size"
-        );
-        ensure!(
-            (network.parameter_count() as u64) < policy::FORMAT.max_bytes / 5,
-            "the network is too large for a policy file; lower hidden_size or observation_stack"
-        );
-        Ok(())
+        room::check_network(behavior, settings)
     }
 
     pub fn folder(&self) -> &RunFolder {
@@ -269,8 +289,7 @@ impl Run {
 
     /// Draws an action for each row of the batch from the lane's current policy.
     pub fn explore(&mut self, lane: usize, batch: &mut Batch) -> Result<()> {
-        let lane = &mut self.lanes[lane];
-        lane.status.policy.decide(batch, Some(&mut lane.rng))
+        self.lanes[lane].explore(batch)
     }
 
     /// Adds a transition, with the episode that it finishes. In lockstep this waits for the
@@ -284,7 +303,7 @@ impl Run {
         let rollout = &mut self.lanes[lane].rollout;
         rollout.push(transition);
         rollout.episodes.extend(finished);
-        if rollout.len() >= self.lanes[lane].settings.rollout_steps {
+        if rollout.len() >= self.lanes[lane].settings.delivery_steps() {
             self.deliver(lane);
         }
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use knack_core::config::Config;
+use knack_core::library::Library;
 use knack_core::policy::{Behavior, Policy};
 use knack_core::preferences::RewardModel;
 use knack_core::settings::Settings;
@@ -13,6 +14,8 @@ pub struct Origin {
     pub reward_model: Option<Arc<RewardModel>>,
     /// A reward model needs the previous action, and so does a policy that is to move smoothly.
     pub sees_previous_action: bool,
+    /// For an off-policy learner's buffer.
+    pub demonstrations: Option<Arc<Library>>,
     /// Win over the scene's settings, and lose to all others.
     pub defaults: Config,
 }

@@ -1,12 +1,13 @@
 //! Holds every fused operation against burn's stock ones on `burn-ndarray`.
 
-use crate::world;
+use crate::{off_policy, world};
 use burn::prelude::*;
 use knack_core::network::{Activation, Mlp};
 use knack_core::random::{generator, normal};
-use knack_core::settings::{Backend, Settings};
+use knack_core::settings::{Algorithm, Backend, Settings};
 use knack_learn::network::{Compute, Network, to_vec};
 use knack_learn::ppo::Ppo;
+use knack_learn::trainer::Trainer;
 
 const BACKENDS: [Backend; 2] = [Backend::Fused, Backend::Ndarray];
 
@@ -29,7 +30,11 @@ fn the_mlp_has_the_same_values_and_gradients() {
     for (rows, inputs, hidden_size, hidden_layers, outputs) in
         [(1, 1, 1, 1, 1), (7, 3, 5, 3, 2), (256, 17, 64, 2, 3), (65, 130, 33, 1, 9)]
     {
-        for activation in [Activation::Tanh, Activation::Relu] {
+        for activation in [Activation::Tanh, Activation::Relu, Activation::NormalizedRelu] {
+            // One unit normalises to nothing.
+            if hidden_size == 1 && activation == Activation::NormalizedRelu {
+                continue;
+            }
             let shape = Mlp { inputs, hidden_size, hidden_layers, outputs, activation };
             // Positive and off zero, so that the smallest ReLU network is not dead.
             let parameters: Vec<_> = noise(shape.parameter_count(), "p")
@@ -97,4 +102,19 @@ fn a_whole_ppo_update_ends_at_the_same_policy_and_values() {
         [change, ppo.values(&rollout.inputs)]
     });
     fused.iter().zip(&stock).for_each(|(fused, stock)| assert_close(fused, stock, 1e-3));
+}
+
+#[test]
+fn off_policy_updates_end_at_the_same_policy() {
+    for algorithm in [Algorithm::Sac, Algorithm::Td3] {
+        let [fused, stock] = BACKENDS.map(|backend| {
+            let settings = Settings { backend, ..off_policy::settings(algorithm) };
+            let mut trainer = Trainer::new(world::behavior(), settings, 1);
+            let before = trainer.policy();
+            off_policy::feed(&mut trainer, world::explore(&before, 1, 138));
+            let after = trainer.policy();
+            after.parameters.iter().zip(&before.parameters).map(|(a, b)| a - b).collect::<Vec<_>>()
+        });
+        assert_close(&fused, &stock, 1e-2);
+    }
 }

@@ -1,4 +1,5 @@
 mod fused;
+mod off_policy;
 mod ppo;
 mod preferences;
 mod run;

@@ -4,7 +4,7 @@ use knack_core::episode::Episode;
 use knack_core::policy::{Batch, Policy};
 use knack_core::preferences::{Comparison, Dataset, RewardModel};
 use knack_core::random::generator;
-use knack_core::settings::{Backend, Settings};
+use knack_core::settings::{Algorithm, Backend, Settings};
 use knack_learn::checkpoint;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
 use knack_learn::ppo::{KL_TAG, Ppo};
@@ -14,6 +14,7 @@ use rand::RngExt;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::off_policy;
 use crate::world::{self, behavior};
 
 const STEPS: usize = 6;
@@ -180,7 +181,8 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     let (anchored, divergences) = tuned(settings(0.3), 60, |_| true);
     let settled = divergences[30..].iter().sum::<f64>() / divergences[30..].len() as f64;
     assert!((0.2..0.45).contains(&settled), "{divergences:?}");
-    assert!(mean_aim(&anchored.policy()) > 0.2 && anchored.status().warnings.is_empty());
+    assert_eq!(anchored.status().warnings, [""; 0]);
+    assert!(mean_aim(&anchored.policy()) > 0.2, "{}", mean_aim(&anchored.policy()));
 
     let (free, divergences) =
         tuned(Settings { task_reward_weight: 1e-3, ..settings(0.0) }, 60, |update| update < 30);
@@ -248,4 +250,30 @@ fn a_clone_copies_its_demonstrations_and_dpo_against_noise_keeps_it() {
 
     let error = clone_behavior(behavior(), &clips[..2], &settings, 1).unwrap_err().to_string();
     assert!(error.contains("12 decisions") && error.contains("record more"), "{error}");
+}
+
+#[test]
+fn a_new_reward_model_rescores_what_the_replay_buffer_holds() {
+    let settings = Settings {
+        previous_action: true,
+        task_reward_weight: 0.0,
+        ..off_policy::settings(Algorithm::Sac)
+    };
+    let mut dataset = labelled(1, 200, false);
+    let mut trainer = Trainer::new(behavior(), Settings { updates_per_step: 4.0, ..settings }, 1);
+    for (steps, wanted) in [(256, 1.0), (128, -1.0)] {
+        let model = Arc::new(fit(&dataset, &world::settings(), 1).unwrap());
+        let rollout = world::explore(&trainer.policy(), 1, steps);
+        trainer
+            .learn(&Delivery { rollout, reward_model: Some(model), ..Delivery::default() }, &|| {
+                false
+            })
+            .unwrap();
+        assert!(wanted * mean_aim(&trainer.policy()) > 0.3, "{}", mean_aim(&trainer.policy()));
+        dataset
+            .training
+            .iter_mut()
+            .chain(&mut dataset.held_out)
+            .for_each(|pair| pair.preference = 1.0 - pair.preference);
+    }
 }

@@ -64,6 +64,7 @@ impl World {
             reward,
             next_input: &self.batch.inputs,
             outcome: Outcome::Ended,
+            ruling: None,
         };
         (
             transition,

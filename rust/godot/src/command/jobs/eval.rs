@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Adds noise to what the policy sees, in standard deviations of each input
     #[arg(long, value_name = "X")]
     observation_noise: Option<f32>,
+    /// Judges goals with this tolerance, in place of each HerGoalEnv's own
+    #[arg(long, value_name = "X")]
+    goal_tolerance: Option<f32>,
 }
 
 #[derive(Default)]
@@ -43,6 +46,11 @@ impl Arguments {
             self.observation_noise.is_none_or(|noise| (0.0..=100.0).contains(&noise)),
             "--observation-noise must be from 0 to 100"
         );
+        ensure!(
+            self.goal_tolerance.is_none_or(|tolerance| tolerance > 0.0),
+            "--goal-tolerance must be above 0"
+        );
+        evaluating.goal_tolerance = self.goal_tolerance;
         evaluating.blur =
             self.observation_noise.map(|noise| (noise, generator(self.seed, "observation noise")));
         director::with(|director| director.start_evaluating(evaluating));

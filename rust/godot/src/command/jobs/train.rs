@@ -2,7 +2,7 @@
 
 use super::{Job, Report, Step};
 use crate::command::arguments::{
-    Changes, Clips, load_policy, load_reward_model, run_folder, scene_behavior,
+    Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
 use crate::command::progress::{ProgressLine, brief, duration, grouped};
 use crate::director::{self, Summary};
@@ -10,6 +10,7 @@ use crate::{paths, recording};
 use anyhow::{Result, ensure};
 use clap::Args;
 use knack_core::config::Config;
+use knack_core::library::Library;
 use knack_core::random::generator;
 use knack_core::settings::Settings;
 use knack_learn::run::{Origin, RunOptions, StopReason};
@@ -42,6 +43,9 @@ pub struct Arguments {
     /// Add this model's reward, from probe --save or a tune run, to the scene's own
     #[arg(long, value_name = "FILE")]
     reward_model: Option<String>,
+    /// Put this library's recorded play into an off-policy learner's buffer
+    #[arg(long, value_name = "DIR")]
+    demonstrations: Option<String>,
     /// Record a clip now and then, even if the scene has no recorder
     #[arg(long)]
     record: bool,
@@ -76,6 +80,10 @@ impl Arguments {
             policy: start.as_ref().map(|start| start.policy.clone()),
             sees_previous_action,
             reward_model,
+            demonstrations: self
+                .demonstrations
+                .as_deref()
+                .map(|path| Arc::new(Library::open(library_folder(path)))),
             defaults,
         };
 
@@ -86,7 +94,10 @@ impl Arguments {
             config,
             interrupted,
         })?;
-        if origin.policy.is_some() || origin.reward_model.is_some() {
+        if origin.policy.is_some()
+            || origin.reward_model.is_some()
+            || origin.demonstrations.is_some()
+        {
             train.origin =
                 Some((start.filter(|start| start.is_named).map(|start| start.behavior), origin));
         }
@@ -152,7 +163,11 @@ impl Job for Train {
         self.read_orders();
         Ok(director::with(|director| {
             let Some(training) = director.training() else { return Step::Waiting };
-            let warnings = training.run.lanes().iter().flat_map(|lane| &lane.status.warnings);
+            let warnings = training
+                .run
+                .lanes()
+                .iter()
+                .flat_map(|lane| lane.status.warnings.iter().chain(&lane.status.advice));
             for warning in warnings.filter(|&warning| self.warnings_shown.insert(warning.clone())) {
                 line.say(warning);
             }
@@ -189,10 +204,12 @@ impl Job for Train {
                 brief(status.score.as_ref()),
                 best.display()
             ));
-            lines.extend(status.warnings.iter().map(|warning| format!("  {warning}")));
+            lines.extend(
+                status.warnings.iter().chain(&status.advice).map(|warning| format!("  {warning}")),
+            );
             behaviors.insert(
                 name.clone(),
-                json!({"steps": status.counters.steps, "recent": status.score, "warnings": status.warnings}),
+                json!({"steps": status.counters.steps, "recent": status.score, "warnings": status.warnings, "advice": status.advice}),
             );
         }
         if summary.reason == StopReason::Requested {

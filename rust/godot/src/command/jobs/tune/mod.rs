@@ -111,7 +111,7 @@ impl Tune {
         let policy = (!from_scratch && !resume).then(|| baseline.load(Some(&agent))).transpose()?;
         let mut defaults = Config::default();
         defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
-        let origin = Origin { policy, reward_model: None, sees_previous_action: true, defaults };
+        let origin = Origin { policy, sees_previous_action: true, defaults, ..Origin::default() };
         director::with(|director| {
             if let Some(training) = director.training_mut() {
                 training.run.set_origin(&behavior, origin);

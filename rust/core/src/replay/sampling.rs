@@ -1,0 +1,133 @@
+//! Draws transitions from the buffer, and gives each its goal, reward and ending.
+
+use super::{AFTER, BEFORE, IS_ENDED, REWARD, Replay, Strategy};
+use crate::goal::{self, GoalColumns, GoalRule};
+use crate::random::Rng;
+use crate::rollout::{Outcome, Rollout};
+use rand::RngExt;
+
+#[derive(Clone, Copy)]
+pub struct Relabelling<'a> {
+    pub rule: &'a GoalRule,
+    pub strategy: Strategy,
+    /// Hindsight goals for each real one.
+    pub goals: usize,
+    /// What the future is worth after a failure; at 0, dying would beat searching.
+    pub failure_value: f32,
+}
+
+/// Sampled transitions, with the goal's reward added to their own.
+#[derive(Default)]
+pub struct Lesson {
+    pub steps: Rollout,
+    pub next_masks: Vec<bool>,
+    /// How many have a hindsight goal, and how many of those reach it.
+    pub relabelled: usize,
+    pub relabelled_successes: usize,
+}
+
+impl Replay {
+    /// Adds `count` transitions to `lesson`. The buffer must not be empty.
+    pub fn sample(
+        &self,
+        count: usize,
+        relabelling: Option<Relabelling>,
+        rng: &mut Rng,
+        lesson: &mut Lesson,
+    ) {
+        let columns = &self.columns;
+        for _ in 0..count {
+            let index = self.any_step(rng);
+            let (row, next) = (self.table.row(index), self.table.row(index + 1));
+            let steps = &mut lesson.steps;
+            steps.inputs.extend_from_slice(&row[columns.input.clone()]);
+            steps.next_inputs.extend_from_slice(&next[columns.input.clone()]);
+            steps.samples.extend_from_slice(&row[columns.sample.clone()]);
+            steps.masks.extend(row[columns.mask.clone()].iter().map(|&x| x != 0.0));
+            lesson.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));
+            steps.rewards.push(row[REWARD]);
+            steps.outcomes.push(if row[IS_ENDED] == 0.0 {
+                Outcome::Continued
+            } else {
+                Outcome::Ended
+            });
+            if let Some((relabelling, goals)) = relabelling.zip(self.goals) {
+                self.give_goal(index, relabelling, goals, rng, lesson);
+            }
+        }
+    }
+
+    /// At least every other row is a step, so this takes two draws at most on average.
+    fn any_step(&self, rng: &mut Rng) -> usize {
+        loop {
+            let index = rng.random_range(0..self.table.len());
+            if self.table.row(index)[AFTER] > 0.0 {
+                return index;
+            }
+        }
+    }
+
+    /// Completes the lesson's last transition, which is the one at `index`.
+    fn give_goal(
+        &self,
+        index: usize,
+        relabelling: Relabelling,
+        goals: GoalColumns,
+        rng: &mut Rng,
+        lesson: &mut Lesson,
+    ) {
+        let (rule, row) = (relabelling.rule, self.table.row(index));
+        let input = |index: usize| &self.table.row(index)[self.columns.input.clone()];
+        let wants_hindsight = rng.random_range(0..=relabelling.goals) > 0;
+        let hindsight =
+            wants_hindsight.then(|| self.hindsight(index, relabelling.strategy, rng)).flatten();
+        let (desired, ruled) = match hindsight {
+            Some((source, ruled)) => (&input(source)[goals.achieved()], ruled),
+            None => (
+                &input(index)[goals.desired()],
+                row[self.columns.ruling.clone()].first().map(|&x| x != 0.0),
+            ),
+        };
+        let is_reached = ruled.unwrap_or_else(|| {
+            rule.is_within_tolerance(&input(index + 1)[goals.achieved()], desired)
+        });
+        lesson.relabelled += usize::from(hindsight.is_some());
+        lesson.relabelled_successes += usize::from(hindsight.is_some() && is_reached);
+
+        let steps = &mut lesson.steps;
+        let last = steps.len() - 1;
+        // The next state keeps the goal too: a value is about one goal, even if the game changes it.
+        for inputs in [&mut steps.inputs, &mut steps.next_inputs] {
+            goals.aim(rule, self.layout, &mut inputs[last * self.columns.input.len()..], desired);
+        }
+        steps.rewards[last] += goal::reward(is_reached);
+        if steps.outcomes[last] == Outcome::Ended {
+            steps.rewards[last] += relabelling.failure_value;
+        } else if is_reached && rule.ends_on_success {
+            steps.outcomes[last] = Outcome::Ended;
+        }
+    }
+
+    /// The row whose achieved goal is to be the step's, and what a scripted rule said of that.
+    fn hindsight(
+        &self,
+        index: usize,
+        strategy: Strategy,
+        rng: &mut Rng,
+    ) -> Option<(usize, Option<bool>)> {
+        let row = self.table.row(index);
+        // The start of the oldest stretch may have been dropped.
+        let (before, after) = ((row[BEFORE] as usize).min(index), row[AFTER] as usize);
+        let source = |ahead: i32| index.saturating_add_signed(ahead as isize);
+        let Some((_, verdicts)) = row[self.columns.ruling.clone()].split_first() else {
+            let ahead = strategy.pick(before, after, rng);
+            return Some((ahead.map_or_else(|| self.any_step(rng) + 1, source), None));
+        };
+        let verdict =
+            verdicts.chunks_exact(2).nth(rng.random_range(0..(verdicts.len() / 2).max(1)))?;
+        let ahead = verdict[0] as i32;
+        (-(before as i32)..=after as i32)
+            .contains(&ahead)
+            .then(|| (source(ahead), Some(verdict[1] != 0.0)))
+    }
+}

@@ -1,0 +1,7 @@
+//! Goals as a scene states them.
+
+mod node;
+mod source;
+
+pub use node::HerGoalEnv;
+pub use source::GoalSource;

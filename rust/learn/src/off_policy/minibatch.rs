@@ -1,0 +1,108 @@
+//! Sampled transitions in the units that the networks work in.
+
+use super::OffPolicy;
+use knack_core::distribution::squash;
+use knack_core::normalizer::Normalizer;
+use knack_core::replay::Lesson;
+use knack_core::rollout::{Outcome, Rollout};
+use serde::{Deserialize, Serialize};
+
+/// About what a typical reward, earned for ever, is worth to a critic.
+const VALUE_RANGE: f64 = 10.0;
+
+/// How many steps a reward that goes on for ever is worth.
+pub fn horizon(gamma: f64) -> f64 {
+    1.0 / (1.0 - gamma).max(1e-3)
+}
+
+/// The sizes of the rewards so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RewardScale {
+    count: u64,
+    squares: f64,
+    /// Of those that go on, and of those that end an episode; each range includes 0.
+    ranges: [(f32, f32); 2],
+}
+
+impl RewardScale {
+    pub fn add(&mut self, steps: &Rollout) {
+        for (&reward, &outcome) in steps.rewards.iter().zip(&steps.outcomes) {
+            self.count += 1;
+            self.squares += f64::from(reward).powi(2);
+            let (low, high) = &mut self.ranges[usize::from(outcome == Outcome::Ended)];
+            (*low, *high) = (low.min(reward), high.max(reward));
+        }
+    }
+
+    /// The lowest and the highest value that any policy could have.
+    fn bounds(&self, horizon: f32) -> (f32, f32) {
+        let [going_on, ending] = self.ranges;
+        ((going_on.0 * horizon).min(ending.0), (going_on.1 * horizon).max(ending.1))
+    }
+
+    /// A rare large reward counts too, or it would be scaled far past the critic's range.
+    fn typical(&self, horizon: f64) -> f64 {
+        let largest = self.ranges.iter().map(|(low, high)| high.max(-low)).fold(0.0, f32::max);
+        let typical =
+            (self.squares / self.count as f64).sqrt().max(2.0 * f64::from(largest) / horizon);
+        if typical > 0.0 { typical } else { 1.0 }
+    }
+}
+
+pub struct Minibatch {
+    pub inputs: Vec<f32>,
+    pub masks: Vec<bool>,
+    /// After the squash.
+    pub actions: Vec<f32>,
+    pub next_inputs: Vec<f32>,
+    pub next_masks: Vec<bool>,
+    /// How many of the last rows are demonstrations.
+    pub demonstrated: usize,
+    pub reward_factor: f32,
+    /// With goals, the range of possible values, to which the targets are held.
+    pub bounds: Option<(f32, f32)>,
+    rewards: Vec<f32>,
+    /// Gamma, or 0 after an end.
+    discounts: Vec<f32>,
+}
+
+impl Minibatch {
+    pub fn new(
+        lesson: Lesson,
+        demonstrated: usize,
+        normalizer: &Normalizer,
+        learner: &OffPolicy,
+    ) -> Self {
+        let (Lesson { steps, next_masks, .. }, space) = (lesson, &learner.behavior.spaces.action);
+        let (gamma, scale) = (learner.settings.gamma, &learner.state.rewards);
+        let horizon = horizon(gamma);
+        let factor = (VALUE_RANGE / horizon.min(100.0) / scale.typical(horizon.min(100.0))) as f32;
+        let mut actions = steps.samples;
+        actions.chunks_exact_mut(space.size()).for_each(|action| squash(space, action));
+        let discount = |&outcome| if outcome == Outcome::Ended { 0.0 } else { gamma as f32 };
+        let (low, high) = scale.bounds(horizon as f32);
+        Self {
+            inputs: normalizer.applied(&steps.inputs),
+            masks: steps.masks,
+            actions,
+            next_inputs: normalizer.applied(&steps.next_inputs),
+            next_masks,
+            demonstrated,
+            reward_factor: factor,
+            bounds: learner.goal.is_some().then_some((low * factor, high * factor)),
+            rewards: steps.rewards.iter().map(|reward| reward * factor).collect(),
+            discounts: steps.outcomes.iter().map(discount).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rewards.len()
+    }
+
+    /// What each row's action is worth, given what its next state is.
+    pub fn targets(&self, next_values: &[f32]) -> Vec<f32> {
+        let (low, high) = self.bounds.unwrap_or((f32::MIN, f32::MAX));
+        let rows = self.rewards.iter().zip(&self.discounts).zip(next_values);
+        rows.map(|((reward, discount), next)| reward + discount * next.clamp(low, high)).collect()
+    }
+}

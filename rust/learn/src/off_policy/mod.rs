@@ -1,0 +1,353 @@
+//! Learners that reuse old transitions: SAC, TD3, DDPG and double DQN, with or without goals.
+
+mod actor_critic;
+mod demonstrations;
+mod diagnosis;
+mod dqn;
+mod minibatch;
+mod values;
+
+use crate::anchor::Anchor;
+use crate::network::Compute;
+use crate::ppo::KL_TAG;
+use actor_critic::ActorCritic;
+use anyhow::{Result, ensure};
+use diagnosis::Diagnosis;
+use dqn::Dqn;
+use knack_core::clip::Clip;
+use knack_core::goal::{GoalColumns, GoalRule};
+use knack_core::normalizer::{Normalizer, RunningMoments};
+use knack_core::policy::{Behavior, Policy};
+use knack_core::random::{Rng, generator};
+use knack_core::replay::{Lesson, Relabelling, Replay};
+use knack_core::rollout::Rollout;
+use knack_core::run::metrics::Scalars;
+use knack_core::settings::{Algorithm, Settings};
+use knack_core::tensor_file::{TensorReader, TensorWriter};
+use minibatch::{Minibatch, RewardScale};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone)]
+enum Method {
+    ActorCritic(Box<ActorCritic>),
+    Dqn(Box<Dqn>),
+}
+
+/// Changes the rewards of sampled transitions, so that a new reward model rescores them all.
+pub type Rescore<'a> = &'a dyn Fn(&Rollout) -> Vec<f32>;
+
+#[derive(Clone)]
+pub struct OffPolicy {
+    behavior: Behavior,
+    settings: Settings,
+    compute: Compute,
+    method: Method,
+    anchor: Option<Anchor>,
+    goal: Option<GoalRule>,
+    replay: Replay,
+    /// Kept apart, so that they are never pushed out.
+    demonstrations: Replay,
+    state: State,
+}
+
+/// All that changes in training, apart from the networks and the buffers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    algorithm: Algorithm,
+    inputs: RunningMoments,
+    rewards: RewardScale,
+    rng: Rng,
+    steps: u64,
+    /// The steps since the buffer was empty.
+    gathered: u64,
+    owed_updates: f64,
+    updates: u64,
+    anchor_weight: Option<f32>,
+    diagnosis: Diagnosis,
+    /// The rows in a checkpoint's two buffers.
+    stored_rows: (Option<usize>, usize),
+}
+
+impl OffPolicy {
+    /// Takes resolved settings.
+    pub fn new(behavior: Behavior, settings: Settings, goal: Option<GoalRule>, seed: u64) -> Self {
+        let mut rng = generator(seed, &format!("off-policy learner of {}", behavior.name));
+        let (spaces, layout) = (&behavior.spaces, settings.layout());
+        let method = match settings.algorithm {
+            Algorithm::Dqn => Method::Dqn(Box::new(Dqn::new(spaces, &settings, &mut rng))),
+            _ => Method::ActorCritic(Box::new(ActorCritic::new(
+                spaces,
+                &settings,
+                goal.is_some(),
+                &mut rng,
+            ))),
+        };
+        let verdicts =
+            goal.as_ref().filter(|rule| rule.is_scripted).map(|_| settings.hindsight_goals);
+        Self {
+            compute: Compute::new(settings.backend),
+            method,
+            anchor: None,
+            replay: Replay::new(spaces, layout, settings.replay_size, verdicts),
+            demonstrations: Replay::new(spaces, layout, usize::MAX, verdicts),
+            state: State {
+                algorithm: settings.algorithm,
+                inputs: RunningMoments::new(layout.size(spaces)),
+                rewards: RewardScale::default(),
+                rng,
+                steps: 0,
+                gathered: 0,
+                owed_updates: 0.0,
+                updates: 0,
+                anchor_weight: None,
+                diagnosis: Diagnosis::default(),
+                stored_rows: (None, 0),
+            },
+            goal,
+            behavior,
+            settings,
+        }
+    }
+
+    /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
+    pub fn start_from(&mut self, policy: Arc<Policy>) {
+        match &mut self.method {
+            Method::ActorCritic(method) => method.start_from(&policy),
+            Method::Dqn(method) => method.start_from(&policy),
+        }
+        self.anchor = Some(Anchor::new(policy));
+    }
+
+    pub fn add_demonstrations(&mut self, clips: &[Clip]) {
+        let is_scripted = self.goal.as_ref().is_some_and(|rule| rule.is_scripted);
+        let rollout = demonstrations::rollout(
+            clips,
+            self.settings.layout(),
+            self.goal.is_some(),
+            is_scripted,
+        );
+        self.demonstrations.add(&rollout, &mut |_| {});
+        self.demonstrations.close_all();
+    }
+
+    /// A game may change its tolerance as training goes on.
+    pub fn follow_rule(&mut self, rule: &GoalRule) {
+        self.goal = Some(rule.clone());
+    }
+
+    pub fn baseline(&self) -> Option<&Arc<Policy>> {
+        self.anchor.as_ref().map(|anchor| &anchor.reference)
+    }
+
+    pub fn is_warming_up(&self) -> bool {
+        self.anchor.is_some() && self.state.steps < self.settings.critic_warmup_steps
+    }
+
+    /// The share of decisions to take at random.
+    pub fn random_action_rate(&self) -> f64 {
+        let knows_nothing = self.anchor.is_none() && self.state.updates == 0;
+        if knows_nothing { 1.0 } else { self.settings.random_action_rate }
+    }
+
+    pub fn gradient_steps(&self) -> u64 {
+        self.state.updates
+    }
+
+    /// What the buffer takes once it holds `transitions`.
+    pub fn replay_bytes(&self, transitions: u64) -> u64 {
+        transitions.saturating_mul(self.replay.bytes_per_row() as u64)
+    }
+
+    pub fn advice(&self) -> Vec<String> {
+        self.state.diagnosis.advice()
+    }
+
+    fn goals(&self) -> Option<(&GoalRule, GoalColumns)> {
+        self.goal.as_ref().zip(GoalColumns::of(&self.behavior.spaces.observation))
+    }
+
+    fn normalizer(&self) -> Normalizer {
+        if let Some(baseline) = self.baseline() {
+            return baseline.normalizer.clone();
+        }
+        let mut normalizer = self.state.inputs.normalizer();
+        // An axis that hardly varies must not be magnified past what the tolerance cares about.
+        if let Some((rule, columns)) = self.goals() {
+            let floor = 0.5 * rule.tolerance / rule.weights.iter().copied().fold(1.0, f32::max);
+            normalizer.std[columns.all()].iter_mut().for_each(|std| *std = std.max(floor));
+        }
+        normalizer
+    }
+
+    pub fn policy(&self, steps: u64) -> Policy {
+        let network = match &self.method {
+            Method::ActorCritic(method) => method.actor(),
+            Method::Dqn(method) => method.network(),
+        };
+        Policy {
+            behavior: self.behavior.clone(),
+            layout: self.settings.layout(),
+            normalizer: self.normalizer(),
+            network: network.shape,
+            parameters: network.parameters.clone(),
+            steps,
+        }
+    }
+
+    /// Stores a chunk, and takes the gradient steps that it has earned. `follows_gap` says that
+    /// chunks were dropped. Gives `None`, and leaves the learner half updated, once `is_cancelled`.
+    pub fn update(
+        &mut self,
+        chunk: &Rollout,
+        follows_gap: bool,
+        rescore: Option<Rescore>,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Option<Scalars>> {
+        self.store(chunk, follows_gap);
+        let mut scalars = Scalars::new();
+        let mut normalizer = None;
+        while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
+            if is_cancelled() {
+                return Ok(None);
+            }
+            let (mut lesson, demonstrated) = self.sample();
+            if let Some(rescore) = rescore {
+                lesson.steps.rewards = rescore(&lesson.steps);
+            }
+            ensure!(
+                lesson.steps.rewards.iter().all(|x| x.is_finite()),
+                "the rewards overflow; make them smaller"
+            );
+            // From samples rather than from play, since hindsight goals lie elsewhere than real ones.
+            let normalizer = normalizer.get_or_insert_with(|| {
+                self.state.inputs.add(&lesson.steps.inputs);
+                self.normalizer()
+            });
+            self.state.rewards.add(&lesson.steps);
+            self.state.diagnosis.watch_lesson(&lesson);
+            let batch = Minibatch::new(lesson, demonstrated, normalizer, self);
+            self.state.owed_updates -= 1.0;
+            self.state.updates += 1;
+            self.step(&batch, &mut scalars)?;
+        }
+
+        if let Some((anchor, &divergence)) = self.anchor.as_mut().zip(scalars.get(KL_TAG)) {
+            anchor.adapt(divergence, self.settings.kl_budget);
+            scalars.insert("policy/kl_weight".into(), anchor.weight.into());
+        }
+        scalars.insert("train/gradient_steps".into(), self.state.updates as f64);
+        scalars.insert("train/replay_size".into(), self.replay.len() as f64);
+        Ok(Some(scalars))
+    }
+
+    fn store(&mut self, chunk: &Rollout, follows_gap: bool) {
+        if follows_gap {
+            self.replay.close_all();
+        }
+        let goals = self.goal.as_ref().zip(GoalColumns::of(&self.behavior.spaces.observation));
+        let State { diagnosis, steps, gathered, owed_updates, .. } = &mut self.state;
+        self.replay.add(chunk, &mut |stretch| {
+            if let Some((rule, columns)) = goals {
+                diagnosis.watch_stretch(stretch, rule, columns, &self.behavior.spaces.observation);
+            }
+        });
+        let count = chunk.len() as u64;
+        (*steps, *gathered) = (*steps + count, *gathered + count);
+        let earning = gathered.saturating_sub(self.settings.warmup_steps).min(count);
+        *owed_updates += earning as f64 * self.settings.updates_per_step;
+    }
+
+    /// Also gives how many of the lesson's last rows are demonstrations.
+    fn sample(&mut self) -> (Lesson, usize) {
+        let Settings { minibatch_size, demonstration_share, gamma, .. } = self.settings;
+        let relabelling = self.goal.as_ref().map(|rule| Relabelling {
+            rule,
+            strategy: self.settings.goal_strategy,
+            goals: self.settings.hindsight_goals,
+            failure_value: (-gamma * minibatch::horizon(gamma)) as f32,
+        });
+        let share = if self.demonstrations.is_empty() { 0.0 } else { demonstration_share };
+        let (demonstrated, mut lesson) =
+            ((share * minibatch_size as f64) as usize, Lesson::default());
+        self.replay.sample(
+            minibatch_size - demonstrated,
+            relabelling,
+            &mut self.state.rng,
+            &mut lesson,
+        );
+        self.demonstrations.sample(demonstrated, relabelling, &mut self.state.rng, &mut lesson);
+        (lesson, demonstrated)
+    }
+
+    fn step(&mut self, batch: &Minibatch, scalars: &mut Scalars) -> Result<()> {
+        let trains_actor = !self.is_warming_up();
+        let fit = match &mut self.method {
+            Method::Dqn(method) => method.step(&self.compute, batch)?,
+            Method::ActorCritic(method) => {
+                let fit = method.fit_critics(&self.compute, batch, &mut self.state.rng)?;
+                if method.is_actors_turn(self.state.updates) {
+                    if trains_actor {
+                        let (anchor, rng) = (self.anchor.as_ref(), &mut self.state.rng);
+                        method.improve_actor(&self.compute, batch, &fit, anchor, rng, scalars)?;
+                    }
+                    method.move_targets();
+                }
+                fit
+            }
+        };
+        self.state.diagnosis.watch_values(&fit.values, batch.bounds);
+        let mean_value =
+            fit.values.iter().sum::<f32>() / fit.values.len() as f32 / batch.reward_factor;
+        scalars.insert("train/critic_loss".into(), fit.loss.into());
+        scalars.insert("train/mean_value".into(), mean_value.into());
+        Ok(())
+    }
+
+    /// Logs how hindsight fares, and explains a success rate that stays flat.
+    pub fn review(&mut self, success_rate: f64, scalars: &mut Scalars) {
+        if let Some(rule) = &self.goal {
+            self.state.diagnosis.review(self.state.steps, success_rate, rule, scalars);
+        }
+    }
+
+    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<State> {
+        match &self.method {
+            Method::ActorCritic(method) => method.write(file),
+            Method::Dqn(method) => method.write(file),
+        }
+        let replayed = self.settings.save_replay.then(|| self.replay.write(file, "replay"));
+        Ok(State {
+            anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
+            stored_rows: (replayed, self.demonstrations.write(file, "demonstrations")),
+            ..self.state.clone()
+        })
+    }
+
+    pub fn read(&mut self, file: &TensorReader, state: State) -> Result<()> {
+        let (here, there) = (self.settings.algorithm, state.algorithm);
+        ensure!(here == there, "setting algorithm is {here} here but {there} in the checkpoint");
+        let goal_size = self.goals().map_or(0, |(_, columns)| columns.size);
+        ensure!(
+            state.inputs.size() == self.state.inputs.size() && state.diagnosis.fits(goal_size),
+            "it is damaged (its statistics do not fit its spaces)"
+        );
+        let shape = self.settings.network(&self.behavior.spaces);
+        self.anchor =
+            state.anchor_weight.map(|weight| Anchor::read(file, weight, shape)).transpose()?;
+        self.state = state;
+        let (replayed, demonstrated) = self.state.stored_rows;
+        match replayed {
+            Some(rows) => self.replay.read(file, "replay", rows)?,
+            None => (self.state.gathered, self.state.owed_updates) = (0, 0.0),
+        }
+        // Demonstrations that are given again take the place of the stored ones.
+        if self.demonstrations.is_empty() {
+            self.demonstrations.read(file, "demonstrations", demonstrated)?;
+        }
+        match &mut self.method {
+            Method::ActorCritic(method) => method.read(file),
+            Method::Dqn(method) => method.read(file),
+        }
+    }
+}
