@@ -42,6 +42,13 @@ impl Desktop {
         Picture(self.run("import", &options))
     }
 
+    /// Gives the file's path.
+    pub fn save_screen(&self) -> &'static str {
+        let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/editor-failure.png");
+        self.run("import", &["-silent", "-window", "root", path]);
+        path
+    }
+
     fn run(&self, program: &str, arguments: &[&str]) -> Vec<u8> {
         let mut command = Command::new("timeout");
         command.args(["60", program]).args(arguments).env("DISPLAY", &self.display);
@@ -53,14 +60,7 @@ impl Desktop {
 
 impl Drop for Desktop {
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            let path = format!("{}/editor-failure.png", env!("CARGO_TARGET_TMPDIR"));
-            let mut import = Command::new("timeout");
-            import.args(["20", "import", "-window", "root", &path]).env("DISPLAY", &self.display);
-            if import.status().is_ok_and(|status| status.success()) {
-                eprintln!("The screen at the failure: {path}");
-            }
-        } else if let Some(screen) = self.screen.take() {
+        if let Some(screen) = self.screen.take().filter(|_| !std::thread::panicking()) {
             // Ended this way, Xvfb removes its socket.
             screen.signal("TERM");
             screen.finish();

@@ -4,4 +4,5 @@ mod desktop;
 mod game;
 mod panel;
 mod project;
+mod teaching;
 mod window;

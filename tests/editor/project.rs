@@ -43,8 +43,12 @@ impl Project {
         std::fs::write(self.folder.join(name), text).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.join(name)).unwrap()
+    }
+
     pub fn add_settings(&self, settings: &str) {
-        let before = std::fs::read_to_string(self.folder.join("project.godot")).unwrap();
+        let before = self.read("project.godot");
         self.write("project.godot", &format!("{before}\n{settings}\n"));
     }
 

@@ -60,8 +60,10 @@ impl<'a> Window<'a> {
     pub fn wait_until(&self, what: &str, mut has_happened: impl FnMut() -> bool) {
         let started = Instant::now();
         while !has_happened() {
-            let is_hopeless = started.elapsed() > PATIENCE;
-            assert!(!is_hopeless, "gave up waiting for {what}:\n{}", self.godot.output());
+            if started.elapsed() > PATIENCE {
+                let (screen, output) = (self.desktop.save_screen(), self.godot.output());
+                panic!("gave up waiting for {what}; see {screen}\n{output}");
+            }
             std::thread::sleep(Duration::from_millis(30));
         }
     }
@@ -102,6 +104,8 @@ impl<'a> Window<'a> {
     #[track_caller]
     pub fn click(&self, name: &str) {
         self.wait_for(name, |control| control["is_disabled"] == false);
+        // A control that has just appeared may not be in its place yet.
+        self.settle();
         let [x, y, width, height] = self.area(name);
         let (x, y) = ((x + width / 2).to_string(), (y + height / 2).to_string());
         self.input(&["mousemove", &x, &y, "click", "1"]);
@@ -110,6 +114,13 @@ impl<'a> Window<'a> {
     #[track_caller]
     pub fn press(&self, key: &str) {
         self.input(&["key", key]);
+    }
+
+    /// Replaces what a field holds, and leaves the keyboard in it.
+    #[track_caller]
+    pub fn fill(&self, name: &str, text: &str) {
+        self.click(name);
+        self.input(&["key", "ctrl+a", "type", text]);
     }
 
     /// Any command of xdotool.

@@ -2,19 +2,16 @@
 extends "page.gd"
 ## Lists the library's clips, newest first, and plays the selected one.
 
-const ClipView := preload("../viewer/clip_view.gd")
+const ClipBrowser := preload("clip_browser.gd")
 const Look := preload("../viewer/look.gd")
-const Playback := preload("../viewer/playback.gd")
 const COLUMNS: PackedStringArray = ["Clip", "Behavior", "Source", "Recorded", "Labels"]
 const ROWS := 100
-const SHORT_ID := 6
 
 var _offset := 0
 var _shown_id := ""
 
-var _list := Tree.new()
-var _view := ClipView.new()
-var _playback := Playback.new()
+var _browser := ClipBrowser.new()
+var _list := _browser.list
 var _range: Label
 var _newer: Button
 var _older: Button
@@ -28,17 +25,7 @@ func _init() -> void:
 	_older = Look.add_flat_button(tools, "Older", "Older clips")
 	_older.pressed.connect(_turn.bind(ROWS))
 	_set_up_list()
-
-	var preview := VBoxContainer.new()
-	preview.size_flags_horizontal = SIZE_EXPAND_FILL
-	preview.add_child(_view)
-	preview.add_child(_playback)
-	_playback.add_view(_view)
-	var split := HSplitContainer.new()
-	split.size_flags_vertical = SIZE_EXPAND_FILL
-	split.add_child(_list)
-	split.add_child(preview)
-	add_child(split)
+	add_child(_browser)
 
 
 func _ready() -> void:
@@ -58,22 +45,14 @@ func take_keyboard() -> void:
 
 
 func _set_up_list() -> void:
-	_list.name = "List"
-	_list.hide_root = true
-	_list.hide_folding = true
-	_list.allow_search = false
-	_list.scroll_horizontal_enabled = false
-	_list.select_mode = Tree.SELECT_ROW
 	_list.columns = COLUMNS.size()
 	_list.column_titles_visible = true
-	_list.size_flags_horizontal = SIZE_EXPAND_FILL
 	_list.size_flags_stretch_ratio = 1.2
 	for column in COLUMNS.size():
 		_list.set_column_title(column, COLUMNS[column])
 		_list.set_column_title_alignment(column, HORIZONTAL_ALIGNMENT_LEFT)
 		_list.set_column_clip_content(column, true)
 	_list.item_selected.connect(_play_selected)
-	_list.gui_input.connect(_on_list_input)
 
 
 func _start_over() -> void:
@@ -114,7 +93,7 @@ func _add_row(root: TreeItem, clip: Dictionary) -> TreeItem:
 	)
 	var is_today := recorded.begins_with(Time.get_date_string_from_system())
 	var cells: PackedStringArray = [
-		clip.id.left(SHORT_ID),
+		clip.id.left(ClipBrowser.SHORT_ID),
 		clip.behavior,
 		clip.source.capitalize(),
 		recorded.substr(11, 5) if is_today else recorded.left(10),
@@ -130,13 +109,7 @@ func _add_row(root: TreeItem, clip: Dictionary) -> TreeItem:
 
 
 func _play_selected() -> void:
-	var id: String = _list.get_selected().get_metadata(0)
+	var id := _browser.selected_id()
 	if id != _shown_id:
 		_shown_id = id
-		_view.show_clip(workspace.library.load_clip(id))
-		_playback.start()
-
-
-func _on_list_input(event: InputEvent) -> void:
-	if event is InputEventKey and event.pressed and _playback.handle_key(event):
-		_list.accept_event()
+		_browser.play(workspace.library.load_clip(id))

@@ -10,6 +10,9 @@ const ERROR_PREFIX := "Knack: error: "
 const NEWLINE := 10
 const READ_BYTES := 65536
 
+## The last line of JSON that it printed, which is how a command with `--json` ends.
+var report := {}
+
 var _pid := -1
 var _pipes: Array[FileAccess] = []
 ## For each pipe, the start of a line that has not ended yet.
@@ -29,6 +32,11 @@ func _notification(what: int) -> void:
 
 
 func _process(_delta: float) -> void:
+	poll()
+
+
+## Takes in what was printed, and notices the end. It happens by itself in every frame.
+func poll() -> void:
 	var has_exited := not OS.is_process_running(_pid)
 	for index in _pipes.size():
 		_read(index)
@@ -53,6 +61,7 @@ func start(scene_path: String, command: PackedStringArray) -> void:
 	_pid = child.pid
 	_pipes = [child.stdio, child.stderr]
 	_unread = [PackedByteArray(), PackedByteArray()]
+	report = {}
 	_knack_error = ""
 	_engine_error = ""
 	set_process(true)
@@ -78,8 +87,12 @@ func _read(index: int) -> void:
 func _note(line: String) -> void:
 	if line.begins_with(ERROR_PREFIX):
 		_knack_error = line.trim_prefix(ERROR_PREFIX)
-	elif "ERROR:" in line and _engine_error.is_empty():
-		_engine_error = line
+	elif "ERROR:" in line and " at exit" not in line:
+		_engine_error = line.split("ERROR:", true, 1)[1].strip_edges()
+	elif line.begins_with('{"'):
+		var json := JSON.new()
+		if json.parse(line) == OK:
+			report = json.data
 	printed.emit(line)
 
 
@@ -88,7 +101,8 @@ func _describe_exit(code: int) -> String:
 		return ""
 	if not _knack_error.is_empty():
 		return _knack_error
-	return ("Godot ended with exit code %d. %s" % [code, _engine_error]).strip_edges()
+	var ending := "Godot ended with exit code %d." % code
+	return ending if _engine_error.is_empty() else ending + " Its last error: " + _engine_error
 
 
 func _finish(failure: String) -> void:

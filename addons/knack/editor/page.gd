@@ -2,10 +2,12 @@
 extends VBoxContainer
 ## The base of the panel's pages. List a new one in `PAGES` in panel.gd.
 
+const StatusBar := preload("status_bar.gd")
 const Workspace := preload("workspace.gd")
 
-## Set before the page enters the tree.
+## These two are set before the page enters the tree.
 var workspace: Workspace
+var status_bar: StatusBar
 ## Shown in the panel's toolbar while this is the current page.
 var tools := HBoxContainer.new()
 

@@ -13,6 +13,8 @@ const Workspace := preload("workspace.gd")
 const PAGES: Dictionary[String, GDScript] = {
 	"Compare": preload("compare_page.gd"),
 	"Clips": preload("clips_page.gd"),
+	"Teach": preload("teach/teach_page.gd"),
+	"Probe": preload("probe_page.gd"),
 }
 const REFRESH_SECONDS := 1.0
 ## The panel opens tall enough to judge by, and leaves some of the scene in sight.
@@ -67,6 +69,7 @@ func _notification(what: int) -> void:
 func _add_page(title: String, page: Page) -> void:
 	page.name = title + "Page"
 	page.workspace = _workspace
+	page.status_bar = _status
 	page.size_flags_vertical = SIZE_EXPAND_FILL
 	page.hide()
 	page.tools.hide()

@@ -5,6 +5,7 @@ extends Node
 signal running_changed(is_running: bool)
 
 const GodotProcess := preload("godot_process.gd")
+const OpenScene := preload("open_scene.gd")
 const StatusBar := preload("status_bar.gd")
 const Wording := preload("../viewer/wording.gd")
 const Workspace := preload("workspace.gd")
@@ -33,19 +34,18 @@ func _init(workspace: Workspace, status: StatusBar) -> void:
 
 
 func start() -> void:
-	var scene := EditorInterface.get_edited_scene_root()
-	if scene == null or scene.scene_file_path.is_empty():
+	var scene_path := OpenScene.path()
+	if scene_path.is_empty():
 		_status.show_failure("Open a saved scene with an RLAgent in it, then record.")
 		return
-	if EditorInterface.get_editor_settings().get_setting("run/auto_save/save_before_running"):
-		EditorInterface.save_all_scenes()
-	_scene_name = scene.scene_file_path.get_file()
+	OpenScene.save_as_play_does()
+	_scene_name = scene_path.get_file()
 	_clips_before = _workspace.library.get_clip_count()
 	_clips_reported = 0
 	_warnings.clear()
 	running_changed.emit(true)
 	var folder := _workspace.library.get_folder()
-	_child.start(scene.scene_file_path, ["record", "--library", folder, "--clips", str(CLIPS)])
+	_child.start(scene_path, ["record", "--library", folder, "--clips", str(CLIPS)])
 	_show_progress()
 
 

@@ -53,9 +53,10 @@ func show_progress(message: String, share: float) -> void:
 	_progress.value = share
 
 
-func show_success(message: String) -> void:
+func show_success(message: String, stays := false) -> void:
 	_show(message, "StatusSuccess", false)
-	_expiry.start(NEWS_SECONDS)
+	if not stays:
+		_expiry.start(NEWS_SECONDS)
 
 
 ## These two stay until they are dismissed.
@@ -65,6 +66,12 @@ func show_warning(message: String) -> void:
 
 func show_failure(message: String) -> void:
 	_show(message, "StatusError", false)
+
+
+## Takes away an earlier outcome, but not progress.
+func dismiss() -> void:
+	if not _progress.visible:
+		hide()
 
 
 func _show(message: String, icon_name: String, is_working: bool) -> void:

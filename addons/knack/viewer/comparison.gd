@@ -82,7 +82,7 @@ func _gui_input(event: InputEvent) -> void:
 
 func open(library: KnackLibrary) -> void:
 	_library = library
-	_queue = PairQueue.new(library)
+	_queue = _new_queue()
 	_pair = null
 	catch_up()
 
@@ -107,6 +107,14 @@ func offer_keyboard() -> void:
 ## Returns whether the key is one of the comparison's.
 func handle_key(key: InputEventKey) -> bool:
 	return key.pressed and (_answers.handle_key(key) or _playback.handle_key(key))
+
+
+func _new_queue() -> PairQueue:
+	return PairQueue.new(_library)
+
+
+func _summarize(statistics: Dictionary) -> String:
+	return Wording.summary(statistics)
 
 
 func _on_answered(answer: String) -> void:
@@ -186,6 +194,6 @@ func _show_state() -> void:
 		# The pairs that training waits for go first.
 		_queue.clear()
 	_requested = statistics.requested
-	_statistics.text = Wording.summary(statistics)
+	_statistics.text = _summarize(statistics)
 	_statistics.tooltip_text = Wording.details(statistics)
 	_answers.allow(_can_vote(), _pair != null, _library.can_undo())

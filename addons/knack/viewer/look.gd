@@ -68,6 +68,12 @@ static func add_button(parent: Control, button_name: String, tooltip: String) ->
 	return button
 
 
+static func add_text_button(parent: Control, text: String, tooltip: String) -> Button:
+	var button := add_button(parent, text.to_pascal_case(), tooltip)
+	button.text = text
+	return button
+
+
 static func add_flat_button(parent: Control, button_name: String, tooltip: String) -> Button:
 	var button := add_button(parent, button_name, tooltip)
 	button.theme_type_variation = "FlatButton"
@@ -83,6 +89,40 @@ static func add_line(parent: Control, line_name: String) -> Label:
 	line.mouse_filter = Control.MOUSE_FILTER_PASS
 	parent.add_child(line)
 	return line
+
+
+static func add_paragraph(parent: Control, paragraph_name: String) -> Label:
+	var paragraph := Label.new()
+	paragraph.name = paragraph_name
+	paragraph.autowrap_mode = TextServer.AUTOWRAP_WORD_SMART
+	parent.add_child(paragraph)
+	return paragraph
+
+
+static func add_row(parent: Control) -> HBoxContainer:
+	var row := HBoxContainer.new()
+	row.alignment = BoxContainer.ALIGNMENT_CENTER
+	parent.add_child(row)
+	return row
+
+
+## A field for a whole number of `unit`, which is also its name.
+static func add_number(parent: Control, unit: String, least: int, most: int) -> SpinBox:
+	var field := SpinBox.new()
+	field.name = unit.to_pascal_case()
+	field.suffix = unit
+	field.min_value = least
+	field.max_value = most
+	field.select_all_on_focus = true
+	field.get_line_edit().add_theme_constant_override("minimum_character_width", unit.length() + 3)
+	parent.add_child(field)
+	return field
+
+
+## What the field shows. A click on a button leaves it focused, with the typing not yet applied.
+static func read_number(field: SpinBox) -> int:
+	field.apply()
+	return int(field.value)
 
 
 static func is_text_field(control: Control) -> bool:

@@ -143,6 +143,23 @@ func test_an_empty_viewer_picks_up_clips_as_they_come():
 	check_equal(stored_choices(), ["tie"])
 
 
+func test_a_judges_labels_are_shown_as_such_with_its_agreement():
+	await record(2)
+	var viewer = await open()
+	press(KEY_LEFT)
+	var file = FileAccess.open("user://judged.jsonl", FileAccess.WRITE)
+	var pair = {"a": labels[0].a, "b": labels[0].b}
+	file.store_line(
+		JSON.stringify(pair.merged({"choice": "a", "judge": "script", "person": "rule"}))
+	)
+	file.store_line(JSON.stringify(pair.merged({"choice": "b", "judge": "model", "person": "net"})))
+	file.close()
+	check_equal(KnackLibrary.open(LIBRARY).import_labels("user://judged.jsonl").get("added"), 2)
+	var line = part(viewer, "Statistics")
+	await until(func(): return line.text.begins_with("3 labels"))
+	check("(1 scripted, 1 by a model)" in line.text and "judge agrees 50%" in line.text, line.text)
+
+
 func test_a_copy_has_one_interface():
 	var copy = (await open()).duplicate()
 	add_child(copy)

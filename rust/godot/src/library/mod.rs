@@ -9,7 +9,7 @@ use crate::paths;
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_core::clip::Id;
-use knack_core::labels::{Choice, Label, Statistics, exchange, user_name};
+use knack_core::labels::{Choice, Judge, Label, Statistics, exchange, user_name};
 use knack_core::library::{Library, PairPicker};
 use knack_core::random::generator;
 use std::collections::{HashMap, VecDeque};
@@ -116,10 +116,13 @@ impl KnackLibrary {
     #[func]
     fn next_pair(&mut self) -> PackedStringArray {
         let pair = self.picker.next(&self.library, &self.person_name());
-        pair.into_iter()
-            .flat_map(<[Id; 2]>::from)
-            .map(|id| GString::from(&id.to_string()))
-            .collect()
+        pair.map(pair_ids).unwrap_or_default()
+    }
+
+    /// The pairs that a run is waiting for and nobody has answered. Show them on random sides.
+    #[func]
+    fn get_requested_pairs(&self) -> Array<PackedStringArray> {
+        self.library.requested_pairs().into_iter().map(pair_ids).collect()
     }
 
     /// Stores `choice`: "a", "b", "tie" or "skip", or "wrong" with the same clip twice. `details`
@@ -180,15 +183,19 @@ impl KnackLibrary {
         questions.find(|question| !question.is_empty()).map(GString::from).unwrap_or_default()
     }
 
-    /// `labels`, `own_labels`, `pairs_per_hour` and `people`; `agreement` from 0 to 1 over the
-    /// `shared_pairs` that several people answered; `judge_agreement` of scripts and models with
-    /// people over `judge_pairs`; and `requested`, the pairs that a run is waiting for.
+    /// `labels`, and of those `own_labels`, `script_labels` and `model_labels`; `pairs_per_hour`
+    /// and `people`; `agreement` from 0 to 1 over the `shared_pairs` that several people answered;
+    /// `judge_agreement` of scripts and models with people over `judge_pairs`; and `requested`,
+    /// the pairs that a run is waiting for.
     #[func]
     fn get_statistics(&self) -> VarDictionary {
         let statistics = Statistics::of(self.library.labels(), &self.person_name());
+        let by = |judge| self.library.labels().iter().filter(|label| label.judge == judge).count();
         vdict! {
             "labels" => statistics.labels as i64,
             "own_labels" => statistics.own_labels as i64,
+            "script_labels" => by(Judge::Script) as i64,
+            "model_labels" => by(Judge::Model) as i64,
             "pairs_per_hour" => statistics.pairs_per_hour,
             "people" => statistics.people as i64,
             "shared_pairs" => statistics.among_people.pairs as i64,
@@ -240,6 +247,10 @@ impl KnackLibrary {
         self.stages.push_front((id, stage.clone()));
         Ok(stage)
     }
+}
+
+fn pair_ids(pair: (Id, Id)) -> PackedStringArray {
+    <[Id; 2]>::from(pair).iter().map(|id| GString::from(&id.to_string())).collect()
 }
 
 fn label_info(label: &Label) -> VarDictionary {

@@ -60,6 +60,7 @@ pub struct Tune {
     arguments: Arguments,
     train: Train,
     folder: RunFolder,
+    scene: Option<String>,
     seed: u64,
     /// Known once the scene has agents.
     behavior: Option<String>,
@@ -89,10 +90,12 @@ impl Arguments {
             interrupted,
         })?;
         director::with(|director| director.set_paused(true));
+        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
         Ok(Tune {
             arguments: self,
             train,
             folder,
+            scene: scene.map(|scene| scene.get_scene_file_path().to_string()),
             seed,
             behavior: None,
             cycle: None,
@@ -164,6 +167,7 @@ impl Tune {
             "version": STATUS_VERSION,
             "state": state,
             "message": message,
+            "scene": self.scene,
             "behavior": behavior,
             "labels": cycle.labels,
             "wanted_labels": cycle.settings.labels,

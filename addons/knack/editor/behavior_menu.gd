@@ -1,0 +1,29 @@
+@tool
+extends OptionButton
+## A choice of behavior, which shows only where there are several.
+
+
+func _init() -> void:
+	name = "Behavior"
+	tooltip_text = "Which behavior"
+	focus_mode = FOCUS_NONE
+	hide()
+
+
+## `holders` are agents or clips: anything with a `behavior`.
+func offer_those_of(holders: Array) -> void:
+	var names: Dictionary[String, bool] = {}
+	for holder: Variant in holders:
+		names[holder.behavior] = true
+	var before := chosen()
+	clear()
+	for behavior in names:
+		add_item(behavior)
+		if behavior == before:
+			select(item_count - 1)
+	visible = item_count > 1
+
+
+## Empty if there is none.
+func chosen() -> String:
+	return "" if selected < 0 else get_item_text(selected)

@@ -1,0 +1,86 @@
+@tool
+extends "../../viewer/notice.gd"
+## What teaching is, and the button that starts it.
+
+## With the options of `tune` that the person chose.
+signal submitted(options: PackedStringArray)
+signal cancelled
+
+const BehaviorMenu := preload("../behavior_menu.gd")
+const OpenScene := preload("../open_scene.gd")
+const Wording := preload("../../viewer/wording.gd")
+const EXPLANATION := (
+	"You pick the better of two clips, and Knack trains the character towards your choices "
+	+ "while you go on. Its present policy is kept."
+)
+const FEWEST_LABELS := 10
+const DEFAULT_STEPS := 200_000
+
+var _fields: HBoxContainer
+var _behavior := BehaviorMenu.new()
+var _labels: SpinBox
+var _steps: SpinBox
+var _start: Button
+var _back: Button
+var _footnote: Label
+
+
+func _init() -> void:
+	super()
+	name = "StartForm"
+	_fields = Look.add_row(self)
+	_fields.add_child(_behavior)
+	_behavior.item_selected.connect(_suggest_labels.unbind(1))
+	_labels = Look.add_number(_fields, "labels", FEWEST_LABELS, 100_000)
+	_labels.tooltip_text = "How many choices to learn from. You can finish sooner."
+	_steps = Look.add_number(_fields, "steps", 1000, 1_000_000_000)
+	_steps.tooltip_text = "How long to train, in decisions of the character"
+	_steps.value = DEFAULT_STEPS
+	_start = Look.add_text_button(_fields, "Start Teaching", "Runs the scene in the background")
+	_start.pressed.connect(_submit)
+	_back = Look.add_text_button(_fields, "Back", "Back to the last run")
+	_back.pressed.connect(cancelled.emit)
+	_footnote = Look.add_line(self, "Footnote")
+	_footnote.horizontal_alignment = HORIZONTAL_ALIGNMENT_CENTER
+	_footnote.self_modulate.a = 0.65
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_THEME_CHANGED:
+		_start.icon = get_theme_icon("Play", "EditorIcons")
+
+
+## Call it when another scene is open.
+func look_at_scene() -> void:
+	_behavior.offer_those_of(OpenScene.learners())
+	_suggest_labels()
+
+
+func show_form(labels_in_library: int, can_go_back: bool) -> void:
+	var scene := OpenScene.path().get_file()
+	_fields.visible = not scene.is_empty()
+	_back.visible = can_go_back
+	_footnote.visible = _fields.visible and labels_in_library > 0
+	var counted := Wording.counted(labels_in_library, "label")
+	_footnote.text = "The library has %s already. Those of this behavior count." % counted
+	if scene.is_empty():
+		say("Teach a character your taste", "Open a saved scene with an RLAgent in it.")
+	else:
+		say("Teach %s your taste" % scene, EXPLANATION)
+
+
+func _suggest_labels() -> void:
+	var settings := KnackSettings.new()
+	for agent in OpenScene.learners_of(_behavior.chosen()):
+		if agent.get("settings") != null:
+			settings = agent.get("settings")
+	_labels.value = settings.labels
+
+
+func _submit() -> void:
+	var options: PackedStringArray = ["--labels", str(Look.read_number(_labels))]
+	options.append_array(["--steps", str(Look.read_number(_steps))])
+	_behavior.offer_those_of(OpenScene.learners())
+	if not _behavior.chosen().is_empty():
+		options.append("--behavior=" + _behavior.chosen())
+	submitted.emit(options)

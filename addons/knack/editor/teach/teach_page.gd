@@ -1,0 +1,239 @@
+@tool
+extends "../page.gd"
+## The whole loop for the open scene: label while `tune` trains, test the result blind, use it.
+
+const GodotProcess := preload("../godot_process.gd")
+const Look := preload("../../viewer/look.gd")
+const OpenScene := preload("../open_scene.gd")
+const Outcome := preload("outcome.gd")
+const QuestionField := preload("../question_field.gd")
+const Round := preload("round.gd")
+const Run := preload("../run.gd")
+const StartForm := preload("start_form.gd")
+const Summary := preload("summary.gd")
+const Wording := preload("../../viewer/wording.gd")
+const SUFFIX := "-tuned"
+const SCENE_CHECK_SECONDS := 0.5
+
+var _run := Run.new(SUFFIX)
+var _blind_test := GodotProcess.new()
+var _tested_policy := ""
+## The folder of the library that the run or the test was started on.
+var _library_folder := ""
+var _open_scene := ""
+var _wants_new_run := false
+
+var _form := StartForm.new()
+var _round := Round.new()
+var _outcome := Outcome.new(_run)
+var _divider := VSeparator.new()
+var _summary := Summary.new(_run)
+var _question: QuestionField
+var _cancel_test: Button
+var _scene_timer := Timer.new()
+
+
+func _init() -> void:
+	var columns := HBoxContainer.new()
+	columns.size_flags_vertical = SIZE_EXPAND_FILL
+	for view: Control in [_form, _round, _outcome]:
+		view.size_flags_horizontal = SIZE_EXPAND_FILL
+		view.hide()
+		columns.add_child(view)
+	columns.add_child(_divider)
+	columns.add_child(_summary)
+	for child: Node in [columns, _run, _blind_test, _scene_timer]:
+		add_child(child)
+	_scene_timer.wait_time = SCENE_CHECK_SECONDS
+	_scene_timer.timeout.connect(_notice_other_scene)
+	_run.changed.connect(_show)
+	_run.ended.connect(_on_run_ended)
+	_blind_test.finished.connect(_on_test_finished)
+	_form.submitted.connect(_start)
+	_form.cancelled.connect(_offer_new_run.bind(false))
+	_outcome.new_run_pressed.connect(_offer_new_run.bind(true))
+	_outcome.go_on_pressed.connect(_go_on)
+	_outcome.test_pressed.connect(_start_test)
+	_outcome.use_pressed.connect(_use)
+
+
+func _ready() -> void:
+	_question = QuestionField.new(workspace, _round)
+	tools.add_child(_question)
+	_cancel_test = Look.add_text_button(tools, "Cancel Test", "Your answers so far stay as labels")
+	_cancel_test.theme_type_variation = "FlatButton"
+	_cancel_test.pressed.connect(_blind_test.stop)
+	workspace.opened.connect(_on_library_opened)
+	workspace.changed.connect(_show)
+	_round.label_added.connect(workspace.changed.emit.unbind(1), CONNECT_DEFERRED)
+	visibility_changed.connect(_on_visibility_changed, CONNECT_DEFERRED)
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_PREDELETE and _blind_test.is_running():
+		_withdraw_request()
+
+
+func needs_clips() -> bool:
+	return false
+
+
+func take_keyboard() -> void:
+	if _round.is_visible_in_tree():
+		_round.grab_focus()
+
+
+func _is_busy() -> bool:
+	return _run.is_running() or _blind_test.is_running()
+
+
+func _on_visibility_changed() -> void:
+	if is_visible_in_tree():
+		_scene_timer.start()
+		_turn_to_open_scene()
+	else:
+		_scene_timer.stop()
+
+
+func _notice_other_scene() -> void:
+	if OpenScene.path() != _open_scene:
+		_turn_to_open_scene()
+
+
+## A run that is under way stays on the page, whatever scene is open.
+func _turn_to_open_scene() -> void:
+	if OpenScene.path() != _open_scene:
+		_open_scene = OpenScene.path()
+		_wants_new_run = false
+		_form.look_at_scene()
+	if not _is_busy():
+		_run.follow_newest(_open_scene)
+	_show()
+
+
+func _on_library_opened() -> void:
+	if workspace.library.get_folder() != _library_folder:
+		_blind_test.stop()
+		if _run.is_own():
+			_run.stop()
+	_round.open(workspace.library)
+
+
+func _offer_new_run(is_wanted: bool) -> void:
+	_wants_new_run = is_wanted
+	_show()
+
+
+func _show() -> void:
+	if workspace.library == null or not is_visible_in_tree():
+		return
+	var is_busy := _is_busy()
+	var has_outcome := not (is_busy or _wants_new_run or _run.status.is_empty())
+	if is_busy and not _round.visible:
+		_round.open(workspace.library)
+	_round.visible = is_busy
+	_question.visible = is_busy
+	_cancel_test.visible = _blind_test.is_running()
+	_summary.visible = has_outcome or _run.is_running()
+	_divider.visible = _summary.visible
+	_outcome.visible = has_outcome
+	_form.visible = not (is_busy or has_outcome)
+	if is_busy:
+		_explain_pause()
+		_round.catch_up()
+	elif has_outcome:
+		_outcome.show_run(workspace.library)
+	else:
+		_form.show_form(workspace.library.get_statistics().labels, not _run.status.is_empty())
+
+
+## Says why there is no pair to judge.
+func _explain_pause() -> void:
+	var state := _run.state()
+	if _blind_test.is_running():
+		_round.say_meanwhile(
+			"Blind test", "Both policies are being recorded. Each pair has a clip of either."
+		)
+	elif state == "stopping":
+		_round.say_meanwhile("Saving the run", "Your labels are kept.")
+	elif state == "starting":
+		_round.say_meanwhile("Starting " + _run.scene_path.get_file(), "It runs in the background.")
+	elif _run.status.labels >= _run.status.wanted_labels:
+		_round.say_meanwhile("That is all the labels", "Training finishes by itself.")
+	elif state == "recording":
+		_round.say_meanwhile("Recording new clips", "The next pairs appear here by themselves.")
+	elif state == "waiting" and not _run.is_own():
+		_round.say_meanwhile("This run was started elsewhere", _run.status.message)
+	else:
+		_round.say_meanwhile(
+			"Learning from the answers so far", "The next pairs appear here by themselves."
+		)
+
+
+## Readies the page for a command on the open library, and gives the start of its line.
+func _prepare(command: String) -> PackedStringArray:
+	OpenScene.save_as_play_does()
+	status_bar.dismiss()
+	# Or the last request of the command before would show.
+	workspace.refresh()
+	_wants_new_run = false
+	_library_folder = workspace.library.get_folder()
+	take_keyboard.call_deferred()
+	return [command, "--library", _library_folder]
+
+
+func _start(options: PackedStringArray) -> void:
+	_run.start(OpenScene.path(), _prepare("tune") + options)
+
+
+func _go_on(options: PackedStringArray) -> void:
+	_run.go_on(_prepare("tune") + options)
+
+
+func _on_run_ended(failure: String) -> void:
+	if _run.state() == "interrupted" or not failure.is_empty():
+		_withdraw_request()
+	if not failure.is_empty():
+		var scene := _run.scene_path.get_file()
+		status_bar.show_failure(Wording.sentence("Teaching %s failed: %s" % [scene, failure]))
+
+
+## A command that was killed, or has crashed, leaves its request for labels behind.
+func _withdraw_request() -> void:
+	DirAccess.remove_absolute(_library_folder.path_join("request.json"))
+
+
+func _start_test(policy_file: String, pairs: int) -> void:
+	_tested_policy = policy_file
+	var options: PackedStringArray = ["--run", policy_file.get_base_dir(), "--pairs", str(pairs)]
+	options.append_array(["--behavior=" + _run.status.behavior, "--json"])
+	_blind_test.start(_run.scene_path, _prepare("compare") + options)
+	_show()
+
+
+func _on_test_finished(failure: String) -> void:
+	_withdraw_request()
+	if not failure.is_empty():
+		status_bar.show_failure(Wording.sentence("The blind test failed: " + failure))
+	elif _blind_test.report.has("win_rate"):
+		_outcome.keep_verdict(_tested_policy, _blind_test.report)
+	_show()
+
+
+func _use(policy_file: String) -> void:
+	var scene := _run.scene_path
+	if OpenScene.path() != scene:
+		status_bar.show_failure("Open %s, which this policy was taught in." % scene)
+		return
+	var copy := OpenScene.save_beside(policy_file, SUFFIX)
+	var agents := OpenScene.learners_of(_run.status.behavior)
+	if copy.is_empty():
+		status_bar.show_failure("The policy could not be copied to %s." % scene.get_base_dir())
+	elif agents.is_empty():
+		status_bar.show_warning("Saved %s. The scene has no agent to give it to." % copy)
+	else:
+		OpenScene.assign(load(copy), agents)
+		var counted := Wording.counted(agents.size(), "agent")
+		status_bar.show_success("Saved %s, and gave it to %s." % [copy, counted], true)
+		# A text field would take the Ctrl+Z that is meant for this.
+		get_viewport().gui_release_focus()

@@ -1,0 +1,208 @@
+//! The Teach and Probe pages, on the pendulum with short rounds.
+
+use crate::desktop::Desktop;
+use crate::project::{Project, written_choices, written_labels};
+use crate::window::Window;
+use knack_core::labels::unordered;
+use knack_core::library::{Library, LibraryFolder};
+use knack_tests::Launch;
+use serde_json::Value;
+
+const SCENE: &str = "examples/pendulum/lesson.tscn";
+const BASELINE: &str = "examples/pendulum/pendulum.knack";
+const TAUGHT: &str = "examples/pendulum/lesson-tuned.knack";
+const RUN: &str = "runs/lesson-tuned";
+const FIRST_ROUND: usize = 8;
+/// One arena is an instance within an instance. The game dies once there is a file `res://crash`.
+const LESSON: &str = r#"[gd_scene format=3]
+[ext_resource type="PackedScene" path="res://examples/pendulum/arena.tscn" id="1"]
+[ext_resource type="PackedScene" path="res://examples/pendulum/wing.tscn" id="2"]
+[sub_resource type="GDScript" id="3"]
+script/source = "extends Node2D
+func _process(_delta: float) -> void:
+	if Engine.get_process_frames() % 10 == 0 and FileAccess.file_exists('res://crash'):
+		push_error('the floor gave way')
+		OS.kill(OS.get_process_id())
+"
+[node name="Lesson" type="Node2D"]
+script = SubResource("3")
+[node name="Arena" parent="." instance=ExtResource("1")]
+[node name="Wing" parent="." instance=ExtResource("2")]
+position = Vector2(700, 0)
+"#;
+const WING: &str = r#"[gd_scene format=3]
+[ext_resource type="PackedScene" path="res://examples/pendulum/arena.tscn" id="1"]
+[node name="Wing" type="Node2D"]
+[node name="Arena" parent="." instance=ExtResource("1")]
+"#;
+
+fn lesson() -> Project {
+    let project = Project::copy_examples();
+    let settings = format!(
+        "[sub_resource type=\"KnackSettings\" id=\"short\"]\nfirst_round_labels = {FIRST_ROUND}\n\
+        round_labels = 4\nrollout_steps = 256\ncritic_warmup_steps = 256\nsnapshot_steps = 1024\n\
+        learning_rate = 0.01\nkl_budget = 0.0001\n\n[node"
+    );
+    let arena = project.read("examples/pendulum/arena.tscn").replacen("[node", &settings, 1);
+    project.write("examples/pendulum/arena.tscn", &(arena + "settings = SubResource(\"short\")\n"));
+    project.write("examples/pendulum/wing.tscn", WING);
+    project.write(SCENE, LESSON);
+    project
+}
+
+fn library(project: &Project) -> Library {
+    Library::open(LibraryFolder::new(project.folder.join("knack_library")))
+}
+
+fn status(project: &Project) -> Value {
+    serde_json::from_str(&project.read(&format!("{RUN}/status.json"))).unwrap()
+}
+
+/// The commands that are running on the project.
+fn commands(project: &Project) -> usize {
+    let lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|process| std::fs::read_to_string(process.ok()?.path().join("cmdline")).ok());
+    let folder = project.folder.to_str().unwrap();
+    lines.filter(|line| line.contains(folder) && line.contains("--knack")).count()
+}
+
+/// Answers that many of a round of `asked` pairs, and checks that each was one of them.
+#[track_caller]
+fn answer(editor: &Window, project: &Project, count: usize, asked: usize) {
+    editor.wait_for_text("Statistics", &format!("{asked} to go"));
+    let requested = library(project).requested_pairs();
+    let before = library(project).labels().len();
+    for key in ["Left", "Right"].iter().cycle().take(count) {
+        editor.press(key);
+    }
+    let library = library(project);
+    let mut answered: Vec<_> =
+        library.labels()[before..].iter().map(|label| label.pair()).collect();
+    answered.sort();
+    answered.dedup();
+    assert_eq!(answered.len(), count);
+    assert!(answered.iter().all(|pair| requested.iter().any(|&(a, b)| unordered(a, b) == *pair)));
+}
+
+fn teach_with_a_break(editor: &Window, project: &Project) {
+    editor.click("Teach");
+    editor.fill("Labels", "20");
+    editor.fill("Steps", "3000");
+    editor.click("StartTeaching");
+    editor.wait_for_text("State", "waits for labels");
+    editor.wait_for_text("Labels", "0 of 20");
+    editor.expect_playing("ViewA");
+    answer(editor, project, FIRST_ROUND, FIRST_ROUND);
+    editor.wait_for_text("Accuracy", "labels");
+    answer(editor, project, 2, 4);
+
+    editor.click("Stop");
+    editor.wait_for_text("State", "Stopped");
+    let stopped_at = status(project)["steps"].as_u64().unwrap();
+    assert!(stopped_at > 0 && commands(project) == 0);
+    editor.click("Resume");
+    answer(editor, project, 1, 4);
+    editor.wait_until("more steps", || status(project)["steps"].as_u64() > Some(stopped_at));
+
+    editor.wait_for_text("Labels", "11 of 20");
+    editor.click("EnoughLabels");
+    editor.wait_for_text("State", "Finished");
+    editor.wait_for_text("Steps", "3,000 of 3,000");
+    editor.wait_for_text("Warnings", "gaming");
+}
+
+fn roll_back(editor: &Window, project: &Project) {
+    editor.click("Version");
+    for key in ["Down", "Down", "Return"] {
+        editor.press(key);
+    }
+    editor.wait_for_text("Version", "Snapshot");
+    editor.click("RollBack");
+    editor.wait_for_text("Version", "Latest");
+    editor.wait_for_text("State", "Finished");
+    let names = knack_core::files::names_in(&project.folder.join(RUN));
+    assert!(names.iter().any(|name| name.starts_with("rolled-back")), "{names:?}");
+    assert_eq!(status(project)["wanted_labels"], 11);
+}
+
+/// The sides are random, so the wins are counted here: the new policy is recorded second.
+fn test_blind(editor: &Window, project: &Project) {
+    editor.fill("Pairs", "4");
+    editor.click("BlindTest");
+    answer(editor, project, 4, 4);
+    let library = library(project);
+    let won = library.labels().iter().rev().take(4).filter(|label| {
+        let [a, b] = [label.a, label.b].map(|id| library.info(id).unwrap().recorded_at);
+        (a > b) == (label.choice.preference() == Some(1.0))
+    });
+    editor.wait_for_text("Outcome/Explanation", &format!("wins {}% (likely", 25 * won.count()));
+}
+
+fn mark_the_favourite_as_wrong(editor: &Window, project: &Project) {
+    let library = project.folder.join("knack_library");
+    editor.click("Probe");
+    editor.expect_playing("View");
+    editor.click("Wrong");
+    editor.wait_for_text("Wrong", "Take Back");
+    assert_eq!(written_choices(&library).last().unwrap(), "wrong");
+    let mark = written_labels(&library).pop().unwrap();
+    assert_eq!(mark["a"], mark["b"]);
+    editor.click("Teach");
+}
+
+fn use_the_policy(editor: &Window, project: &Project) {
+    let bytes = |name: &str| std::fs::read(project.folder.join(name)).unwrap();
+    let baseline = bytes(BASELINE);
+    editor.click("UseThisPolicy");
+    editor.wait_for_text("Status/Message", "2 agents");
+    assert!(bytes(TAUGHT) == bytes(&format!("{RUN}/default.last.knack")));
+    assert!(bytes(BASELINE) == baseline && bytes(TAUGHT) != baseline);
+
+    editor.press("ctrl+s");
+    editor.wait_until("the save", || project.read(SCENE).contains(TAUGHT));
+    let score = |policy: &[&str]| {
+        let eval = [&format!("res://{SCENE}"), "--", "--knack", "eval", "--json", "--episodes=2"];
+        let mut command = project.sandbox.godot(&project.folder);
+        command.args(eval).arg("--seed=1").args(policy).succeed().json()["mean_return"].take()
+    };
+    assert_eq!(score(&[]), score(&["--policy", &format!("res://{TAUGHT}")]));
+
+    editor.settle();
+    editor.press("ctrl+z");
+    editor.press("ctrl+s");
+    editor.wait_until("the undo", || !project.read(SCENE).contains(TAUGHT));
+    assert!(!project.read(SCENE).contains("editable"));
+}
+
+fn crash(editor: &Window, project: &Project) {
+    editor.click("TeachMore");
+    editor.wait_for_text("State", "waits for labels");
+    assert!(!library(project).requested_pairs().is_empty());
+    project.write("crash", "");
+    editor.wait_for_text("Status/Message", "the floor gave way");
+    editor.wait_for_text("State", "Interrupted");
+    assert!(library(project).requested_pairs().is_empty());
+    std::fs::remove_file(project.folder.join("crash")).unwrap();
+}
+
+#[test]
+fn a_designer_goes_once_round_the_loop() {
+    let project = lesson();
+    let desktop = Desktop::start(&project.sandbox);
+    let editor = project.open_editor(&desktop, &format!("res://{SCENE}"));
+    editor.click("Tab Knack");
+    teach_with_a_break(&editor, &project);
+    roll_back(&editor, &project);
+    test_blind(&editor, &project);
+    mark_the_favourite_as_wrong(&editor, &project);
+    use_the_policy(&editor, &project);
+    crash(&editor, &project);
+
+    editor.click("Resume");
+    editor.wait_for_text("Statistics", "to go");
+    assert_eq!(commands(&project), 1);
+    editor.quit_with("ctrl+q");
+    assert_eq!(commands(&project), 0);
+    assert_eq!(status(&project)["reason"], "stopped");
+}
