@@ -36,7 +36,7 @@ func _manual_action() -> Dictionary:
 	return {"move": move_towards(spot), "fingers": PackedFloat32Array([fingers])}
 
 
-func _head_start(start: Vector3, _goal: Vector3) -> Vector3:
+func _head_start(start: Vector3) -> Vector3:
 	return start
 
 

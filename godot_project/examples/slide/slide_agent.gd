@@ -21,3 +21,7 @@ func _manual_action() -> Dictionary:
 	# The hand shares its momentum with the puck.
 	var hand_speed: float = puck_speed * (1.0 + object.mass / hand.get_child(0).mass)
 	return {"move": move_towards(spot + error.normalized() * hand_speed * decision_seconds)}
+
+
+func _head_start(start: Vector3) -> Vector3:
+	return _beside(start, randf_range(-PI / 4.0, PI / 4.0))

@@ -10,6 +10,7 @@ const Hand := preload("hand.gd")
 const HAND_CLEARANCE := 1.0
 ## How far off the goal lies at the curriculum's easiest.
 const EASIEST_DISTANCE := 0.7
+const HEAD_START_DISTANCE := 0.6
 
 ## The object starts up to this far from the arena's middle, along both level axes.
 @export var object_spread := 1.5
@@ -61,7 +62,7 @@ func _reset() -> void:
 	object.linear_velocity = Vector3.ZERO
 	object.angular_velocity = Vector3.ZERO
 	goal_marker.position = start.move_toward(goal, EASIEST_DISTANCE).lerp(goal, difficulty)
-	hand.place(_head_start(start, goal) if randf() > difficulty else _hand_home)
+	hand.place(_head_start(start) if randf() > difficulty else _hand_home)
 
 
 ## The move that brings the hand straight towards [param spot], for the scripted controllers.
@@ -85,9 +86,14 @@ func move_around_object(spot: Vector3) -> PackedFloat32Array:
 	return move_towards(Vector3(next.x, clear_height, next.z))
 
 
-func _head_start(start: Vector3, goal: Vector3) -> Vector3:
-	var behind := start - start.direction_to(goal) * 0.6
-	return behind.clamp(hand.workspace.position, hand.workspace.end)
+## It takes no notice of the goal, or the hand's position would give the goal away.
+func _head_start(start: Vector3) -> Vector3:
+	return _beside(start, randf() * TAU)
+
+
+func _beside(start: Vector3, angle: float) -> Vector3:
+	var spot := start + Vector3.LEFT.rotated(Vector3.UP, angle) * HEAD_START_DISTANCE
+	return spot.clamp(hand.workspace.position, hand.workspace.end)
 
 
 func _draw_start() -> Vector3:
