@@ -1,6 +1,7 @@
 mod bad_input;
 mod cases;
 mod commands;
+mod examples;
 mod fixtures;
 mod goals;
 mod record;

@@ -3,6 +3,7 @@ extends VBoxContainer
 ## The editor's bottom panel: a toolbar, and one page at a time.
 
 const EmptyState := preload("empty_state.gd")
+const GoalGizmos := preload("gizmos/goal_gizmos.gd")
 const LibraryMenu := preload("library_menu.gd")
 const Look := preload("../viewer/look.gd")
 const Page := preload("page.gd")
@@ -40,6 +41,7 @@ func _init() -> void:
 	auto_translate_mode = AUTO_TRANSLATE_MODE_DISABLED
 	for child: Node in [_toolbar, _status, _empty_state, _recording, _refresh_timer]:
 		add_child(child)
+	add_child(GoalGizmos.new())
 	for title in PAGES:
 		_add_page(title, PAGES[title].new())
 	_current = _pages[0]

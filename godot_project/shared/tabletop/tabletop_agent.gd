@@ -8,8 +8,8 @@ extends RLAgent
 const Hand := preload("hand.gd")
 ## The hand starts at least this far to the side of the object.
 const HAND_CLEARANCE := 1.0
-## How far off the goal lies at the curriculum's easiest.
-const EASIEST_DISTANCE := 0.7
+## At the curriculum's easiest, the goal lies between this far off and twice as far.
+const EASIEST_DISTANCE := 0.6
 const HEAD_START_DISTANCE := 0.6
 
 ## The object starts up to this far from the arena's middle, along both level axes.
@@ -61,7 +61,8 @@ func _reset() -> void:
 	object.transform = Transform3D(Basis.IDENTITY, start)
 	object.linear_velocity = Vector3.ZERO
 	object.angular_velocity = Vector3.ZERO
-	goal_marker.position = start.move_toward(goal, EASIEST_DISTANCE).lerp(goal, difficulty)
+	var easiest_goal := start.move_toward(goal, randf_range(1.0, 2.0) * EASIEST_DISTANCE)
+	goal_marker.position = easiest_goal.lerp(goal, difficulty)
 	hand.place(_head_start(start) if randf() > difficulty else _hand_home)
 
 

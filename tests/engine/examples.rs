@@ -1,0 +1,34 @@
+//! The examples' tasks can be solved, and not by chance.
+
+use knack_tests::{Launch, Sandbox, root};
+
+/// Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
+const STARVED_JOLT: &str = "exceeded the maximum number of jobs";
+
+fn success_rate(example: &str, player: &str) -> f64 {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.godot("godot_project");
+    command.arg("--script").arg(root().join("tests/engine/scripts/play_example.gd"));
+    let finished = command.args(["--", example, player, "3"]).finish();
+    let excused = finished.output.contains(STARVED_JOLT).then_some(STARVED_JOLT);
+    finished.expect(0, excused.as_slice()).json()["success_rate"].as_f64().unwrap()
+}
+
+#[test]
+fn scripted_controllers_solve_what_idle_play_does_not() {
+    for (example, least) in
+        [("reach", 0.95), ("push", 0.9), ("pick_and_place", 0.9), ("slide", 0.7)]
+    {
+        let scripted = success_rate(example, "scripted");
+        assert!(scripted >= least, "{example}: {scripted}");
+        assert_eq!(success_rate(example, "idle"), 0.0, "{example}");
+    }
+}
+
+#[test]
+fn scripted_controllers_solve_what_random_play_does_not() {
+    for example in ["bit_flip", "door"] {
+        assert_eq!(success_rate(example, "scripted"), 1.0, "{example}");
+        assert_eq!(success_rate(example, "random"), 0.0, "{example}");
+    }
+}
