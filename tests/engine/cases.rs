@@ -48,6 +48,7 @@ case_files!(
     replay_2d,
     replay_3d,
     replay_safety,
+    reward_nodes,
     spaces,
     spawning,
     viewer

@@ -5,5 +5,6 @@ mod examples;
 mod fixtures;
 mod goals;
 mod record;
+mod rewards;
 mod shipping;
 mod teaching;

@@ -7,6 +7,7 @@ mod labels;
 mod plot;
 mod replay;
 mod rewards;
+mod shortcut;
 mod style;
 
 use anyhow::Result;
@@ -24,6 +25,7 @@ enum Experiment {
     Pendulum,
     Guard,
     Forager,
+    Shortcut,
     Clips,
     GuardStyle,
     GuardDpo,
@@ -66,6 +68,7 @@ fn main() -> Result<()> {
             Experiment::Pendulum => rewards::learn("pendulum", 500_000, seed),
             Experiment::Guard => rewards::learn("guard", 500_000, seed),
             Experiment::Forager => rewards::learn("forager", 500_000, seed),
+            Experiment::Shortcut => shortcut::compare(seed),
             Experiment::Clips => clips::measure(seed),
             Experiment::GuardStyle => style::tuned(seed),
             Experiment::GuardDpo => style::by_dpo(seed),

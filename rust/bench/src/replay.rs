@@ -34,6 +34,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
             sample,
             log_probability: 0.0,
             reward: 0.0,
+            payments: &[],
             next_input: input,
             outcome,
             ruling: None,

@@ -14,9 +14,16 @@ pub struct Episode {
     pub length: u64,
     pub success: bool,
     pub truncated: bool,
+    /// How often each rule was broken, by its channel.
+    #[serde(default)]
+    pub violations: BTreeMap<String, u64>,
 }
 
 impl Episode {
+    pub fn total_violations(&self) -> u64 {
+        self.violations.values().sum()
+    }
+
     pub fn total_reward(&self) -> f64 {
         self.channels.values().fold(0.0, |sum, amount| sum + amount)
     }
@@ -31,6 +38,14 @@ pub struct Score {
     pub success_rate: f64,
     /// The mean return in each reward channel.
     pub channels: BTreeMap<String, f64>,
+    /// The share of episodes that succeeded and broke no rule.
+    #[serde(default)]
+    pub lawful_success_rate: f64,
+    #[serde(default)]
+    pub mean_violations: f64,
+    /// The mean violations of each rule.
+    #[serde(default)]
+    pub violations: BTreeMap<String, f64>,
 }
 
 impl Score {
@@ -45,6 +60,10 @@ impl Score {
             *channels.entry(name.clone()).or_default() += amount;
         }
         channels.values_mut().for_each(|sum| *sum /= count);
+        let mut violations = BTreeMap::<String, f64>::new();
+        for (name, &times) in episodes.iter().flat_map(|episode| &episode.violations) {
+            *violations.entry(name.clone()).or_default() += times as f64 / count;
+        }
         let mean_return = mean(&Episode::total_reward);
         (!episodes.is_empty()).then(|| Self {
             episodes: episodes.len(),
@@ -53,6 +72,9 @@ impl Score {
             mean_length: mean(&|episode| episode.length as f64),
             success_rate: mean(&|episode| f64::from(episode.success)),
             channels,
+            lawful_success_rate: mean(&|it| f64::from(it.success && it.total_violations() == 0)),
+            mean_violations: mean(&|episode| episode.total_violations() as f64),
+            violations,
         })
     }
 }

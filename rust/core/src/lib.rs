@@ -1,6 +1,8 @@
 //! What Knack is made of apart from the engine and the learners: spaces, transitions, inference
 //! and file formats.
 
+pub mod audit;
+pub mod channels;
 pub mod clip;
 pub mod config;
 pub mod distribution;
@@ -8,6 +10,7 @@ pub mod episode;
 pub mod evaluation;
 pub mod files;
 pub mod goal;
+pub mod groups;
 pub mod input;
 pub mod labels;
 pub mod library;

@@ -1,7 +1,9 @@
 //! Transitions, and the chunks in which they travel to a learner.
 
+use crate::channels::Payment;
 use crate::episode::Episode;
 use crate::goal::Ruling;
+use std::ops::Range;
 
 /// What came after a transition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,8 @@ pub struct Transition<'a> {
     pub sample: &'a [f32],
     pub log_probability: f32,
     pub reward: f32,
+    /// The reward by channel; empty where no channel is declared.
+    pub payments: &'a [Payment],
     pub next_input: &'a [f32],
     pub outcome: Outcome,
     /// Present where a script decides whether a goal is reached.
@@ -38,12 +42,15 @@ pub struct Rollout {
     pub samples: Vec<f32>,
     pub log_probabilities: Vec<f32>,
     pub rewards: Vec<f32>,
+    pub payments: Vec<Vec<Payment>>,
     pub next_inputs: Vec<f32>,
     pub outcomes: Vec<Outcome>,
     /// One for each transition, or none at all.
     pub rulings: Vec<Ruling>,
     /// The episodes that finished meanwhile.
     pub episodes: Vec<Episode>,
+    /// For GRPO: the rows of each whole attempt, in groups that had the same start.
+    pub groups: Vec<Vec<Range<usize>>>,
 }
 
 impl Rollout {
@@ -54,6 +61,7 @@ impl Rollout {
         self.samples.extend_from_slice(transition.sample);
         self.log_probabilities.push(transition.log_probability);
         self.rewards.push(transition.reward);
+        self.payments.push(transition.payments.to_vec());
         self.next_inputs.extend_from_slice(transition.next_input);
         self.outcomes.push(transition.outcome);
         self.rulings.extend(transition.ruling.cloned());
@@ -72,6 +80,7 @@ impl Rollout {
             sample: row(&self.samples, rows, index),
             log_probability: self.log_probabilities[index],
             reward: self.rewards[index],
+            payments: self.payments.get(index).map_or(&[], Vec::as_slice),
             next_input: row(&self.next_inputs, rows, index),
             outcome: self.outcomes[index],
             ruling: self.rulings.get(index),

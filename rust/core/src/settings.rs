@@ -76,6 +76,11 @@ macro_rules! with_settings {
             #[export_group(name = "PPO")]
             /// Whether the learning rate falls in a line to zero over `steps`.
             anneal_learning_rate: bool = true, flag();
+            /// `gae` judges an action by a critic. `grpo` needs none: it plays `group_size` attempts
+            /// from the same start, and favours those that earned more.
+            advantages: Advantages = Advantages::Gae, choice(&["gae", "grpo"]);
+            /// With `grpo`, the attempts from each start.
+            group_size: usize = 8, int(2, 1024);
             /// How far advantages rest on real rewards (1) rather than on the critic (0).
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// Decisions gathered for each update, whatever the number of agents.
@@ -119,6 +124,18 @@ macro_rules! with_settings {
             goal_strategy: Strategy = Strategy::Future, choice(&["future", "final", "episode", "random"]);
             /// Hindsight goals for each real one; 0 turns hindsight off.
             hindsight_goals: usize = 4, int(0, 64);
+
+            #[export_group(name = "Reward channels")]
+            /// The weight of the channels of the kind outcome, and of all that nothing describes.
+            outcome_weight: f64 = 1.0, float(0.0, 10_000.0);
+            /// The weight of rules and other path channels. With `scale_path`, the share of an
+            /// outcome that a typical episode which breaks a rule loses.
+            path_weight: f64 = 0.5, float(0.0, 10_000.0);
+            /// Whether the path channels are brought to the outcome's size, so that their own
+            /// units do not matter, and count for less while few episodes earn the outcome.
+            scale_path: bool = true, flag();
+            /// The weight of subgoals, approaches and other progress channels.
+            progress_weight: f64 = 1.0, float(0.0, 10_000.0);
 
             #[export_group(name = "Preferences")]
             /// How many labels `tune` wants in all, counting those that the library has.
@@ -202,6 +219,13 @@ pub enum ActivationChoice {
     Auto,
     Tanh,
     Relu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Advantages {
+    Gae,
+    Grpo,
 }
 
 pub const MAX_ENSEMBLE_SIZE: usize = 16;

@@ -113,7 +113,9 @@ fn step(mut agents: Vec<Rc<Agent>>) {
 fn decide(deciding: &[(&Agent, Rc<Seat>)]) {
     let mut drivers: Vec<&Driver> = Vec::new();
     for (_, seat) in deciding {
-        if seat.driver != Driver::Manual && !drivers.contains(&&seat.driver) {
+        if !matches!(seat.driver, Driver::Manual | Driver::Scripted)
+            && !drivers.contains(&&seat.driver)
+        {
             drivers.push(&seat.driver);
         }
     }

@@ -12,6 +12,7 @@ mod options;
 mod paths;
 mod recording;
 mod resources;
+mod rewards;
 mod script_errors;
 mod trainer;
 mod viewer;

@@ -111,9 +111,9 @@ impl KnackTrainer {
 
     /// Where a behavior stands, or an empty Dictionary before it has trained. As of its last
     /// update: `behavior`, `steps`, `updates`, `episodes`, and over the recent episodes
-    /// `mean_return`, `mean_length` and `success_rate` (each 0 before the first); the
-    /// curriculum's `difficulty`; and `advice`, sentences on what keeps it from its goals. While training
-    /// runs also, as of now and over all behaviors: `run_steps`, `step_limit` and
+    /// `mean_return`, `mean_length`, `success_rate` and `mean_violations` (each 0 before the first);
+    /// the curriculum's `difficulty`; and `advice`, sentences on what keeps it from its goals. While
+    /// training runs also, as of now and over all behaviors: `run_steps`, `step_limit` and
     /// `dropped_rollouts`, those that came while the learner was busy.
     #[func]
     fn get_progress(&self, #[opt(default = "default")] behavior: GString) -> VarDictionary {
@@ -201,6 +201,7 @@ fn progress(director: &Director, status: &Status) -> VarDictionary {
         "success_rate" => score.map_or(0.0, |score| score.success_rate),
         "difficulty" => status.difficulty,
         "advice" => &status.advice.iter().map(GString::from).collect::<PackedStringArray>(),
+        "mean_violations" => score.map_or(0.0, |score| score.mean_violations),
     };
     if let Some(run) = director.run() {
         progress.set("run_steps", run.steps() as i64);

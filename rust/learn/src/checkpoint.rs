@@ -6,6 +6,7 @@ use crate::reward::Shaper;
 use crate::trainer::{Counters, Trainer};
 use crate::{off_policy, ppo};
 use anyhow::{Context, Result, bail, ensure};
+use knack_core::channels::Mixer;
 use knack_core::episode::Episode;
 use knack_core::normalizer::RunningMoments;
 use knack_core::policy::Behavior;
@@ -31,6 +32,8 @@ struct Header {
     curriculum: Curriculum,
     #[serde(default)]
     shaper: Option<Shaper>,
+    #[serde(default)]
+    mixer: Mixer,
 }
 
 fn shape_of(settings: &Settings) -> BTreeMap<String, String> {
@@ -58,6 +61,7 @@ pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
         curiosity: trainer.curiosity.as_ref().map(|curiosity| curiosity.write(&mut file)),
         curriculum: trainer.curriculum.clone(),
         shaper: trainer.shaper.clone(),
+        mixer: trainer.mixer.clone(),
     };
     file.finish(FORMAT, &header)
 }
@@ -92,6 +96,7 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
     }
     trainer.curriculum = header.curriculum;
     trainer.shaper = header.shaper;
+    trainer.mixer = header.mixer;
     trainer.counters = header.counters;
     trainer.recent = header.recent_episodes;
     Ok(())

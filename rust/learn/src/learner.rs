@@ -8,7 +8,7 @@ use knack_core::goal::GoalRule;
 use knack_core::policy::{Behavior, Policy};
 use knack_core::replay::Strategy;
 use knack_core::run::metrics::Scalars;
-use knack_core::settings::{Algorithm, Settings};
+use knack_core::settings::{Advantages, Algorithm, Settings};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -31,6 +31,11 @@ impl Learner {
                 "goal_strategy random cannot work with _is_goal_reached(), which is asked only about goals of the same episode; choose future, final or episode"
             );
         }
+        ensure!(
+            settings.advantages == Advantages::Gae || !settings.is_off_policy(),
+            "GRPO is a setting of PPO, and the algorithm here is {}; set advantages to gae",
+            settings.algorithm
+        );
         if settings.algorithm == Algorithm::Dqn && behavior.spaces.action.continuous_size() > 0 {
             let name = &behavior.spaces.action.parts()[0].name;
             bail!(

@@ -6,6 +6,7 @@ use crate::learner::Learner;
 use crate::off_policy::Rescore;
 use crate::reward::Shaper;
 use anyhow::{Result, bail};
+use knack_core::channels::{Channels, Elapsed, Kind, Mixer};
 use knack_core::clip::Clip;
 use knack_core::episode::{Episode, Score};
 use knack_core::goal::{GoalColumns, GoalRule};
@@ -15,6 +16,7 @@ use knack_core::rollout::Rollout;
 use knack_core::run::metrics::{Row, Scalars};
 use knack_core::settings::Settings;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -22,6 +24,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub struct Delivery {
     pub rollout: Rollout,
+    /// What the rollout's payments refer to.
+    pub channels: Channels,
     /// Steps since the last delivery that no learner saw.
     pub dropped_steps: u64,
     /// The share of the run that came before this rollout.
@@ -43,8 +47,10 @@ pub struct Counters {
     pub updates: u64,
     pub episodes: u64,
     pub seconds: f64,
-    /// The highest mean return over a full window.
+    /// The weighted return of the best full window, and its success.
     pub best_return: Option<f64>,
+    #[serde(default)]
+    pub best_success: Option<f64>,
 }
 
 /// Where a behaviour's training stands.
@@ -73,6 +79,7 @@ pub struct Trainer {
     pub(crate) curriculum: Curriculum,
     /// Present once there has been a reward model.
     pub(crate) shaper: Option<Shaper>,
+    pub(crate) mixer: Mixer,
     pub(crate) counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
     /// `None` when this process has found nothing better than the run folder holds.
@@ -100,6 +107,7 @@ impl Trainer {
             behavior,
             settings,
             shaper: None,
+            mixer: Mixer::default(),
             counters: Counters::default(),
             recent: VecDeque::new(),
             best: None,
@@ -161,10 +169,25 @@ impl Trainer {
         delivery: &Delivery,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Row>> {
-        let Delivery { rollout, dropped_steps, progress, seconds, reward_model, .. } = delivery;
+        let Delivery { rollout, channels, dropped_steps, progress, seconds, reward_model, .. } =
+            delivery;
         let (mut learner, mut shaper, mut curiosity) =
             (self.learner.clone(), self.shaper.clone(), self.curiosity.clone());
-        let (settings, mut scalars) = (&self.settings, delivery.scalars.clone());
+        let (mut mixer, mut scalars) = (self.mixer.clone(), delivery.scalars.clone());
+        mixer.measure(channels, rollout);
+        let elapsed = Elapsed { steps: self.counters.steps, share_of_run: *progress };
+        let weights = mixer.weights(channels, &self.settings, elapsed);
+        weights.log(&mut scalars);
+        let mut weighted = Cow::Borrowed(delivery);
+        if !weights.are_plain() {
+            weighted.to_mut().rollout.rewards = weights.rewards(rollout, self.settings.gamma);
+        }
+        let settings = &Settings {
+            learned_reward_weight: self.settings.learned_reward_weight
+                * weights.of_kind(Kind::Learned),
+            curiosity_weight: self.settings.curiosity_weight * weights.of_kind(Kind::Curiosity),
+            ..self.settings.clone()
+        };
         let has_goals = GoalColumns::of(&self.behavior.spaces.observation).is_some();
         let mix = reward_model.as_ref().map(|model| {
             let shaper = shaper.get_or_insert_with(if has_goals {
@@ -172,7 +195,7 @@ impl Trainer {
             } else {
                 Shaper::default
             });
-            shaper.weigh(model, rollout, settings, &mut scalars)
+            shaper.weigh(model, &weighted.rollout, settings, &mut scalars)
         });
         let curiosity_weight = settings.curiosity_weight * (1.0 - progress);
         if let Some(curiosity) = &mut curiosity {
@@ -190,12 +213,13 @@ impl Trainer {
             rewards
         };
         let rescore = (mix.is_some() || curiosity.is_some()).then_some(&rescore as Rescore);
-        let Some(of_update) = learner.update(delivery, rescore, is_cancelled)? else {
+        let Some(of_update) = learner.update(&weighted, rescore, is_cancelled)? else {
             return Ok(None);
         };
         scalars.extend(of_update);
+        self.mixer = mixer;
         // Before the swap: these episodes were played by the policy that is being replaced.
-        self.judge(&rollout.episodes, &mut scalars);
+        self.judge(&rollout.episodes, channels, &mut scalars);
         if let Some(shaper) = &mut shaper {
             shaper.watch(&self.recent, self.learner.is_warming_up(), &self.settings, &mut scalars);
         }
@@ -227,7 +251,7 @@ impl Trainer {
         Ok(Some(Row::new(&self.behavior.name, counters.steps, scalars)))
     }
 
-    fn judge(&mut self, episodes: &[Episode], scalars: &mut Scalars) {
+    fn judge(&mut self, episodes: &[Episode], channels: &Channels, scalars: &mut Scalars) {
         let Settings { score_window, target_return, target_success_rate, .. } = self.settings;
         self.recent.extend(episodes.iter().cloned());
         self.recent.drain(..self.recent.len().saturating_sub(score_window));
@@ -239,6 +263,12 @@ impl Trainer {
         scalars.insert("rollout/mean_length".into(), score.mean_length);
         scalars.insert("rollout/success_rate".into(), score.success_rate);
         scalars.extend(score.channels.iter().map(|(name, &mean)| (format!("reward/{name}"), mean)));
+        if !score.violations.is_empty() {
+            scalars.insert("rollout/mean_violations".into(), score.mean_violations);
+            scalars.insert("rollout/lawful_success_rate".into(), score.lawful_success_rate);
+            let of_rules = score.violations.iter();
+            scalars.extend(of_rules.map(|(name, &mean)| (format!("violations/{name}"), mean)));
+        }
         // Only the whole task counts for the best policy and for the targets.
         if has_risen && difficulty == 1.0 {
             self.recent.clear();
@@ -251,8 +281,11 @@ impl Trainer {
             && (target_return == f64::INFINITY || score.mean_return >= target_return)
             && score.success_rate >= target_success_rate;
         self.reached_target |= just_reached;
-        if just_reached || self.counters.best_return.is_none_or(|best| score.mean_return >= best) {
-            self.counters.best_return = Some(score.mean_return);
+        let (success, earned) = self.mixer.merit(channels, &self.settings, &score);
+        let Counters { best_return, best_success, .. } = &mut self.counters;
+        let best = best_return.map(|earned| (best_success.unwrap_or(success), earned));
+        if just_reached || best.is_none_or(|best| (success, earned) >= best) {
+            (*best_success, *best_return) = (Some(success), Some(earned));
             self.best = Some(self.policy());
         }
     }

@@ -24,8 +24,9 @@ func test_a_death_between_decisions_keeps_its_own_state_and_rewards():
 		["0 reset", "1 observe", "1 act", "3 observe", "4 reset", "5 observe", "5 act"]
 	)
 	check_equal(agent.observations.slice(0, 3), [[0.0], [9.0], [0.0]])
+	var channels = {"late": 10.0, "task": 3.0}
 	var first = {"return": 13.0, "length": 1, "success": false, "truncated": false}
-	check_equal(agent.episodes[0], first.merged({"channels": {"late": 10.0, "task": 3.0}}))
+	check_equal(agent.episodes[0], first.merged({"channels": channels, "violations": 0}))
 	check_equal([agent.episodes[1]["return"], agent.episodes[1].success], [2.0, true])
 
 

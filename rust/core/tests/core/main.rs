@@ -1,3 +1,4 @@
+mod channels;
 mod config;
 mod exchange;
 mod library;

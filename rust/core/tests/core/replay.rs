@@ -30,6 +30,7 @@ fn step(replay: &mut Replay, stream: u64, from: usize, outcome: Outcome, ruling:
         sample: &[0.0],
         log_probability: 0.0,
         reward: 0.0,
+        payments: &[],
         next_input,
         outcome,
         ruling,

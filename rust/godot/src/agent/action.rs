@@ -10,25 +10,43 @@ pub struct ActionCodec {
     pub space: ActionSpace,
     /// The Dictionary key of each part, in the space's order.
     keys: Vec<Variant>,
+    /// The part by which the agent says that it is done.
+    done: Option<ActionPart>,
 }
 
 impl ActionCodec {
-    /// Takes what `_action_space` returned.
-    pub fn new(declared: &Variant) -> Result<Self> {
-        let mut parts = Vec::new();
+    /// Takes what `_action_space` returned, and adds `done_action` if that lacks it.
+    pub fn new(declared: &Variant, done_action: Option<String>) -> Result<Self> {
+        const YES_OR_NO: ActionKind = ActionKind::Discrete(2);
+        let mut parts = Vec::from_iter(done_action.clone().map(|name| (name, YES_OR_NO)));
         for (key, value) in dictionary(declared)?.iter_shared() {
             let name = name_of(&key)?;
             let kind = kind_of(&value).with_context(|| {
                 format!("action {name:?} must be continuous(size) or discrete(size)")
             })?;
+            ensure!(
+                done_action.as_ref() != Some(&name) || kind == YES_OR_NO,
+                "action {name:?} is a verifier's done_action, so it must be {YES_OR_NO}"
+            );
             parts.push((name, kind));
         }
-        ActionSpace::new(parts).map(Self::of)
+        let space = ActionSpace::new(parts)?;
+        let done =
+            space.parts().iter().find(|part| done_action.as_ref() == Some(&part.name)).cloned();
+        Ok(Self { done, ..Self::of(space) })
     }
 
     pub fn of(space: ActionSpace) -> Self {
         let keys = space.parts().iter().map(|part| part.name.to_variant()).collect();
-        Self { space, keys }
+        Self { space, keys, done: None }
+    }
+
+    pub fn done_action(&self) -> Option<&str> {
+        self.done.as_ref().map(|part| part.name.as_str())
+    }
+
+    pub fn says_done(&self, action: &[f32]) -> bool {
+        self.done.as_ref().is_some_and(|part| action.get(part.columns.end - 1) == Some(&1.0))
     }
 
     pub fn to_dictionary(&self, action: &[f32]) -> VarDictionary {
@@ -56,7 +74,11 @@ impl ActionCodec {
         }
         for (part, key) in self.space.parts().iter().zip(&self.keys) {
             let (name, size) = (&part.name, part.kind.size());
-            let value = given.get(key).with_context(|| format!("action {name:?} is missing"))?;
+            let not_done = (self.done_action() == Some(name)).then(|| 0.to_variant());
+            let value = given
+                .get(key)
+                .or(not_done)
+                .with_context(|| format!("action {name:?} is missing"))?;
             let (values, out) = (numbers(&value, name)?, &mut action[part.columns.clone()]);
             if let ActionKind::Continuous(_) = part.kind {
                 ensure!(

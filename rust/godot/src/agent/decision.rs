@@ -41,6 +41,16 @@ impl Agent {
             hooks.manual_action(&mut next.action)?;
         }
         let state = &mut *self.state.borrow_mut();
+        if let Driver::Scripted = seat.driver {
+            let actions = (&hooks.actions.space, hooks.actions.done_action());
+            let previous: &[f32] = if state.length > 0 { &state.last.action } else { &[] };
+            next.action = director::with(|director| {
+                let (script, rng) =
+                    director.rehearsal()?.script(&seat.wiring.behavior.to_string())?;
+                Some(script.act(actions, previous, &next.mask, rng))
+            })
+            .unwrap_or_default();
+        }
         state.last.input_after(
             &seat,
             &state.observation,
@@ -81,15 +91,23 @@ impl Agent {
             return Ok(());
         }
         let hooks = self.hooks()?;
-        let action = {
+        let (action, is_claim) = {
             let state = &mut *self.state.borrow_mut();
             state.begin_decision(self.id, seat);
             state.pursuit.desired =
                 hooks.goals().map(|(_, columns)| state.observation[columns.desired()].to_vec());
             let action = &state.last.action;
-            (!action.is_empty()).then(|| hooks.actions.to_dictionary(action))
+            let is_claim = hooks.actions.says_done(action);
+            ((!action.is_empty()).then(|| hooks.actions.to_dictionary(action)), is_claim)
         };
-        action.map_or(Ok(()), |action| hooks.act(action))
+        if is_claim {
+            self.hear_claim()?;
+        }
+        action.map_or(Ok(()), |action| hooks.act(action))?;
+        if is_claim {
+            self.end(Outcome::Ended, false);
+        }
+        Ok(())
     }
 }
 
@@ -133,6 +151,7 @@ impl State {
         }
         std::mem::swap(&mut self.last, &mut self.next);
         self.reward = 0.0;
+        self.ledger.clear_decision();
         self.length += 1;
         self.is_requested = false;
         self.ticks_to_decision = seat.decision_period;
@@ -146,6 +165,7 @@ impl State {
             director::with(|director| director.count_episode(&seat, episode.clone()));
         }
         self.reward = 0.0;
+        self.ledger.clear_decision();
     }
 
     /// Gives the last decision's transition to its learner, if it has one.
@@ -167,6 +187,7 @@ impl State {
             sample: &last.sample,
             log_probability: last.log_probability,
             reward: self.reward as f32,
+            payments: &self.ledger.payments(&seat.channels),
             next_input: if outcome == Outcome::Continued { &self.next.input } else { &final_input },
             outcome,
             ruling: ruling.as_ref(),

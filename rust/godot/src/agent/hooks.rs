@@ -26,7 +26,7 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn of(node: &Gd<RLAgent>) -> Result<Self> {
+    pub fn of(node: &Gd<RLAgent>, done_action: Option<String>) -> Result<Self> {
         let goal = GoalSource::of(&node.clone().upcast())?;
         let node = node.clone().upcast::<Object>();
         ensure!(
@@ -45,7 +45,9 @@ impl Hooks {
             reset: optional("_reset"),
             action_mask: optional("_action_mask"),
             manual_action: optional("_manual_action"),
-            actions: call(&node, &action_space, &[], ActionCodec::new)?,
+            actions: call(&node, &action_space, &[], |declared| {
+                ActionCodec::new(declared, done_action)
+            })?,
             observations: OnceCell::new(),
             goal,
             with_goal: OnceCell::new(),
@@ -63,6 +65,17 @@ impl Hooks {
     /// Known from the first observation on.
     pub fn goals(&self) -> Option<(&GoalSource, GoalColumns)> {
         Some((self.goal.as_ref()?, self.with_goal.get()?.1))
+    }
+
+    pub fn observed_parts(&self) -> Vec<(String, std::ops::Range<usize>)> {
+        let own = self.observations.get().map(|reader| reader.pieces.clone()).unwrap_or_default();
+        let Some((_, goals)) = self.goals() else { return own };
+        // The goal's three parts lie among the others.
+        let past_goals = |(name, columns): (String, std::ops::Range<usize>)| {
+            let shift = if columns.start < goals.achieved().start { 0 } else { 3 * goals.size };
+            (name, columns.start + shift..columns.end + shift)
+        };
+        own.into_iter().map(past_goals).collect()
     }
 
     pub fn has_reset(&self) -> bool {

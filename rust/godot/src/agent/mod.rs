@@ -6,6 +6,8 @@
 mod action;
 mod decision;
 mod hooks;
+mod ledger;
+mod members;
 mod moment;
 mod node;
 mod observation;
@@ -18,15 +20,18 @@ pub use observation::numbers;
 
 use crate::director::{self, Seat};
 use crate::resources::{KnackPolicy, KnackSettings};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use decision::Decision;
 use godot::classes::Engine;
 use godot::prelude::*;
 use hooks::Hooks;
 use knack_core::episode::{Episode, MAX_CHANNELS};
+use knack_core::groups::Start;
 use knack_core::rollout::Outcome;
 use knack_core::space::Spaces;
 use knack_core::variety::Manner;
+use ledger::Ledger;
+use members::Members;
 use observation::NotFinite;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -82,6 +87,9 @@ struct State {
     /// Since the last decision.
     reward: f64,
     channels: Vec<(GString, f64)>,
+    ledger: Ledger,
+    /// The seed of the episode's reset, where it was given one.
+    start: Option<u64>,
     length: u64,
     pursuit: pursuit::Pursuit,
     /// Whether one learner made every decision of the episode.
@@ -97,7 +105,7 @@ impl State {
         } else {
             ensure!(
                 self.channels.len() < MAX_CHANNELS,
-                "add_reward: there are more than {MAX_CHANNELS} channels"
+                "there are more than {MAX_CHANNELS} channels"
             );
             self.channels.push((channel, amount));
         }
@@ -113,6 +121,7 @@ pub struct Agent {
     phase: Cell<Phase>,
     state: RefCell<State>,
     hooks: OnceCell<Hooks>,
+    members: Members,
     /// The buffer for the next observation, absent while `_observe` runs.
     spare_observation: Cell<Option<Vec<f32>>>,
     /// After a fault the agent rests until its properties change or a new run starts.
@@ -129,6 +138,7 @@ impl Agent {
             phase: Cell::new(if needs_reset { Phase::AwaitingReset } else { Phase::Settling }),
             state: RefCell::default(),
             hooks: OnceCell::new(),
+            members: Members::default(),
             spare_observation: Cell::new(Some(Vec::new())),
             halted: RefCell::new(None),
         }
@@ -153,6 +163,11 @@ impl Agent {
 
     pub fn spaces(&self) -> Result<Spaces> {
         self.hooks()?.spaces()
+    }
+
+    /// The observation's parts, as messages name them, and their columns.
+    pub fn observed_parts(&self) -> Result<Vec<(String, std::ops::Range<usize>)>> {
+        Ok(self.hooks()?.observed_parts())
     }
 
     pub fn has_manual_action(&self) -> bool {
@@ -195,25 +210,30 @@ impl Agent {
         if let Some(hooks) = self.hooks.get() {
             return Ok(hooks);
         }
-        let hooks = Hooks::of(&self.node)?;
+        let hooks = Hooks::of(&self.node, self.done_action())?;
         Ok(self.hooks.get_or_init(|| hooks))
     }
 
+    fn is_earning(&self) -> bool {
+        matches!(self.phase.get(), Phase::Running | Phase::Over { .. })
+    }
+
     fn add_reward(&self, amount: f64, channel: GString) {
-        if !matches!(self.phase.get(), Phase::Running | Phase::Over { .. }) {
-            return;
+        self.attempt(|agent| agent.pay(amount, 0.0, channel).context("add_reward"));
+    }
+
+    /// Where `amount` is the change of a potential, `potential` is that now; else it is 0.
+    pub fn pay(&self, amount: f64, potential: f64, channel: GString) -> Result<()> {
+        if !self.is_earning() {
+            return Ok(());
         }
-        self.attempt(|agent| {
-            let state = &mut *agent.state.borrow_mut();
-            if !((state.reward + amount) as f32).is_finite() {
-                return Err(NotFinite(format!(
-                    "add_reward: the reward in channel \"{channel}\" is {amount:?}"
-                ))
-                .into());
-            }
-            state.reward += amount;
-            state.add_to_channel(amount, channel)
-        });
+        let state = &mut *self.state.borrow_mut();
+        if !((state.reward + amount + potential) as f32).is_finite() {
+            bail!(NotFinite(format!("the reward in channel \"{channel}\" is {amount:?}")));
+        }
+        state.reward += amount;
+        state.ledger.note(&channel, amount, potential);
+        state.add_to_channel(amount, channel)
     }
 
     fn request_decision(&self) {
@@ -231,7 +251,16 @@ impl Agent {
             success,
             tick: Engine::singleton().get_physics_frames(),
         });
+        self.attempt(Self::settle);
         self.attempt(Self::observe);
+    }
+
+    /// Cuts the episode short, so that the next starts with a reset from now on.
+    pub fn start_afresh(&self) {
+        match self.phase.get() {
+            Phase::Settling => self.phase.set(Phase::AwaitingReset),
+            _ => self.end(Outcome::Truncated, false),
+        }
     }
 
     fn observe(&self) -> Result<()> {
@@ -250,6 +279,7 @@ impl Agent {
         match self.phase.get() {
             Phase::Settling => {
                 self.phase.set(Phase::Running);
+                self.begin_members()?;
                 self.state.borrow_mut().ticks_to_decision =
                     u32::from(self.wiring().decision_period != 0);
             }
@@ -264,6 +294,9 @@ impl Agent {
             period_is_up || state.is_requested
         };
         if is_due {
+            self.review_decision()?;
+        }
+        if is_due && self.is_running() {
             self.observe()?;
         }
         Ok(is_due && self.is_running())
@@ -271,7 +304,7 @@ impl Agent {
 
     /// Truncates an episode that has had all its decisions, in place of the one that is due.
     pub fn truncate_at_limit(&self) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
+        let mut state = self.state.borrow_mut();
         if self.is_running()
             && state
                 .last
@@ -282,6 +315,8 @@ impl Agent {
             self.phase.set(Phase::Over { outcome: Outcome::Truncated, success: false, tick: 0 });
             // With no `_reset` to start a new game, the game is still waiting for its answer.
             state.is_requested &= !self.hooks()?.has_reset();
+            drop(state);
+            self.settle()?;
         }
         Ok(())
     }
@@ -305,10 +340,17 @@ impl Agent {
             return Ok(());
         }
         self.phase.set(Phase::Settling);
-        hooks.reset()
+        let start = director::with(|director| director.deal_start(self));
+        self.state.borrow_mut().start = start.map(|start| start.seed);
+        let Some(Start { seed, reseed }) = start else { return hooks.reset() };
+        godot::global::seed(seed as i64);
+        let result = hooks.reset();
+        godot::global::seed(reseed as i64);
+        result
     }
 
     fn depart(&self) {
+        crate::recording::note_departure(self);
         let (outcome, success) = match self.phase.replace(Phase::Gone) {
             Phase::Over { outcome, success, .. } => (outcome, success),
             // Its body may be gone, so the last observation stands in for a final one.
@@ -326,8 +368,9 @@ impl Agent {
             let channels =
                 state.channels.drain(..).map(|(name, sum)| (name.to_string(), sum)).collect();
             let length = std::mem::take(&mut state.length);
-            let episode =
-                Episode { channels, length, success, truncated: outcome == Outcome::Truncated };
+            let violations = std::mem::take(&mut state.ledger.violations);
+            let truncated = outcome == Outcome::Truncated;
+            let episode = Episode { channels, length, success, truncated, violations };
             // With goals the learner works out success itself, so only a failure is an end.
             let for_learner = if success && self.has_goal() { Outcome::Truncated } else { outcome };
             state.finish_episode(self.id, for_learner, &episode);
@@ -353,5 +396,6 @@ fn episode_info(episode: &Episode) -> VarDictionary {
         "success" => episode.success,
         "truncated" => episode.truncated,
         "channels" => &channels,
+        "violations" => episode.total_violations() as i64,
     }
 }

@@ -5,6 +5,7 @@ use crate::director::Seat;
 use godot::prelude::*;
 use knack_core::clip::Ending;
 use knack_core::rollout::Outcome;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// A tick at which one step is over.
@@ -25,6 +26,12 @@ pub struct Moment<'a> {
     pub action_size: usize,
     /// The episode's sums so far.
     pub channels: &'a [(GString, f64)],
+    pub violations: &'a BTreeMap<String, u64>,
+    /// The seed of its reset, where it was given one.
+    pub start: Option<u64>,
+    /// Whether an evaluation counts it.
+    pub is_counted: bool,
+    pub has_succeeded: bool,
 }
 
 impl Agent {
@@ -53,6 +60,10 @@ impl Agent {
             mask: &last.mask,
             action_size: self.hooks.get().map_or(0, |hooks| hooks.actions.space.size()),
             channels: &state.channels,
+            violations: &state.ledger.violations,
+            start: state.start,
+            is_counted: state.is_counted,
+            has_succeeded: matches!(self.phase.get(), Phase::Over { success: true, .. }),
         })
     }
 

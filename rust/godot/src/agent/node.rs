@@ -89,7 +89,8 @@ impl RLAgent {
     pub const CONTROL_MANUAL: i64 = 3;
 
     /// Emitted when an episode is over, before `_reset()`. `info` has `return` (the sum of the
-    /// rewards), `channels` (that sum by channel), `length` (decisions), `success` and `truncated`.
+    /// rewards), `channels` (that sum by channel), `length` (decisions), `success`, `truncated` and
+    /// `violations` (of its `KnackRule` nodes).
     #[signal]
     fn episode_ended(info: VarDictionary);
 
@@ -146,7 +147,8 @@ impl RLAgent {
         vdict! { "action_type" => "discrete", "size" => size }
     }
 
-    /// Adds to the reward of the last action. Each `channel` is also summed and logged apart.
+    /// Adds to the reward of the last action. Each `channel` is also summed and logged apart,
+    /// and a `KnackRewardChannel` can weight it.
     /// Between two episodes it does nothing.
     #[func(gd_self)]
     fn add_reward(this: Gd<Self>, amount: f64, #[opt(default = "task")] channel: GString) {

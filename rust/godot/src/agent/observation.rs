@@ -5,6 +5,7 @@ use godot::prelude::*;
 use knack_core::goal;
 use knack_core::space::{MAX_OBSERVATION_SIZE, ObservationSpace, UNNAMED_PART};
 use std::fmt;
+use std::ops::Range;
 
 const MAX_DEPTH: usize = 16;
 
@@ -25,6 +26,8 @@ pub struct ObservationReader {
     pub space: ObservationSpace,
     /// The Dictionary key and size of each part, in the space's order.
     parts: Vec<(Variant, usize)>,
+    /// For messages: each named part, or each element of an Array, and its columns.
+    pub pieces: Vec<(String, Range<usize>)>,
 }
 
 impl ObservationReader {
@@ -54,7 +57,7 @@ impl ObservationReader {
             ObservationSpace::new(sizes)?
         };
         let parts = space.parts().map(|(name, size)| (name.to_variant(), size)).collect();
-        Ok(Self { space, parts })
+        Ok(Self { pieces: pieces_of(observation, &space)?, space, parts })
     }
 
     pub fn read(&self, observation: &Variant, out: &mut Vec<f32>) -> Result<()> {
@@ -83,6 +86,26 @@ impl ObservationReader {
                 .iter()
                 .all(|(key, size)| dictionary.get(key).is_some_and(|value| part(&value, *size)))
     }
+}
+
+fn pieces_of(
+    observation: &Variant,
+    space: &ObservationSpace,
+) -> Result<Vec<(String, Range<usize>)>> {
+    let sizes: Vec<_> = match observation.try_to::<AnyArray>() {
+        Ok(array) => {
+            let piece =
+                |(index, value)| Ok((format!("[{index}]"), numbers(&value, UNNAMED_PART)?.len()));
+            array.iter_shared().enumerate().map(piece).collect::<Result<_>>()?
+        }
+        Err(_) => space.parts().map(|(name, size)| (format!("{name:?}"), size)).collect(),
+    };
+    let mut end = 0;
+    let place = |(name, size)| {
+        end += size;
+        (name, end - size..end)
+    };
+    Ok(sizes.into_iter().filter(|(_, size)| *size > 0).map(place).collect())
 }
 
 pub fn name_of(key: &Variant) -> Result<String> {

@@ -23,6 +23,11 @@ impl Agent {
         self.hooks.get().is_some_and(|hooks| hooks.goals().is_some())
     }
 
+    /// Where the achieved goal lies in an observation.
+    pub fn achieved_columns(&self) -> Option<std::ops::Range<usize>> {
+        Some(self.hooks.get()?.goals()?.1.achieved())
+    }
+
     /// `None` without a `HerGoalEnv`, and before the first observation.
     pub fn goal_rule(&self) -> Result<Option<GoalRule>> {
         self.hooks()?.goals().map(|(source, columns)| source.rule(columns.size)).transpose()
@@ -59,6 +64,9 @@ impl Agent {
                 self.phase.set(Phase::Over { outcome, success: is_reached, tick });
             }
             _ => {}
+        }
+        if !self.is_running() {
+            self.settle()?;
         }
 
         let mut stretch = std::mem::take(&mut self.state.borrow_mut().pursuit.achieved);

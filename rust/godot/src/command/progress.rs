@@ -130,10 +130,21 @@ fn progress(run: &Run, rate: f64) -> String {
 pub fn brief(score: Option<&Score>) -> String {
     match score {
         None => "no return yet".into(),
-        Some(score) if score.success_rate == 0.0 => format!("return {:.2}", score.mean_return),
-        Some(score) => {
-            format!("return {:.2}, {:.0}% success", score.mean_return, 100.0 * score.success_rate)
+        Some(score) if score.success_rate == 0.0 => {
+            format!("return {:.2}{}", score.mean_return, violations(score))
         }
+        Some(score) => {
+            let success = 100.0 * score.success_rate;
+            format!("return {:.2}, {success:.0}% success{}", score.mean_return, violations(score))
+        }
+    }
+}
+
+/// To append to a score; empty with no rules.
+pub fn violations(score: &Score) -> String {
+    match score.violations.is_empty() {
+        true => String::new(),
+        false => format!(", {:.2} violations", score.mean_violations),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Seats agents in an evaluation.
 
-use super::seat::Seat;
+use super::Rehearsal;
+use super::seat::{Driver, Seat};
 use crate::agent::{Agent, RLAgent, Wiring};
 use anyhow::{Result, bail, ensure};
 use knack_core::evaluation::Evaluation;
@@ -33,6 +34,8 @@ pub struct Evaluating {
     pub blur: Option<(f32, Rng)>,
     /// In place of each `HerGoalEnv`'s own.
     pub goal_tolerance: Option<f32>,
+    /// Present in an audit.
+    pub rehearsal: Option<Rehearsal>,
     /// If empty, the scene's own policies are evaluated.
     given: Vec<GivenPolicy>,
     has_begun: bool,
@@ -46,6 +49,7 @@ impl Evaluating {
             episode_limit,
             blur: None,
             goal_tolerance: None,
+            rehearsal: None,
             given,
             has_begun: false,
         }
@@ -93,7 +97,9 @@ impl Evaluating {
 
     pub fn may_evaluate(&self, wiring: &Wiring) -> bool {
         wiring.follows_command()
-            || (self.given.is_empty() && wiring.control_mode == RLAgent::CONTROL_INFER)
+            || (self.given.is_empty()
+                && self.rehearsal.is_none()
+                && wiring.control_mode == RLAgent::CONTROL_INFER)
     }
 
     fn evaluates(&self, wiring: &Wiring) -> bool {
@@ -112,7 +118,9 @@ impl Evaluating {
         seat: &mut Seat,
         warnings: &mut Vec<String>,
     ) -> Result<()> {
+        let is_scripted = self.rehearsal.as_ref().is_some_and(Rehearsal::is_scripted);
         match self.given_for(&seat.wiring) {
+            None if is_scripted && seat.wiring.follows_command() => seat.driver = Driver::Scripted,
             Some(given) => {
                 seat.take_policy(agent, given.policy.clone(), &given.source, warnings)?
             }
@@ -125,7 +133,8 @@ impl Evaluating {
             None => seat.take_own_policy(agent, warnings)?,
         }
         seat.is_evaluated = self.evaluates(&seat.wiring);
-        if seat.is_evaluated && seat.max_episode_steps == 0 {
+        let is_too_long = self.rehearsal.is_some() && seat.max_episode_steps > self.episode_limit;
+        if seat.is_evaluated && (seat.max_episode_steps == 0 || is_too_long) {
             seat.max_episode_steps = self.episode_limit;
         }
         Ok(())

@@ -4,10 +4,12 @@
 //! What there is to tell waits in [`Event`]s.
 
 mod evaluating;
+mod rehearsal;
 mod seat;
 mod training;
 
 pub use evaluating::{Evaluating, GivenPolicy};
+pub use rehearsal::Rehearsal;
 pub use seat::{Driver, LaneId, Seat, tick_rate};
 pub use training::{Summary, Training};
 
@@ -15,6 +17,7 @@ use crate::agent::{Agent, RLAgent, Wiring};
 use anyhow::Result;
 use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
+use knack_core::groups::Start;
 use knack_core::policy::Batch;
 use knack_core::replay::Strategy;
 use knack_core::rollout::Transition;
@@ -90,6 +93,18 @@ impl Director {
 
     pub fn evaluating(&self) -> Option<&Evaluating> {
         self.evaluating.as_ref()
+    }
+
+    pub fn rehearsal(&mut self) -> Option<&mut Rehearsal> {
+        self.evaluating.as_mut()?.rehearsal.as_mut()
+    }
+
+    /// The seeds for an agent's reset, where starts are to repeat.
+    pub fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
+        match &mut self.training {
+            Some(training) => training.deal_start(agent),
+            None => Some(self.rehearsal()?.deal(agent.id)),
+        }
     }
 
     pub fn runs_started(&self) -> u64 {
@@ -192,9 +207,12 @@ impl Director {
         for lane in run.poll() {
             self.events.push(Event::Progress(run.lanes()[lane].status.clone()));
         }
+        let problem = run.lanes().iter().find_map(|lane| lane.groups.as_ref()?.problem());
         // In lockstep the run must end at the same tick every time.
         if run.has_ended() || (run.stop_reason().is_some() && run.is_lockstep()) {
             self.finish_training();
+        } else if let Some(problem) = problem {
+            self.warn(None, problem.into());
         }
     }
 
@@ -225,7 +243,7 @@ impl Director {
 
     pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
         match driver {
-            Driver::Manual => Ok(()),
+            Driver::Manual | Driver::Scripted => Ok(()),
             Driver::Fixed(policy) => {
                 if let Some(Evaluating { blur: Some((spread, rng)), .. }) = &mut self.evaluating {
                     policy.0.blur(batch, *spread, rng);
@@ -292,7 +310,7 @@ impl Director {
         let (length, was_cut) =
             (episode.length, episode.truncated && episode.length == evaluating.episode_limit);
         evaluating.tally.finish(&seat.wiring.behavior.to_string(), episode);
-        if was_cut && seat.wiring.max_episode_steps == 0 {
+        if was_cut && evaluating.rehearsal.is_none() && seat.wiring.max_episode_steps == 0 {
             self.warn(None, format!("an episode was cut at {length} decisions; set max_episode_steps, or pass --episode-limit"));
         }
     }

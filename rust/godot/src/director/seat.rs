@@ -27,6 +27,8 @@ impl PartialEq for SharedPolicy {
 #[derive(Clone)]
 pub enum Driver {
     Manual,
+    /// By the audit's script.
+    Scripted,
     /// Takes its likeliest action.
     Fixed(SharedPolicy),
     /// Explores with the lane's newest policy. The one given here is a fallback.
@@ -36,7 +38,7 @@ pub enum Driver {
 impl PartialEq for Driver {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Manual, Self::Manual) => true,
+            (Self::Manual, Self::Manual) | (Self::Scripted, Self::Scripted) => true,
             (Self::Fixed(a), Self::Fixed(b)) => a == b,
             (Self::Learner(a, _), Self::Learner(b, _)) => a == b,
             _ => false,
@@ -50,6 +52,8 @@ pub struct Seat {
     pub decision_period: u32,
     pub max_episode_steps: u64,
     pub is_evaluated: bool,
+    /// The channels that its learner knows, in order.
+    pub channels: Vec<GString>,
     /// With this seed, a fixed policy is played in many manners.
     pub variety: Option<u64>,
     /// What the seat was made for.
@@ -78,6 +82,7 @@ impl Seat {
                 .try_into()
                 .map_err(|_| out_of_range("max_episode_steps", max_episode_steps))?,
             is_evaluated: false,
+            channels: Vec::new(),
             variety: None,
             wiring,
             epoch,

@@ -7,6 +7,7 @@ use crate::resources::KnackPolicy;
 use anyhow::{Context, Result, bail, ensure};
 use godot::classes::Os;
 use godot::prelude::*;
+use knack_core::groups::Start;
 use knack_core::names;
 use knack_core::policy::Behavior;
 use knack_core::run::RunFolder;
@@ -120,11 +121,26 @@ impl Training {
             check_same(&own, settings, owner)?;
         }
 
+        let channels = &mut self.run.lanes_mut()[index].channels;
+        for (channel, _) in agent.declared_channels()? {
+            channels.declare(&channel)?;
+        }
+        seat.channels = channels.iter().map(|channel| channel.name.as_str().into()).collect();
+
         seat.layout = policy.layout;
         let (lane, policy) = (LaneId { run: self.id, index }, SharedPolicy(policy));
         seat.driver =
             if self.is_paused { Driver::Fixed(policy) } else { Driver::Learner(lane, policy) };
         Ok(())
+    }
+
+    /// Under GRPO, how an agent's next episode is to start.
+    pub(super) fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
+        let has_groups = self.run.lanes().iter().any(|lane| lane.groups.is_some());
+        let wiring = (has_groups && !self.is_paused).then(|| agent.wiring())?;
+        let trains = self.trains(&wiring);
+        let mut lanes = self.run.lanes_mut().iter_mut();
+        lanes.find(|lane| trains && wiring.behavior == lane.name())?.deal(agent.id)
     }
 
     fn found(

@@ -43,6 +43,7 @@ impl Cut {
     pub fn extend(&mut self, moment: &Moment, seat: &Seat) -> bool {
         let (source, policy_steps) = match &seat.driver {
             Driver::Manual => (Source::Manual, 0),
+            Driver::Scripted => (Source::Policy, 0),
             Driver::Fixed(policy) => (Source::Policy, policy.0.steps),
             Driver::Learner(_, policy) => (Source::Training, policy.0.steps),
         };

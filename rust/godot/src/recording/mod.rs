@@ -3,10 +3,12 @@
 mod arena;
 mod cut;
 mod desk;
+mod journal;
 mod node;
 mod tape;
 
 pub use desk::Order;
+pub use journal::{Entry, Journal};
 
 use crate::agent::Agent;
 use crate::director;
@@ -24,6 +26,8 @@ thread_local! {
     static ARRIVALS: RefCell<Vec<InstanceId>> = const { RefCell::new(Vec::new()) };
     /// Taken out while it is in use, since a capture reads scripts' properties.
     static STUDIO: RefCell<Studio> = RefCell::default();
+    /// While there is one, no recorder records: the audit's play is of no use to a library.
+    static JOURNAL: RefCell<Option<Journal>> = const { RefCell::new(None) };
 }
 
 /// A recorder's properties as a clip begins.
@@ -86,15 +90,35 @@ pub fn saved_count() -> usize {
     STUDIO.with_borrow(|studio| studio.desk.saved.len())
 }
 
+pub fn keep_journal(journal: Journal) {
+    JOURNAL.set(Some(journal));
+}
+
+/// `None` with no journal. It is taken out meanwhile, as the studio is.
+pub fn with_journal<T>(use_journal: impl FnOnce(&mut Journal) -> T) -> Option<T> {
+    let mut journal = JOURNAL.take()?;
+    let result = use_journal(&mut journal);
+    JOURNAL.set(Some(journal));
+    Some(result)
+}
+
+pub fn note_departure(agent: &Agent) {
+    with_journal(|journal| journal.note_departure(agent));
+}
+
 /// The stage of a tick between observing and resetting. `due` are those of `active` that decide.
 pub fn tick(active: &[Rc<Agent>], due: &[&Rc<Agent>], now: u64) {
+    let due = || due.iter().map(|agent| agent.id).collect();
+    if with_journal(|journal| journal.tick(active, &due(), now)).is_some() {
+        return;
+    }
     let is_idle =
         STUDIO.with_borrow(|studio| studio.recorders.is_empty() && studio.desk.order.is_none());
     if is_idle && ARRIVALS.with_borrow(Vec::is_empty) {
         return;
     }
     let mut studio = STUDIO.take();
-    studio.tick(active, &due.iter().map(|agent| agent.id).collect(), now);
+    studio.tick(active, &due(), now);
     STUDIO.set(studio);
 }
 
@@ -116,6 +140,7 @@ pub fn flush() {
 
 pub fn shut_down() {
     STUDIO.take();
+    JOURNAL.take();
 }
 
 impl Studio {

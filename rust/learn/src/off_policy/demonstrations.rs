@@ -40,6 +40,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted
                 sample: &samples[step * space.size()..][..space.size()],
                 log_probability: 0.0,
                 reward: rewards.iter().sum::<f32>() - for_goal,
+                payments: &[],
                 next_input: if step == last {
                     &last_input
                 } else {

@@ -1,6 +1,7 @@
 //! Proximal policy optimisation (Schulman et al. 2017) with separate actor and critic.
 
 mod advantages;
+mod groups;
 
 use crate::anchor::Anchor;
 use crate::distribution::Distributions;
@@ -13,7 +14,7 @@ use knack_core::policy::{Behavior, Policy};
 use knack_core::random::{Rng, generator};
 use knack_core::rollout::Rollout;
 use knack_core::run::metrics::Scalars;
-use knack_core::settings::Settings;
+use knack_core::settings::{Advantages, Settings};
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,8 @@ struct Lessons<'a> {
     /// What the anchor's policy outputs for the inputs.
     reference: Vec<f32>,
     trains_actor: bool,
+    /// The rows to learn from.
+    rows: Vec<usize>,
 }
 
 /// Sums over the rows of the last epoch.
@@ -109,7 +112,13 @@ impl Ppo {
 
     /// Whether the actor still waits for the critic to learn what its play is worth.
     pub fn is_warming_up(&self) -> bool {
-        self.anchor.is_some() && self.state.returns.count() < self.settings.critic_warmup_steps
+        self.anchor.is_some()
+            && self.has_critic()
+            && self.state.returns.count() < self.settings.critic_warmup_steps
+    }
+
+    fn has_critic(&self) -> bool {
+        self.settings.advantages == Advantages::Gae
     }
 
     /// A policy that was started from keeps its scaling, or it would change without learning.
@@ -146,11 +155,18 @@ impl Ppo {
     ) -> Result<Option<Scalars>> {
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
-        let (lessons, explained_variance) = self.prepare(rollout)?;
+        let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
+        let lessons = match self.settings.advantages {
+            Advantages::Gae => self.prepare(rollout, &mut scalars)?,
+            Advantages::Grpo => self.prepare_groups(rollout, &mut scalars)?,
+        };
+        if lessons.rows.is_empty() {
+            return Ok(Some(scalars));
+        }
 
         // Even minibatches: a remainder of one row would take a whole step on its own.
-        let count = (rollout.len() / self.settings.minibatch_size).max(1);
-        let mut order: Vec<_> = (0..rollout.len()).collect();
+        let count = (lessons.rows.len() / self.settings.minibatch_size).max(1);
+        let mut order = lessons.rows.clone();
         let mut totals = Totals::default();
         for epoch in 1..=self.settings.epochs {
             order.shuffle(&mut self.state.shuffler);
@@ -164,17 +180,17 @@ impl Ppo {
             }
         }
 
-        let rows = rollout.len() as f64;
-        let scalars = [
+        let rows = order.len() as f64;
+        let means = [
             ("train/actor_loss", totals.actor_loss / rows),
-            ("train/critic_loss", totals.critic_loss / rows),
             ("train/entropy", totals.entropy / rows),
             ("train/approx_kl", totals.divergence / rows),
             ("train/clip_fraction", totals.clipped / rows),
-            ("train/explained_variance", explained_variance),
-            ("train/learning_rate", learning_rate),
         ];
-        let mut scalars: Scalars = scalars.map(|(tag, value)| (tag.to_owned(), value)).into();
+        scalars.extend(means.map(|(tag, value)| (tag.to_owned(), value)));
+        if self.has_critic() {
+            scalars.insert("train/critic_loss".into(), totals.critic_loss / rows);
+        }
         if let Some(anchor) = self.anchor.as_mut().filter(|_| lessons.trains_actor) {
             anchor.adapt(totals.from_reference / rows, self.settings.kl_budget);
             scalars.insert(KL_TAG.into(), totals.from_reference / rows);
@@ -183,7 +199,7 @@ impl Ppo {
         Ok(Some(scalars))
     }
 
-    fn prepare<'a>(&mut self, rollout: &'a Rollout) -> Result<(Lessons<'a>, f64)> {
+    fn prepare<'a>(&mut self, rollout: &'a Rollout, scalars: &mut Scalars) -> Result<Lessons<'a>> {
         let (values, next_values) =
             (self.values(&rollout.inputs), self.values(&rollout.next_inputs));
         let (gamma, lambda) = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
@@ -196,25 +212,51 @@ impl Ppo {
         );
 
         let trains_actor = !self.is_warming_up();
-        self.state.inputs.add(&rollout.inputs);
         self.state.returns.add(&returns);
         let (of_advantages, of_returns) =
             (RunningMoments::of(&advantages, 1), RunningMoments::of(&returns, 1));
         let unexplained = (of_advantages.column(0).1 / of_returns.column(0).1).powi(2);
+        scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
+        Ok(Lessons {
+            trains_actor,
+            value_targets: self.state.returns.normalizer().applied(&returns),
+            ..self.lessons(rollout, of_advantages.normalizer().applied(&advantages))
+        })
+    }
+
+    fn prepare_groups<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<Lessons<'a>> {
+        let groups::Comparison { advantages, rows, skipped } =
+            groups::compare(rollout, self.settings.gamma);
+        ensure!(
+            advantages.iter().all(|x| x.is_finite()),
+            "the returns overflow; make the rewards smaller"
+        );
+        scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
+        scalars.insert("grpo/skipped_groups".into(), skipped as f64);
+        Ok(Lessons { rows, ..self.lessons(rollout, advantages) })
+    }
+
+    /// For the actor, from every row.
+    fn lessons<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> Lessons<'a> {
+        self.state.inputs.add(&rollout.inputs);
         let inputs = self.normalizer().applied(&rollout.inputs);
-        let lessons = Lessons {
+        Lessons {
             rollout,
             reference: self
                 .anchor
                 .as_ref()
                 .map(|anchor| anchor.outputs(&inputs))
                 .unwrap_or_default(),
-            trains_actor,
+            trains_actor: true,
             inputs,
-            advantages: of_advantages.normalizer().applied(&advantages),
-            value_targets: self.state.returns.normalizer().applied(&returns),
-        };
-        Ok((lessons, 1.0 - f64::from(unexplained)))
+            advantages,
+            value_targets: Vec::new(),
+            rows: (0..rollout.len()).collect(),
+        }
     }
 
     fn step(
@@ -232,6 +274,9 @@ impl Ppo {
                 self.actor_loss(parameters, inputs.clone(), lessons, rows, totals.as_deref_mut())
             });
             self.actor.descend(compute, &gradient, learning_rate, max_norm)?;
+        }
+        if !self.has_critic() {
+            return Ok(());
         }
 
         let gradient = compute.gradient(&self.critic.parameters, |parameters| {

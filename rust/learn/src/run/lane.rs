@@ -4,12 +4,14 @@ use crate::threads::LearnerThread;
 use crate::trainer::{Delivery, Status};
 use anyhow::{Context, Result};
 use crossbeam_channel::RecvTimeoutError;
+use knack_core::channels::Channels;
 use knack_core::distribution::sample_uniformly;
 use knack_core::goal::GoalRule;
+use knack_core::groups::{Groups, Start};
 use knack_core::policy::Batch;
 use knack_core::preferences::RewardModel;
 use knack_core::random::Rng;
-use knack_core::rollout::Rollout;
+use knack_core::rollout::{Rollout, Transition};
 use knack_core::run::metrics::Scalars;
 use knack_core::settings::{Algorithm, Settings};
 use rand::RngExt;
@@ -26,6 +28,9 @@ pub struct Lane {
     pub reward_model: Option<Arc<RewardModel>>,
     pub goal: Option<GoalRule>,
     pub scalars: Scalars,
+    pub channels: Channels,
+    /// Present under GRPO.
+    pub groups: Option<Groups>,
     /// Draws this behaviour's actions.
     pub(super) rng: Rng,
     pub(super) rollout: Rollout,
@@ -53,6 +58,8 @@ impl Lane {
             reward_model: None,
             goal: None,
             scalars: Scalars::new(),
+            channels: Channels::default(),
+            groups: None,
             rng,
             rollout: Rollout::default(),
             has_news: false,
@@ -85,11 +92,30 @@ impl Lane {
         Ok(())
     }
 
+    /// Under GRPO, how `agent`'s next episode is to start.
+    pub fn deal(&mut self, agent: u64) -> Option<Start> {
+        Some(self.groups.as_mut()?.deal(agent, &mut self.rollout))
+    }
+
+    pub(super) fn record(&mut self, transition: Transition) {
+        match &mut self.groups {
+            Some(groups) => groups.record(transition, &mut self.rollout),
+            None => self.rollout.push(transition),
+        }
+    }
+
+    /// Adds what was held back to the rollout, and says whether that has any steps.
+    pub(super) fn gather_rest(&mut self) -> bool {
+        self.groups.iter_mut().for_each(|groups| groups.flush(&mut self.rollout));
+        !self.rollout.is_empty()
+    }
+
     /// Hands the rollout to the learner without waiting, or drops it if one is queued already.
     pub(super) fn deliver(&mut self, progress: f64, may_drop: bool) {
         let Some(deliveries) = &self.thread.deliveries else { return };
         let delivery = Delivery {
             rollout: std::mem::take(&mut self.rollout),
+            channels: self.channels.clone(),
             dropped_steps: self.dropped_steps,
             progress: std::mem::replace(&mut self.progress, progress),
             seconds: self.delivered_at.elapsed().as_secs_f64(),

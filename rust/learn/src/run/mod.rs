@@ -18,12 +18,13 @@ use crossbeam_channel::Sender;
 use knack_core::config::Config;
 use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
+use knack_core::groups::Groups;
 use knack_core::policy::{Batch, Behavior};
 use knack_core::preferences::demonstrations;
 use knack_core::random::generator;
 use knack_core::rollout::Transition;
 use knack_core::run::{RunFolder, metrics::MetricsLog};
-use knack_core::settings::Settings;
+use knack_core::settings::{Advantages, Settings};
 use knack_core::{files, names};
 use std::collections::HashMap;
 use std::fs::File;
@@ -229,6 +230,11 @@ impl Run {
         let progress = share(self.steps, self.step_limit().max(settings.steps));
         let mut lane = Lane::new(settings, status, rng, thread, progress);
         (lane.reward_model, lane.goal) = (origin.reward_model, goal);
+        if lane.settings.advantages == Advantages::Grpo {
+            let purpose = format!("starts of {name} from {}", lane.status.counters.steps);
+            lane.groups =
+                Some(Groups::new(lane.settings.group_size, generator(self.seed, &purpose)));
+        }
         self.lanes.push(lane);
         Ok(self.lanes.len() - 1)
     }
@@ -300,8 +306,8 @@ impl Run {
             return;
         }
         self.steps += 1;
+        self.lanes[lane].record(transition);
         let rollout = &mut self.lanes[lane].rollout;
-        rollout.push(transition);
         rollout.episodes.extend(finished);
         if rollout.len() >= self.lanes[lane].settings.delivery_steps() {
             self.deliver(lane);
@@ -357,7 +363,7 @@ impl Run {
             self.stop_reason = Some(reason);
             self.signals.failed.store(reason == StopReason::Failed, Relaxed);
             for lane in 0..self.lanes.len() {
-                if reason == StopReason::Steps && !self.lanes[lane].rollout.is_empty() {
+                if reason == StopReason::Steps && self.lanes[lane].gather_rest() {
                     self.deliver(lane);
                 }
                 self.lanes[lane].close();

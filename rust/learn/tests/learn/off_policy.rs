@@ -165,6 +165,7 @@ impl Bits {
                     sample,
                     log_probability: 0.0,
                     reward: 0.0,
+                    payments: &[],
                     next_input,
                     outcome,
                     ruling: None,

@@ -62,6 +62,7 @@ impl World {
             sample: &self.batch.samples,
             log_probability: self.batch.log_probabilities.first().copied().unwrap_or(0.0),
             reward,
+            payments: &[],
             next_input: &self.batch.inputs,
             outcome: Outcome::Ended,
             ruling: None,

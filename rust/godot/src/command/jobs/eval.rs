@@ -1,8 +1,8 @@
 //! `eval` and `play`.
 
 use super::{Job, Report, Step};
-use crate::command::ProgressLine;
 use crate::command::arguments::{Policies, seed_parser};
+use crate::command::progress::{ProgressLine, violations};
 use crate::director::{self, Evaluating};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
@@ -81,7 +81,8 @@ fn report(tally: &Evaluation) -> Report {
         let Score { episodes, mean_return, std_return, mean_length, .. } = score;
         let success = 100.0 * score.success_rate;
         format!(
-            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success:.0}% success"
+            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success:.0}% success{}",
+            violations(score)
         )
     };
     let mut json = json!(tally.score());

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod audit;
 mod compare;
 mod eval;
 mod imitate;
@@ -39,6 +40,8 @@ enum Command {
     Train(train::Arguments),
     /// Score a policy on fresh episodes, taking its likeliest actions
     Eval(eval::Arguments),
+    /// Look for flaws in the reward before training: idle, random and trained play, and a short optimisation
+    Audit(audit::Arguments),
     /// Play the scene with the given policies until it is closed
     Play(super::arguments::Policies),
     /// Record clips of the scene's agents into a library
@@ -100,6 +103,7 @@ impl CommandLine {
         Ok(match self.command {
             Command::Train(arguments) => Box::new(arguments.start(interrupted)?),
             Command::Eval(arguments) => Box::new(arguments.start()?),
+            Command::Audit(arguments) => Box::new(arguments.start(interrupted)?),
             Command::Play(policies) => Box::new(eval::Play::start(&policies)?),
             Command::Record(arguments) => Box::new(arguments.start()?),
             Command::Tune(arguments) => Box::new(arguments.start(interrupted)?),

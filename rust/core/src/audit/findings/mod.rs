@@ -1,0 +1,33 @@
+//! One check for each kind of flaw.
+
+mod exploits;
+mod signal;
+mod success;
+
+use super::study::Study;
+use super::{Finding, Flaw};
+
+pub fn all(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
+    let no_signal = signal::no_signal(study);
+    // Where nothing earns more than anything else, no way of playing wins.
+    let exploits = no_signal.is_none().then(|| {
+        let found = [
+            exploits::idling_wins(study),
+            exploits::ending_pays(study),
+            success::path_drowns_outcome(study),
+            success::reward_disagrees(study),
+        ];
+        found.into_iter().flatten().chain(exploits::farmable(study))
+    });
+    no_signal
+        .into_iter()
+        .chain(signal::unreachable(study, notes))
+        .chain(exploits.into_iter().flatten())
+        .chain(success::verifier_suspect(study))
+        .chain(signal::constant_observation(study))
+        .collect()
+}
+
+fn finding(kind: Flaw, channel: &str, exhibits: Vec<usize>, message: String) -> Finding {
+    Finding { kind, channel: channel.to_owned(), message, exhibits }
+}

@@ -1,0 +1,236 @@
+//! `audit`: plays the scene in one way after another, and has the episodes examined.
+
+mod report;
+mod subject;
+
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::{Changes, Policies};
+use crate::director::{self, Evaluating, GivenPolicy, Rehearsal, Summary};
+use crate::recording::{self, Journal};
+use crate::{coordinator, paths};
+use anyhow::{Result, bail, ensure};
+use clap::{Args, value_parser};
+use knack_core::audit::{Play, Script, stillest_action};
+use knack_core::clip::MAX_STEPS;
+use knack_core::config::Config;
+use knack_core::library::LibraryFolder;
+use knack_core::run::RunFolder;
+use knack_learn::run::{RunOptions, StopReason};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use subject::Subject;
+
+const STEPS: u64 = 40_000;
+/// An off-policy learner takes far longer over a step, and needs far fewer.
+const OFF_POLICY_STEPS: u64 = 4_000;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    policies: Policies,
+    /// Leave trained play out, even if the agents have a trained_policy
+    #[arg(long, conflicts_with_all = ["run", "policy"])]
+    untrained: bool,
+    /// Also examine the whole episodes that a person recorded into this library
+    #[arg(long, value_name = "DIR")]
+    demonstrations: Option<String>,
+    /// Episodes for each way of playing, rounded up so that all agents play as many
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(5..=10_000))]
+    episodes: u32,
+    /// Cuts episodes after this many decisions
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..=MAX_STEPS as u64))]
+    episode_limit: u64,
+    /// Decisions for the short optimisation; 0 leaves it out [default: 40000, or 4000 off-policy]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(0..=10_000_000))]
+    steps: Option<u64>,
+    /// The folder for the report and the clips [default: user://knack/audits/SCENE_NAME]
+    #[arg(long, value_name = "DIR")]
+    output: Option<String>,
+    /// Keep no clips of the findings
+    #[arg(long)]
+    no_pictures: bool,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+pub struct Audit {
+    arguments: Arguments,
+    config: Config,
+    given: Vec<GivenPolicy>,
+    interrupted: Arc<AtomicBool>,
+    output: LibraryFolder,
+    playing: Option<Play>,
+    to_play: VecDeque<Play>,
+    subjects: BTreeMap<String, Subject>,
+    optimised: Vec<GivenPolicy>,
+    /// Decisions of the plays before this one.
+    earlier_decisions: u64,
+    notes: Vec<String>,
+}
+
+impl Arguments {
+    pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Audit> {
+        let default = format!("user://knack/audits/{}", paths::scene_name());
+        let output = paths::from_caller(self.output.as_ref().unwrap_or(&default));
+        if let Some(path) = &self.demonstrations {
+            ensure!(
+                paths::from_caller(path).is_dir(),
+                "--demonstrations: there is no folder {path}"
+            );
+        }
+        knack_core::files::create_ignored_folder(&output)?;
+        let config = self.changes.config(&[])?;
+        godot::global::seed(config.seed.unwrap_or(0) as i64);
+        recording::keep_journal(Journal::new(!self.no_pictures));
+        use Play::*;
+        Ok(Audit {
+            config,
+            given: self.policies.load()?,
+            arguments: self,
+            interrupted,
+            output: LibraryFolder::new(output),
+            playing: None,
+            // Wandering comes before idling, since it shows which choice does nothing.
+            to_play: [Random, Wandering, Idle, Trained, Exploring, Optimised].into(),
+            subjects: BTreeMap::new(),
+            optimised: Vec::new(),
+            earlier_decisions: 0,
+            notes: Vec::new(),
+        })
+    }
+}
+
+impl Audit {
+    fn run_folder(&self) -> RunFolder {
+        RunFolder::new(self.output.path().join(format!("optimising-{}", std::process::id())))
+    }
+
+    /// False if there is nothing to play that way.
+    fn begin(&mut self, play: Play) -> Result<bool> {
+        let (script, policies) = match play {
+            Play::Random | Play::Idle => (Some(Script::Random), Vec::new()),
+            Play::Wandering => (Some(Script::Wandering), Vec::new()),
+            Play::Trained if self.arguments.untrained => return Ok(false),
+            Play::Trained if self.given.is_empty() => (None, self.own_policies()),
+            Play::Trained => (None, self.given.clone()),
+            Play::Exploring => return self.begin_optimising(),
+            Play::Optimised | Play::Demonstrated => (None, std::mem::take(&mut self.optimised)),
+        };
+        if script.is_none() && policies.is_empty() {
+            return Ok(false);
+        }
+        let mut rehearsal = Rehearsal::new(play.name(), self.config.seed.unwrap_or(0), script);
+        for (name, subject) in self.subjects.iter().filter(|_| play == Play::Idle) {
+            let action = recording::with_journal(|journal| {
+                let attempts = journal.entries.iter().map(|entry| &entry.attempt);
+                let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == *name);
+                stillest_action(&subject.behavior.spaces.action, &own.collect::<Vec<_>>())
+            });
+            rehearsal.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
+        }
+        let agents = subject::audited_agents().len().max(1);
+        let episodes = (self.arguments.episodes as usize).next_multiple_of(agents);
+        let mut evaluating = Evaluating::new(episodes, self.arguments.episode_limit, policies);
+        evaluating.rehearsal = Some(rehearsal);
+        director::with(|director| director.start_evaluating(evaluating));
+        Ok(true)
+    }
+
+    /// The agents' `trained_policy`, if every behaviour has one that still fits.
+    fn own_policies(&mut self) -> Vec<GivenPolicy> {
+        let policies: Result<Option<Vec<_>>> =
+            self.subjects.values().map(Subject::own_policy).collect();
+        let left_out = |error| self.notes.push(format!("Trained play was left out: {error:#}."));
+        policies.map_err(left_out).ok().flatten().unwrap_or_default()
+    }
+
+    fn begin_optimising(&mut self) -> Result<bool> {
+        let is_off_policy = self.subjects.values().any(Subject::is_off_policy);
+        let steps =
+            self.arguments.steps.unwrap_or(if is_off_policy { OFF_POLICY_STEPS } else { STEPS });
+        if steps == 0 {
+            return Ok(false);
+        }
+        // The quickest way to what the reward asks for, whatever the real run will use.
+        let mut config = Config::default();
+        for assignment in ["advantages=gae", "anneal_learning_rate=false", "policy_lag=0"] {
+            config.assign(assignment)?;
+        }
+        config.merge(self.config.clone());
+        let mut length = Config::default();
+        length.assign(&format!("steps={steps}"))?;
+        config.merge(length);
+        let (folder, interrupted) = (self.run_folder(), self.interrupted.clone());
+        let options = RunOptions { folder, resume: false, lockstep: true, config, interrupted };
+        director::with(|director| {
+            director.start_evaluating(Evaluating::uncounted(Vec::new()));
+            director.start_training(options).map(|_| true)
+        })
+    }
+
+    /// Whether the present play is over, and its decisions.
+    fn progress(&self) -> (bool, u64) {
+        director::with(|director| match (self.playing, director.run(), director.evaluating()) {
+            (Some(Play::Exploring), run, _) => (run.is_none(), run.map_or(0, |run| run.steps())),
+            (Some(_), _, Some(it)) => (it.tally.is_complete(), it.decisions),
+            _ => (!subject::audited_agents().is_empty(), 0),
+        })
+    }
+}
+
+impl Job for Audit {
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        if self.playing == Some(Play::Random) {
+            subject::gather(&mut self.subjects, &self.config)?;
+        }
+        let (is_over, decisions) = self.progress();
+        if !is_over {
+            return Ok(Step::Working(self.earlier_decisions + decisions));
+        }
+        self.earlier_decisions += decisions;
+        if self.playing == Some(Play::Random) {
+            let behaviors: Vec<_> = self.subjects.keys().map(String::as_str).collect();
+            self.config.check_behaviors(&behaviors)?;
+        }
+        self.playing = None;
+        while let Some(play) = self.to_play.pop_front() {
+            if self.begin(play)? {
+                self.playing = Some(play);
+                break;
+            }
+        }
+        recording::with_journal(|journal| journal.turn_to(self.playing));
+        let Some(play) = self.playing else { return report::conclude(self).map(Step::Done) };
+        line.show_when_changed(match play {
+            Play::Exploring => "Optimising against the reward".into(),
+            play => format!("Playing: {}", play.name()),
+        });
+        coordinator::agents().iter().for_each(|agent| agent.start_afresh());
+        Ok(Step::Working(self.earlier_decisions))
+    }
+
+    fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
+        if summary.reason == StopReason::Requested {
+            bail!("the scene quit before the audit was done");
+        }
+        let given = summary.statuses.iter().map(|status| GivenPolicy {
+            policy: status.policy.clone(),
+            source: "the optimised policy".into(),
+            behavior: status.policy.behavior.name.clone(),
+            is_named: true,
+            is_from_run: true,
+        });
+        self.optimised = given.collect();
+        Ok(None)
+    }
+}
+
+impl Drop for Audit {
+    fn drop(&mut self) {
+        // After a fault the run may still be saving into the folder.
+        director::with(|director| director.finish_training());
+        let _ = std::fs::remove_dir_all(self.run_folder().path());
+    }
+}

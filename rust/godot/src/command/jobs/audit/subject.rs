@@ -1,0 +1,100 @@
+//! What the audit learns of a behaviour from its nodes and scripts, rather than from play.
+
+use crate::agent::{Agent, Wiring};
+use crate::coordinator;
+use crate::director::{GivenPolicy, tick_rate};
+use anyhow::{Context, Result, anyhow};
+use godot::classes::Script;
+use godot::prelude::*;
+use knack_core::audit::Evidence;
+use knack_core::channels::Channels;
+use knack_core::config::Config;
+use knack_core::policy::Behavior;
+use knack_core::settings::Settings;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub struct Subject {
+    pub behavior: Behavior,
+    /// With no attempts yet.
+    pub evidence: Evidence,
+    wiring: Wiring,
+}
+
+pub fn audited_agents() -> Vec<Rc<Agent>> {
+    let mut agents = coordinator::agents();
+    agents.retain(|agent| agent.wiring().follows_command());
+    agents
+}
+
+/// Adds each behaviour that is new, once one of its agents has observed.
+pub fn gather(subjects: &mut BTreeMap<String, Subject>, config: &Config) -> Result<()> {
+    let agents = audited_agents();
+    for agent in &agents {
+        let name = agent.wiring().behavior.to_string();
+        if !subjects.contains_key(&name) && agent.spaces().is_ok() {
+            let kin = agents.iter().map(|it| it.wiring()).filter(|it| it.behavior == name.as_str());
+            let settings = kin.filter_map(|wiring| wiring.settings).next();
+            let settings = settings.map_or(Ok(Settings::default()), |it| it.bind().to_settings());
+            let subject = settings
+                .context("settings")
+                .and_then(|settings| Subject::of(agent, config.apply(&name, &settings)?));
+            subjects.insert(name, subject.with_context(|| agent.path.clone())?);
+        }
+    }
+    Ok(())
+}
+
+impl Subject {
+    fn of(agent: &Agent, settings: Settings) -> Result<Self> {
+        let wiring = agent.wiring();
+        let (mut channels, mut wired_channels) = (Channels::default(), Vec::new());
+        for (channel, is_paid_by_node) in agent.declared_channels()? {
+            channels.declare(&channel)?;
+            wired_channels.extend(is_paid_by_node.then_some(channel.name));
+        }
+        let behavior = Behavior {
+            name: wiring.behavior.to_string(),
+            spaces: agent.spaces()?,
+            decision_period: wiring.decision_period.try_into().unwrap_or(0),
+            tick_rate: tick_rate(),
+        };
+        let evidence = Evidence {
+            attempts: Vec::new(),
+            channels,
+            settings: settings.resolved(&behavior.spaces),
+            wired_channels,
+            can_succeed: agent.has_node_for_success() || speaks_of_success(agent),
+            observed: agent.observed_parts()?,
+            achieved_goal: agent.achieved_columns(),
+        };
+        Ok(Self { behavior, evidence, wiring })
+    }
+
+    pub fn is_off_policy(&self) -> bool {
+        self.evidence.settings.is_off_policy()
+    }
+
+    pub fn own_policy(&self) -> Result<Option<GivenPolicy>> {
+        let Some(resource) = &self.wiring.policy else { return Ok(None) };
+        let source = format!("trained_policy {}", resource.get_path());
+        let policy = resource.bind().policy().map_err(|problem| anyhow!("{source}: {problem}"))?;
+        self.behavior.spaces.check_matches(&policy.behavior.spaces, &source)?;
+        let behavior = self.behavior.name.clone();
+        Ok(Some(GivenPolicy { policy, source, behavior, is_named: true, is_from_run: true }))
+    }
+}
+
+/// Whether a script of the agent, or of a node above it, can end an episode as a success. No play
+/// shows that where the success is out of reach.
+fn speaks_of_success(agent: &Agent) -> bool {
+    let nodes =
+        std::iter::successors(Some(agent.node.clone().upcast::<Node>()), |it| it.get_parent());
+    let with_bases =
+        |script| std::iter::successors(script, |script: &Gd<Script>| script.get_base_script());
+    nodes.flat_map(|node| with_bases(node.get_script())).any(|script| {
+        let source = script.get_source_code().to_string();
+        let mut code = source.lines().filter_map(|line| line.split('#').next());
+        code.any(|line| line.contains("end_episode(true)"))
+    })
+}

@@ -1,0 +1,44 @@
+//! The audit's hold on an evaluation: scripted play, and the same starts for every way of playing.
+
+use knack_core::audit::Script;
+use knack_core::groups::Start;
+use knack_core::random::{Rng, generator};
+use rand::RngExt;
+use std::collections::{BTreeMap, HashMap};
+
+pub struct Rehearsal {
+    /// For the behaviours that have none of their own. With `None`, policies play.
+    script: Option<Script>,
+    scripts: BTreeMap<String, Script>,
+    seed: u64,
+    rng: Rng,
+    /// By agent.
+    resets: HashMap<u64, u64>,
+}
+
+impl Rehearsal {
+    /// `name` sets this play's noise apart from the others'.
+    pub fn new(name: &str, seed: u64, script: Option<Script>) -> Self {
+        let (scripts, resets) = Default::default();
+        Self { script, scripts, seed, rng: generator(seed, &format!("{name} play")), resets }
+    }
+
+    pub fn set_script(&mut self, behavior: String, script: Script) {
+        self.scripts.insert(behavior, script);
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        self.script.is_some()
+    }
+
+    pub fn script(&mut self, behavior: &str) -> Option<(&Script, &mut Rng)> {
+        Some((self.scripts.get(behavior).or(self.script.as_ref())?, &mut self.rng))
+    }
+
+    pub fn deal(&mut self, agent: u64) -> Start {
+        let count = self.resets.entry(agent).or_default();
+        *count += 1;
+        let seed = generator(self.seed, &format!("start {count} of {agent}")).random();
+        Start { seed, reseed: self.rng.random() }
+    }
+}

@@ -1,0 +1,218 @@
+//! Watches a signal or a condition for one node, and pays when it comes.
+
+use super::Part;
+use super::condition::Condition;
+use super::link::Link;
+use super::member::{agent_of, body_of, not_finite};
+use crate::agent::Agent;
+use anyhow::Result;
+use godot::obj::{Bounds, bounds};
+use godot::prelude::*;
+use godot::register::info::{PropertyHint, PropertyInfo};
+use knack_core::channels::Channel;
+use knack_core::names;
+use knack_core::rollout::Outcome;
+use std::cell::{Cell, RefCell};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    EachTime { ends_as_success: Option<bool> },
+    Once,
+    Rule { fails: bool },
+}
+
+/// A node's properties at one moment.
+pub struct Terms {
+    pub source: Link,
+    pub signal: GString,
+    pub only_for: Link,
+    pub condition: GString,
+    /// For a rule, the penalty.
+    pub amount: f64,
+    pub manner: Manner,
+}
+
+pub trait Watching: GodotClass + Bounds<Declarer = bounds::DeclUser> + Inherits<Node> {
+    fn terms(&self) -> Terms;
+    fn channel(&self) -> Channel;
+}
+
+impl Terms {
+    pub fn problems(&self, channel: &Channel) -> Vec<String> {
+        let is_rule = matches!(self.manner, Manner::Rule { .. });
+        let watched = match self.source.in_tree() {
+            None => Some("source is empty, or its node is missing; pick the node to watch.".into()),
+            Some(_) if self.signal.is_empty() => (self.condition.is_empty())
+                .then(|| "It watches nothing; set signal_name or condition.".into()),
+            Some(source) => (!source.has_signal(&StringName::from(&self.signal))).then(|| {
+                let known = signals_of(&source);
+                let known = known.iter().map(String::as_str);
+                let unknown = names::unknown("signal", &self.signal.to_string(), known);
+                format!("signal_name is not a signal of {}: {unknown}.", source.get_name())
+            }),
+        };
+        let amount = match is_rule && self.amount < 0.0 {
+            true => Some("penalty is negative, which would pay for breaking the rule.".into()),
+            false => not_finite(if is_rule { "penalty" } else { "amount" }, self.amount, channel),
+        };
+        [watched, Condition::problem(&self.condition), amount].into_iter().flatten().collect()
+    }
+
+    pub fn suggest_signals(&self, property: &mut PropertyInfo) {
+        if property.property_name == "signal_name"
+            && let Some(source) = self.source.in_tree()
+        {
+            property.hint_info.hint = PropertyHint::ENUM_SUGGESTION;
+            property.hint_info.hint_string = GString::from(&signals_of(&source).join(","));
+        }
+    }
+}
+
+fn signals_of(source: &Gd<Node>) -> Vec<String> {
+    source.get_signal_list().iter_shared().map(|signal| signal.at("name").to_string()).collect()
+}
+
+/// Undone when dropped, unless the source went first.
+struct Connection {
+    source: Link,
+    signal: StringName,
+    callable: Callable,
+}
+
+impl Connection {
+    fn new(mut source: Gd<Node>, signal: StringName, listener: InstanceId) -> Self {
+        let callable = Callable::from_sync_fn("hear", move |arguments: &[&Variant]| {
+            let objects: Vec<_> = arguments.iter().filter_map(|it| it.object_id()).collect();
+            if crate::is_main_thread() {
+                return tell(listener, &objects);
+            }
+            Callable::from_sync_fn("hear", move |_| tell(listener, &objects)).call_deferred(&[]);
+        });
+        source.connect(&signal, &callable);
+        Self { source: Link(Some(source.instance_id())), signal, callable }
+    }
+}
+
+fn tell(listener: InstanceId, objects: &[InstanceId]) {
+    if let Some(agent) = Link(Some(listener)).in_tree().and_then(|node| agent_of(&node)) {
+        agent.pass_signal(listener, objects);
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(mut source) = self.source.node()
+            && source.is_connected(&self.signal, &self.callable)
+        {
+            source.disconnect(&self.signal, &self.callable);
+        }
+    }
+}
+
+pub struct Listener<T: Watching> {
+    node: Gd<T>,
+    body: Link,
+    channel: RefCell<GString>,
+    connection: RefCell<Option<Connection>>,
+    condition: RefCell<Option<Condition>>,
+    has_paid: Cell<bool>,
+    /// Whether the condition held after the decision before.
+    was_holding: Cell<bool>,
+}
+
+impl<T: Watching> Listener<T> {
+    pub fn new(node: Gd<T>) -> Self {
+        let body = Link::to(body_of(&node.clone().upcast()));
+        let (channel, connection, condition, has_paid, was_holding) = Default::default();
+        Self { node, body, channel, connection, condition, has_paid, was_holding }
+    }
+
+    /// Follows a source or signal that a script has changed.
+    fn connect(&self, terms: &Terms) {
+        let mut connection = self.connection.borrow_mut();
+        let signal = StringName::from(&terms.signal);
+        if connection.as_ref().is_some_and(|it| it.source == terms.source && it.signal == signal) {
+            return;
+        }
+        let source = terms.source.node().filter(|source| source.has_signal(&signal));
+        *connection = source.map(|source| Connection::new(source, signal, self.node.instance_id()));
+    }
+
+    /// True for no condition.
+    fn holds(&self, terms: &Terms) -> Result<bool> {
+        let condition = Condition::kept(self.condition.take(), &terms.condition)?;
+        self.condition.replace(condition.clone());
+        condition.map_or(Ok(true), |condition| condition.holds(terms.source, self.body))
+    }
+
+    fn pay(&self, agent: &Agent, terms: &Terms, is_new: bool) -> Result<()> {
+        let channel = self.channel.borrow().clone();
+        match terms.manner {
+            Manner::Once if self.has_paid.replace(true) => {}
+            Manner::Once => agent.pay(terms.amount, 0.0, channel)?,
+            Manner::EachTime { ends_as_success } => {
+                agent.pay(terms.amount, 0.0, channel)?;
+                match ends_as_success {
+                    Some(true) => agent.end(Outcome::Ended, true),
+                    Some(false) => agent.disqualify(),
+                    None => {}
+                }
+            }
+            Manner::Rule { fails } => {
+                agent.count_violations(&channel, is_new.into());
+                agent.pay(-terms.amount, 0.0, channel)?;
+                if fails {
+                    agent.disqualify();
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Watching> Part for Listener<T> {
+    fn channel(&self) -> Channel {
+        self.node.bind().channel()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        self.node.bind().terms().problems(&self.channel())
+    }
+
+    fn can_succeed(&self) -> bool {
+        self.node.bind().terms().manner == Manner::EachTime { ends_as_success: Some(true) }
+    }
+
+    fn begin_episode(&self, agent: &Agent) -> Result<()> {
+        let (terms, channel) = (self.node.bind().terms(), GString::from(&self.channel().name));
+        self.connect(&terms);
+        if let Manner::Rule { .. } = terms.manner {
+            // A rule that was kept is reported too.
+            agent.count_violations(&channel, 0);
+        }
+        self.channel.replace(channel);
+        self.has_paid.set(false);
+        self.was_holding.set(false);
+        Ok(())
+    }
+
+    fn review_decision(&self, agent: &Agent) -> Result<()> {
+        let terms = self.node.bind().terms();
+        if !terms.signal.is_empty() {
+            self.connect(&terms);
+        } else if !terms.condition.is_empty() {
+            let holds = self.holds(&terms)?;
+            let was_holding = self.was_holding.replace(holds);
+            if holds {
+                self.pay(agent, &terms, !was_holding)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn hear(&self, agent: &Agent, objects: &[InstanceId]) -> Result<()> {
+        let terms = self.node.bind().terms();
+        let is_meant = terms.only_for.0.is_none_or(|wanted| objects.contains(&wanted));
+        if is_meant && self.holds(&terms)? { self.pay(agent, &terms, true) } else { Ok(()) }
+    }
+}

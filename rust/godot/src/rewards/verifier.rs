@@ -1,0 +1,188 @@
+//! `KnackVerifier`.
+
+use super::Part;
+use super::condition::Condition;
+use super::link::Link;
+use super::member::{body_of, channel_named, not_finite};
+use crate::agent::Agent;
+use crate::script_errors::call_hook;
+use anyhow::{Result, anyhow};
+use godot::prelude::*;
+use knack_core::channels::{Channel, Kind};
+use std::cell::RefCell;
+
+const HOOK: &str = "_verify";
+
+/// Reads from the game's state whether an episode succeeded, and pays for that.
+///
+/// Put it under an `RLAgent`, and give it a `source` and a `condition`, or a script with
+/// `_verify()`. Its verdict replaces the argument of `end_episode()`, and picks the best policy. If
+/// an agent has several, all must pass. Its channel is of the kind Outcome.
+#[derive(GodotClass)]
+#[class(init, tool, base = Node)]
+pub struct KnackVerifier {
+    /// The node whose state is read.
+    #[export]
+    source: Link,
+
+    /// What success means: an expression on `source`, in which `body` is the agent's body, such as
+    /// `overlaps_body(body)` or `coins >= 3`.
+    #[export]
+    condition: GString,
+
+    /// When the verdict is given; see the constants.
+    #[export(enum = (AtTheEnd = 0, AsSoonAsItHolds = 1, WhenAgentSaysDone = 2))]
+    verifies: i64,
+
+    /// With `WHEN_AGENT_SAYS_DONE`, the action by which it does. It is a `discrete(2)` that Knack
+    /// adds unless `_action_space()` has it; 1 means done.
+    #[export]
+    #[init(val = "done".into())]
+    done_action: GString,
+
+    /// What a success earns.
+    #[export]
+    #[init(val = 1.0)]
+    amount: f64,
+
+    /// What any other end costs, apart from a false claim.
+    #[export(range = (0.0, 10.0, 0.001, or_greater))]
+    failure_penalty: f64,
+
+    /// What it costs to say done when it is not.
+    #[export(range = (0.0, 10.0, 0.001, or_greater))]
+    #[init(val = 1.0)]
+    false_claim_penalty: f64,
+
+    /// The channel to pay into. If empty, this node's name in snake case.
+    #[export]
+    channel: GString,
+
+    base: Base<Node>,
+}
+
+// The hook is declared for the editor's help and completion, and called by name.
+#[allow(dead_code)]
+#[godot_api]
+impl KnackVerifier {
+    /// The state is read when the game ends the episode, or time runs out.
+    #[constant]
+    const AT_THE_END: i64 = 0;
+    /// It is also read after every decision, and a pass ends the episode.
+    #[constant]
+    const AS_SOON_AS_IT_HOLDS: i64 = 1;
+    /// The agent gets an action that ends the episode, and its claim is verified. Running out of
+    /// time is then never a success.
+    #[constant]
+    const WHEN_AGENT_SAYS_DONE: i64 = 2;
+
+    /// Optional. Returns whether the task is done. If there is a `condition`, both must hold.
+    #[func(virtual, gd_self)]
+    fn verify(_this: Gd<Self>) -> bool {
+        false
+    }
+}
+
+reward_node!(KnackVerifier);
+
+impl KnackVerifier {
+    fn part(node: Gd<Self>) -> Verifier {
+        let body = Link::to(body_of(&node.clone().upcast()));
+        Verifier { node, body, condition: RefCell::default() }
+    }
+
+    fn channel(&self) -> Channel {
+        channel_named(&self.channel, &self.base(), Kind::Outcome)
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let unread = match self.condition.is_empty() {
+            true => (!self.base().has_method(HOOK))
+                .then_some("It verifies nothing; set source and condition, or write _verify()."),
+            false => (self.source.in_tree().is_none())
+                .then_some("source is empty, or its node is missing; pick the node to read."),
+        };
+        let unnamed = (self.verifies == Self::WHEN_AGENT_SAYS_DONE && self.done_action.is_empty())
+            .then_some("done_action is empty; name the action.");
+        let amounts = [
+            ("amount", self.amount),
+            ("failure_penalty", self.failure_penalty),
+            ("false_claim_penalty", self.false_claim_penalty),
+        ];
+        let amounts = amounts.map(|(name, value)| not_finite(name, value, &self.channel()));
+        let texts = [unread, unnamed].map(|text| text.map(String::from));
+        texts
+            .into_iter()
+            .chain([Condition::problem(&self.condition)])
+            .chain(amounts)
+            .flatten()
+            .collect()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Moment {
+    AtTheEnd,
+    AsSoonAsItHolds,
+    /// With the action's name.
+    OnClaim(String),
+}
+
+pub struct Verifier {
+    node: Gd<KnackVerifier>,
+    body: Link,
+    condition: RefCell<Option<Condition>>,
+}
+
+impl Verifier {
+    pub fn moment(&self) -> Moment {
+        let node = self.node.bind();
+        match node.verifies {
+            KnackVerifier::AS_SOON_AS_IT_HOLDS => Moment::AsSoonAsItHolds,
+            KnackVerifier::WHEN_AGENT_SAYS_DONE => Moment::OnClaim(node.done_action.to_string()),
+            _ => Moment::AtTheEnd,
+        }
+    }
+
+    pub fn passes(&self) -> Result<bool> {
+        let (source, text) = (self.node.bind().source, self.node.bind().condition.clone());
+        let node = self.node.clone().upcast::<Object>();
+        let has_hook = node.get_script().is_some() && node.has_method(HOOK);
+        let condition = Condition::kept(self.condition.take(), &text)?;
+        self.condition.replace(condition.clone());
+        let holds = condition.map_or(Ok(has_hook), |it| it.holds(source, self.body))?;
+        if !holds || !has_hook {
+            return Ok(holds);
+        }
+        call_hook(&node, &HOOK.into(), &[], |verdict| {
+            verdict.try_to().map_err(|_| anyhow!("it must return true or false, not {verdict}"))
+        })
+    }
+
+    pub fn pay(&self, agent: &Agent, has_passed: bool, was_claimed: bool) -> Result<()> {
+        let amount = match self.node.bind() {
+            node if has_passed => node.amount,
+            node if was_claimed => -node.false_claim_penalty,
+            node => 0.0 - node.failure_penalty,
+        };
+        agent.pay(amount, 0.0, GString::from(&self.channel().name))
+    }
+}
+
+impl Part for Verifier {
+    fn channel(&self) -> Channel {
+        self.node.bind().channel()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        self.node.bind().problems()
+    }
+
+    fn can_succeed(&self) -> bool {
+        true
+    }
+
+    fn as_verifier(&self) -> Option<&Verifier> {
+        Some(self)
+    }
+}
