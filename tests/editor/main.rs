@@ -4,5 +4,6 @@ mod desktop;
 mod game;
 mod panel;
 mod project;
+mod rewards;
 mod teaching;
 mod window;

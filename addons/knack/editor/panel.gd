@@ -16,6 +16,7 @@ const PAGES: Dictionary[String, GDScript] = {
 	"Clips": preload("clips_page.gd"),
 	"Teach": preload("teach/teach_page.gd"),
 	"Probe": preload("probe_page.gd"),
+	"Audit": preload("audit_page.gd"),
 }
 const REFRESH_SECONDS := 1.0
 ## The panel opens tall enough to judge by, and leaves some of the scene in sight.
