@@ -86,9 +86,9 @@ pub fn by_dpo(seed: u64) -> Result<Figures> {
 pub fn hacking(seed: u64) -> Result<Figures> {
     let (engine, taste) = (Engine::new("guard", seed)?, TASTES[0]);
     let (mut figures, baseline) = (Figures::new(), success(&engine, &engine.shipped_policy())?);
-    for (run, options) in
-        [("healthy", ""), ("unanchored", "--labels 20 --set kl_budget=0 --set protect_task=false")]
-    {
+    let unguarded =
+        "--labels 20 --set kl_budget=0 --set protect_task=false --set doubt_weak_model=false";
+    for (run, options) in [("healthy", ""), ("unanchored", unguarded)] {
         let tuning = tune(&engine, run, taste, &format!("--temper mistaken {options}"))?;
         let policy = format!("{run}/default.best.knack");
         let log = std::fs::read_to_string(engine.path(run).join("metrics.jsonl"))?;

@@ -125,7 +125,7 @@ macro_rules! with_settings {
             /// Hindsight goals for each real one; 0 turns hindsight off.
             hindsight_goals: usize = 4, int(0, 64);
 
-            #[export_group(name = "Reward channels")]
+            #[export_group(name = "Reward Channels")]
             /// The weight of the channels of the kind outcome, and of all that nothing describes.
             outcome_weight: f64 = 1.0, float(0.0, 10_000.0);
             /// The weight of rules and other path channels. With `scale_path`, the share of an
@@ -159,6 +159,9 @@ macro_rules! with_settings {
             /// Whether the learned reward is turned down while the task's success, or else its
             /// return, is below what it was at the start.
             protect_task: bool = true, flag();
+            /// Whether the learned reward is turned down while its model does little better than
+            /// chance on labels that it never saw.
+            doubt_weak_model: bool = true, flag();
             /// The weight of the scene's own rewards; 0 learns from labels alone.
             task_reward_weight: f64 = 1.0, float(0.0, 10_000.0);
             /// How far the policy may move from the one that it started from, in nats of KL

@@ -55,6 +55,8 @@ pub struct RewardModel {
     pub normalizer: Normalizer,
     pub network: Mlp,
     pub members: Vec<Member>,
+    /// From 0 to 1: how clear it is that the model has learned a taste, and not the labels' noise.
+    pub trust: f32,
 }
 
 /// Each member's standardised reward for the same rows.
@@ -93,6 +95,7 @@ struct Header {
     network: Mlp,
     /// Each member's mean and standard deviation.
     scales: Vec<(f32, f32)>,
+    trust: f32,
 }
 
 impl RewardModel {
@@ -135,17 +138,19 @@ impl RewardModel {
         }
         self.normalizer.write(&mut file);
         let scales = self.members.iter().map(|member| (member.mean, member.std)).collect();
-        file.finish(FORMAT, &Header { spaces: self.spaces.clone(), network: self.network, scales })
+        let Self { network, trust, .. } = *self;
+        file.finish(FORMAT, &Header { spaces: self.spaces.clone(), network, scales, trust })
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (file, Header { spaces, network, scales }) = TensorReader::open(FORMAT, bytes)?;
+        let (file, Header { spaces, network, scales, trust }) = TensorReader::open(FORMAT, bytes)?;
         ensure!(
             (network.inputs, network.outputs) == (Self::feature_count(&spaces), 1)
                 && (1..=MAX_HIDDEN_SIZE).contains(&network.hidden_size)
                 && network.hidden_layers <= MAX_HIDDEN_LAYERS
                 && (1..=MAX_ENSEMBLE_SIZE).contains(&scales.len())
-                && scales.iter().all(|(_, std)| *std > 0.0),
+                && scales.iter().all(|(_, std)| *std > 0.0)
+                && (0.0..=1.0).contains(&trust),
             "it is damaged (its networks do not fit its spaces)"
         );
         let member = |(index, (mean, std))| {
@@ -157,6 +162,7 @@ impl RewardModel {
             })
         };
         let members = scales.into_iter().enumerate().map(member).collect::<Result<_>>()?;
-        Ok(Self { spaces, normalizer: Normalizer::read(&file, network.inputs)?, network, members })
+        let normalizer = Normalizer::read(&file, network.inputs)?;
+        Ok(Self { spaces, normalizer, network, members, trust })
     }
 }

@@ -6,6 +6,13 @@ use crate::random::Rng;
 use crate::rollout::{Outcome, Rollout};
 use rand::RngExt;
 
+static INSISTING: std::sync::LazyLock<f64> =
+    std::sync::LazyLock::new(|| std::env::var("K_INSIST").map_or(0.75, |x| x.parse().unwrap()));
+const MOST_REDRAWS: usize = 16;
+
+/// The row whose achieved goal is to be a step's, and what a scripted rule said of that.
+type Hindsight = (usize, Option<bool>);
+
 #[derive(Clone, Copy)]
 pub struct Relabelling<'a> {
     pub rule: &'a GoalRule,
@@ -37,7 +44,13 @@ impl Replay {
     ) {
         let columns = &self.columns;
         for _ in 0..count {
-            let index = self.any_step(rng);
+            let goals = relabelling.zip(self.goals);
+            let (index, hindsight) = match goals {
+                Some((relabelling, goals)) if rng.random_range(0..=relabelling.goals) > 0 => {
+                    self.step_with_hindsight(relabelling, goals, rng)
+                }
+                _ => (self.any_step(rng), None),
+            };
             let (row, next) = (self.table.row(index), self.table.row(index + 1));
             let steps = &mut lesson.steps;
             steps.inputs.extend_from_slice(&row[columns.input.clone()]);
@@ -51,8 +64,8 @@ impl Replay {
             } else {
                 Outcome::Ended
             });
-            if let Some((relabelling, goals)) = relabelling.zip(self.goals) {
-                self.give_goal(index, relabelling, goals, rng, lesson);
+            if let Some((relabelling, goals)) = goals {
+                self.give_goal(index, hindsight, relabelling, goals, lesson);
             }
         }
     }
@@ -67,20 +80,44 @@ impl Replay {
         }
     }
 
+    fn input(&self, index: usize) -> &[f32] {
+        &self.table.row(index)[self.columns.input.clone()]
+    }
+
+    /// Where an object is seldom touched, nearly every hindsight goal is one that was met before the
+    /// step, and teaches nothing. So some draws are repeated until they find one that was not.
+    fn step_with_hindsight(
+        &self,
+        relabelling: Relabelling,
+        goals: GoalColumns,
+        rng: &mut Rng,
+    ) -> (usize, Option<Hindsight>) {
+        let achieved = |index: usize| &self.input(index)[goals.achieved()];
+        let mut redraws = if rng.random_bool(*INSISTING) { MOST_REDRAWS } else { 0 };
+        loop {
+            let index = self.any_step(rng);
+            let hindsight = self.hindsight(index, relabelling.strategy, rng);
+            let was_met = |(source, _)| {
+                relabelling.rule.is_within_tolerance(achieved(index), achieved(source))
+            };
+            if redraws == 0 || !hindsight.is_some_and(was_met) {
+                return (index, hindsight);
+            }
+            redraws -= 1;
+        }
+    }
+
     /// Completes the lesson's last transition, which is the one at `index`.
     fn give_goal(
         &self,
         index: usize,
+        hindsight: Option<Hindsight>,
         relabelling: Relabelling,
         goals: GoalColumns,
-        rng: &mut Rng,
         lesson: &mut Lesson,
     ) {
-        let (rule, row) = (relabelling.rule, self.table.row(index));
-        let input = |index: usize| &self.table.row(index)[self.columns.input.clone()];
-        let wants_hindsight = rng.random_range(0..=relabelling.goals) > 0;
-        let hindsight =
-            wants_hindsight.then(|| self.hindsight(index, relabelling.strategy, rng)).flatten();
+        let (rule, row, input) =
+            (relabelling.rule, self.table.row(index), |index| self.input(index));
         let (desired, ruled) = match hindsight {
             Some((source, ruled)) => (&input(source)[goals.achieved()], ruled),
             None => (
@@ -108,13 +145,7 @@ impl Replay {
         }
     }
 
-    /// The row whose achieved goal is to be the step's, and what a scripted rule said of that.
-    fn hindsight(
-        &self,
-        index: usize,
-        strategy: Strategy,
-        rng: &mut Rng,
-    ) -> Option<(usize, Option<bool>)> {
+    fn hindsight(&self, index: usize, strategy: Strategy, rng: &mut Rng) -> Option<Hindsight> {
         let row = self.table.row(index);
         // The start of the oldest stretch may have been dropped.
         let (before, after) = ((row[BEFORE] as usize).min(index), row[AFTER] as usize);

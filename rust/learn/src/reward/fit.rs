@@ -1,6 +1,7 @@
 //! Fits a Bradley-Terry ensemble (Christiano et al. 2017): the clip with the higher mean reward is
 //! the likelier winner.
 
+use super::trust::trust;
 use crate::network::{Compute, Network};
 use anyhow::Result;
 use burn::prelude::*;
@@ -13,7 +14,7 @@ use knack_core::preferences::{
 use knack_core::random::{Rng, generator};
 use knack_core::settings::Settings;
 use rand::RngExt;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 /// The share of answers that are taken to be a coin's toss.
 const RANDOM_ANSWERS: f32 = 0.1;
@@ -22,8 +23,8 @@ const UPDATES: usize = 300;
 const PAIRS_PER_UPDATE: usize = 32;
 const ROWS_PER_CLIP: usize = 24;
 const LEARNING_RATE: f32 = 0.01;
-/// The share of the labels that each member sees.
-const RESAMPLE: f32 = 0.9;
+/// Each member leaves out another one of this many parts of the labels.
+const PARTS: usize = 10;
 const SHORTEST_CROP: f32 = 0.9;
 /// Divided by the root of the number of labels, since their noise falls that way.
 const SPARSITY: f32 = 25.0;
@@ -51,27 +52,26 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
     features.iter_mut().for_each(|rows| *rows = normalizer.applied(rows));
 
     let compute = Compute::new(settings.backend);
-    let member = |index: usize| {
-        let parameters = fit_member(
-            &compute,
-            network,
-            &features,
-            &dataset.training,
-            &mut generator(seed, &format!("reward member {index}")),
-        )?;
+    let mut labels = dataset.training.clone();
+    labels.shuffle(&mut generator(seed, "parts of the labels"));
+    let (mut members, mut unseen) = (Vec::new(), Vec::new());
+    for index in 0..settings.ensemble_size {
+        let (mut seen, mut left_out) = (Vec::new(), Vec::new());
+        for (at, &label) in labels.iter().enumerate() {
+            if at % PARTS == index % PARTS { &mut left_out } else { &mut seen }.push(label);
+        }
+        let mut rng = generator(seed, &format!("reward member {index}"));
+        let parameters = fit_member(&compute, network, &features, &seen, &mut rng)?;
         let mut outputs = RunningMoments::new(1);
         trained_on
             .iter()
             .for_each(|&clip| outputs.add(&network.outputs(&parameters, &features[clip])));
         let (mean, std) = outputs.column(0);
-        Ok(Member { parameters, mean, std })
-    };
-    Ok(RewardModel {
-        spaces,
-        normalizer,
-        network,
-        members: (0..settings.ensemble_size).map(member).collect::<Result<_>>()?,
-    })
+        members.push(Member { parameters, mean, std });
+        unseen.push(left_out);
+    }
+    let model = RewardModel { spaces, normalizer, network, members, trust: 0.0 };
+    Ok(RewardModel { trust: trust(&model, dataset, &unseen[..unseen.len().min(PARTS)]), ..model })
 }
 
 fn fit_member(
@@ -81,15 +81,13 @@ fn fit_member(
     labels: &[Comparison],
     rng: &mut Rng,
 ) -> Result<Vec<f32>> {
-    let resample: Vec<_> =
-        labels.sample(rng, (labels.len() as f32 * RESAMPLE).ceil() as usize).copied().collect();
     let mut network = Network::new(shape, shape.initial_parameters(0.1, rng));
     let updates = UPDATES + labels.len() / 4;
     let (rate, rows) = (LEARNING_RATE, ROWS_PER_CLIP);
     // Below 50 labels it would leave nothing.
     let sparsity = SPARSITY / (labels.len().max(50) as f32).sqrt();
     for update in 0..updates {
-        let pairs: Vec<_> = (0..PAIRS_PER_UPDATE).filter_map(|_| resample.choose(rng)).collect();
+        let pairs: Vec<_> = (0..PAIRS_PER_UPDATE).filter_map(|_| labels.choose(rng)).collect();
         let mut inputs = Vec::with_capacity(2 * pairs.len() * rows * shape.inputs);
         for clip in pairs.iter().flat_map(|pair| [pair.a, pair.b]) {
             push_crop(&mut inputs, &features[clip], shape.inputs, rows, rng);

@@ -4,6 +4,7 @@ mod curve;
 mod fit;
 mod selection;
 mod shaper;
+mod trust;
 
 pub use curve::learning_curve;
 pub use fit::{accuracy, fit};

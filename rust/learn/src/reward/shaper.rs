@@ -102,7 +102,11 @@ impl Shaper {
             rollout.rewards.iter().map(|reward| reward.abs()).sum::<f32>() / rollout.len() as f32;
         self.unit = self.unit.or((size > 0.0).then_some(size));
         let restraint = if settings.protect_task { self.task_loss / FULL_RESTRAINT } else { 0.0 };
-        let weight = settings.learned_reward_weight * (1.0 - restraint).max(LEAST_SHARE);
+        // With no task to fall back on, a doubtful model is still the best guess.
+        let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
+        let trust = if may_doubt { f64::from(model.trust) } else { 1.0 };
+        let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(LEAST_SHARE);
+        scalars.insert("reward_model/trust".into(), model.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
         Mix { model, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
     }
