@@ -41,7 +41,8 @@ fn the_audit_finds_each_kind_of_flaw_and_keeps_a_clip_of_it() {
         let at = found.iter().position(|finding| *finding == wanted);
         let message = at.and_then(|at| report["findings"][at]["message"].as_str());
         assert!(message.is_some_and(|it| it.contains(words)), "{variant}: {}", report["findings"]);
-        let is_explained = |finding| finding == wanted || related.contains(&finding.0);
+        let is_explained =
+            |finding: (&str, &str)| finding == wanted || related.contains(&finding.0);
         assert!(found.into_iter().all(is_explained), "{variant}: {}", report["findings"]);
     }
 

@@ -6,8 +6,8 @@ use crate::random::Rng;
 use crate::rollout::{Outcome, Rollout};
 use rand::RngExt;
 
-static INSISTING: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| std::env::var("K_INSIST").map_or(0.75, |x| x.parse().unwrap()));
+/// The share of hindsight draws that insist on a goal which was not met before the step.
+const INSISTING: f64 = 0.75;
 const MOST_REDRAWS: usize = 16;
 
 /// The row whose achieved goal is to be a step's, and what a scripted rule said of that.
@@ -93,7 +93,7 @@ impl Replay {
         rng: &mut Rng,
     ) -> (usize, Option<Hindsight>) {
         let achieved = |index: usize| &self.input(index)[goals.achieved()];
-        let mut redraws = if rng.random_bool(*INSISTING) { MOST_REDRAWS } else { 0 };
+        let mut redraws = if rng.random_bool(INSISTING) { MOST_REDRAWS } else { 0 };
         loop {
             let index = self.any_step(rng);
             let hindsight = self.hindsight(index, relabelling.strategy, rng);

@@ -21,10 +21,6 @@ use knack_core::settings::{Algorithm, Settings};
 use knack_core::space::{ActionSpace, Spaces};
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|x| x.parse().ok()).unwrap_or(default)
-}
-
 const FIRST_LOG_TEMPERATURE: f32 = -3.5;
 const TEMPERATURE_RATE: f32 = 2e-3;
 /// The entropy that SAC aims at: nats for each continuous value, and a share of the most that the
@@ -65,15 +61,10 @@ impl ActorCritic {
         let critic = Mlp {
             inputs: actor.inputs + space.continuous_size(),
             outputs: space.mask_size().max(1),
-            activation: if knob("K_LN", 1.0) > 0.0 {
-                Activation::NormalizedRelu
-            } else {
-                Activation::Relu
-            },
+            activation: Activation::NormalizedRelu,
             ..actor
         };
-        let count =
-            if settings.algorithm == Algorithm::Ddpg { 1 } else { knob("K_CRITICS", 2.0) as usize };
+        let count = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
         let critics = (0..count)
             .map(|_| Tracked::new(Network::new(critic, critic.initial_parameters(0.1, rng))));
         Self {
@@ -99,7 +90,7 @@ impl ActorCritic {
     }
 
     fn actor_delay(&self) -> u64 {
-        if self.settings.algorithm == Algorithm::Ddpg { 1 } else { knob("K_DELAY", 2.0) as u64 }
+        if self.settings.algorithm == Algorithm::Ddpg { 1 } else { 2 }
     }
 
     pub fn is_actors_turn(&self, updates: u64) -> bool {
@@ -213,12 +204,7 @@ impl ActorCritic {
         let mut entropies = [None; 2];
         let gradient = compute.gradient(&self.actor().parameters, |parameters| {
             // The last critic is the one that valued the actions taken.
-            let critics = self
-                .critics
-                .iter()
-                .rev()
-                .take(knob("K_ACTOR_CRITICS", 1.0) as usize)
-                .map(|critic| &critic.network.parameters);
+            let critics = self.critics.last().map(|critic| &critic.network.parameters).into_iter();
             let state = (&batch.inputs[..], &batch.masks[..]);
             let proposal =
                 self.propose(compute, parameters, critics, state, self.is_sac().then_some(rng));
@@ -300,10 +286,8 @@ impl ActorCritic {
             self.space.discrete_parts().map(|part| (allowed(part) as f32).ln()).sum()
         };
         let most = rows.clone().map(most).sum::<f32>() / rows.len().max(1) as f32;
-        let wanted = [
-            knob("K_ENTROPY", CONTINUOUS_ENTROPY) * self.space.continuous_size() as f32,
-            DISCRETE_ENTROPY * most,
-        ];
+        let wanted =
+            [CONTINUOUS_ENTROPY * self.space.continuous_size() as f32, DISCRETE_ENTROPY * most];
         let rate = TEMPERATURE_RATE * self.actor_delay() as f32;
         for ((log_temperature, entropy), wanted) in
             self.log_temperatures.iter_mut().zip(entropies).zip(wanted)
