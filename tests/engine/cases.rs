@@ -40,6 +40,7 @@ macro_rules! case_files {
     };
 }
 case_files!(
+    controls,
     episodes,
     goals,
     live_training,
@@ -49,6 +50,7 @@ case_files!(
     replay_3d,
     replay_safety,
     reward_nodes,
+    sensors,
     spaces,
     spawning,
     viewer

@@ -6,5 +6,6 @@ mod fixtures;
 mod goals;
 mod record;
 mod rewards;
+mod scriptless;
 mod shipping;
 mod teaching;

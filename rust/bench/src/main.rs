@@ -7,6 +7,7 @@ mod labels;
 mod plot;
 mod replay;
 mod rewards;
+mod sensors;
 mod shortcut;
 mod style;
 
@@ -42,6 +43,8 @@ enum Experiment {
     Slide,
     Door,
     Replay,
+    FirstAgent,
+    Sensors,
 }
 
 /// Runs one experiment and ends with one line of JSON: the medians over the seeds. Every label
@@ -86,6 +89,8 @@ fn main() -> Result<()> {
             Experiment::PickAndPlace => goals::learn(&goals::PICK_AND_PLACE, seed, &mut curves),
             Experiment::Slide => goals::learn(&goals::SLIDE, seed, &mut curves),
             Experiment::Door => goals::door(seed),
+            Experiment::FirstAgent => rewards::learn("first_agent", 50_000, seed),
+            Experiment::Sensors => sensors::measure(seed),
             Experiment::Replay => replay::measure(seed),
         }?;
         println!("seed {seed}: {}", json!(figures));

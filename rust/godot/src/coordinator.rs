@@ -25,6 +25,7 @@ struct KnackCoordinator {}
 impl INode for KnackCoordinator {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
+        crate::tiler::tile_new_scenes();
         let agents = agents();
         command::before_tick();
         director::with(|director| director.before_tick(&agents));

@@ -1,7 +1,10 @@
 //! The Godot extension. It translates between the engine and the other crates, and does no maths.
 
+#[macro_use]
+mod attached;
 mod agent;
 mod command;
+mod controls;
 mod coordinator;
 mod director;
 mod editor;
@@ -9,11 +12,15 @@ mod goal;
 mod judge;
 mod library;
 mod options;
+mod overlay;
 mod paths;
 mod recording;
 mod resources;
 mod rewards;
+mod run_files;
 mod script_errors;
+mod sensors;
+mod tiler;
 mod trainer;
 mod viewer;
 mod visuals;

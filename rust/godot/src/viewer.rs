@@ -91,7 +91,7 @@ impl PreferenceViewer {
 pub fn new_control(script: &str) -> Option<Gd<Control>> {
     let path = format!("res://addons/knack/{script}");
     if !ResourceLoader::singleton().exists(&path) {
-        godot_error!("Knack: {path} is missing. An export must include addons/knack/viewer/*.");
+        godot_error!("Knack: {path} is missing. Include addons/knack in the export.");
         return None;
     }
     try_load::<GDScript>(&path).ok()?.try_instantiate(&[]).ok()?.try_to().ok()

@@ -96,7 +96,8 @@ func test_an_approach_pays_the_way_gained_in_2d_and_3d_and_nothing_for_pacing():
 		var target = placed(space[0], space[1] * 8.0)
 		attach(agent, KnackApproachReward, {"channel": "whole", "target": target, "amount": 1.0})
 		attach(agent, KnackApproachReward, {"channel": "unit", "target": target, "distance": 1.0})
-		agent.on_act = func(it): body.position = space[1] * [4, 2, 4, 0, 4, 6][it.actions.size() - 1]
+		agent.on_act = func(it):
+			body.position = space[1] * [4, 2, 4, 0, 4, 6][it.actions.size() - 1]
 		agents.append(agent)
 	await until(func(): return not agents[1].episodes.is_empty())
 	for agent in agents:

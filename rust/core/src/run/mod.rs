@@ -1,5 +1,6 @@
 //! The folder that a training run writes to.
 
+pub mod curves;
 pub mod metrics;
 mod tensorboard;
 
@@ -8,6 +9,7 @@ use crate::{files, names, policy};
 use anyhow::{Context, Result, bail};
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
@@ -114,11 +116,20 @@ impl RunFolder {
         files::create_ignored_folder(&self.0)?;
         let lock = File::create(self.0.join(".lock"))
             .with_context(|| format!("cannot write to {path}"))?;
-        // A file system without locks is no reason not to train.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            bail!("another run is training in {path}; stop it, or choose another folder");
+        // `is_locked` holds it for an instant. A file system without locks is no reason not to train.
+        for _ in 0..5 {
+            if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+                return Ok(lock);
+            }
+            std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(lock)
+        bail!("another run is training in {path}; stop it, or choose another folder")
+    }
+
+    /// Whether a run is training in it.
+    pub fn is_locked(&self) -> bool {
+        let lock = File::open(self.0.join(".lock"));
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     fn files_ending(&self, ending: &str) -> Vec<PathBuf> {

@@ -103,7 +103,7 @@ impl Agent {
         if is_claim {
             self.hear_claim()?;
         }
-        action.map_or(Ok(()), |action| hooks.act(action))?;
+        action.map_or(Ok(()), |action| hooks.act(action, seat.driver == Driver::Manual))?;
         if is_claim {
             self.end(Outcome::Ended, false);
         }
@@ -150,7 +150,7 @@ impl State {
             director::with(|director| director.note_evaluated_decision());
         }
         std::mem::swap(&mut self.last, &mut self.next);
-        self.reward = 0.0;
+        self.last_reward = std::mem::take(&mut self.reward);
         self.ledger.clear_decision();
         self.length += 1;
         self.is_requested = false;
@@ -164,7 +164,7 @@ impl State {
         {
             director::with(|director| director.count_episode(&seat, episode.clone()));
         }
-        self.reward = 0.0;
+        self.last_reward = std::mem::take(&mut self.reward);
         self.ledger.clear_decision();
     }
 

@@ -1,8 +1,10 @@
-//! Calls into an agent's script. A hook may do anything, even free its node.
+//! Calls into an agent's script, and the nodes that stand in for one. A hook may do anything, even free its node.
 
 use super::action::ActionCodec;
+use super::equipment::Equipment;
 use super::node::RLAgent;
 use super::observation::ObservationReader;
+use super::warnings::{DOES_NOTHING, SEES_NOTHING};
 use crate::goal::GoalSource;
 use crate::script_errors::call_hook as call;
 use anyhow::{Context, Result, ensure};
@@ -13,11 +15,14 @@ use std::cell::OnceCell;
 
 pub struct Hooks {
     node: Gd<Object>,
-    observe: StringName,
-    act: StringName,
+    equipment: Equipment,
+    observe: Option<StringName>,
+    act: Option<StringName>,
     reset: Option<StringName>,
     action_mask: Option<StringName>,
     manual_action: Option<StringName>,
+    /// Whether a person can take every action through the nodes alone.
+    is_playable: bool,
     pub actions: ActionCodec,
     observations: OnceCell<ObservationReader>,
     goal: Option<GoalSource>,
@@ -28,26 +33,30 @@ pub struct Hooks {
 impl Hooks {
     pub fn of(node: &Gd<RLAgent>, done_action: Option<String>) -> Result<Self> {
         let goal = GoalSource::of(&node.clone().upcast())?;
+        let equipment = Equipment::of(&node.clone().upcast())?;
         let node = node.clone().upcast::<Object>();
-        ensure!(
-            node.get_script().is_some(),
-            "it has no script, or its script failed to load; it needs _action_space(), _observe() and _act()"
-        );
         let optional = |name: &str| node.has_method(name).then(|| StringName::from(name));
-        let required = |name: &str| {
-            optional(name).with_context(|| format!("its script lacks the hook {name}()"))
+        let required = |name: &str, can_do_without: bool, remedy: &str| {
+            let lack = match node.get_script() {
+                Some(_) => format!("its script lacks the hook {name}()"),
+                None => "it has no script, or its script failed to load".into(),
+            };
+            ensure!(can_do_without || node.has_method(name), "{lack}; {remedy}");
+            Ok(optional(name))
         };
-        let (action_space, observe, act) =
-            (required("_action_space")?, required("_observe")?, required("_act")?);
+        let action_space = required("_action_space", equipment.can_act(), DOES_NOTHING)?;
+        let observe = required("_observe", equipment.can_sense() || goal.is_some(), SEES_NOTHING)?;
         Ok(Self {
             observe,
-            act,
+            act: required("_act", action_space.is_none(), "write it to carry the actions out")?,
             reset: optional("_reset"),
             action_mask: optional("_action_mask"),
             manual_action: optional("_manual_action"),
-            actions: call(&node, &action_space, &[], |declared| {
-                ActionCodec::new(declared, done_action)
+            is_playable: equipment.has_inputs && action_space.is_none(),
+            actions: ask(&node, &action_space, |declared| {
+                ActionCodec::new(&equipment.complete_action_space(declared)?, done_action)
             })?,
+            equipment,
             observations: OnceCell::new(),
             goal,
             with_goal: OnceCell::new(),
@@ -79,19 +88,22 @@ impl Hooks {
     }
 
     pub fn has_reset(&self) -> bool {
-        self.reset.is_some()
+        self.reset.is_some() || self.equipment.can_reset()
     }
 
     pub fn has_manual_action(&self) -> bool {
-        self.manual_action.is_some()
+        self.manual_action.is_some() || self.is_playable
     }
 
     pub fn observe(&self, out: &mut Vec<f32>) -> Result<()> {
-        call(&self.node, &self.observe, &[], |observation| match self.observations.get() {
-            Some(reader) => reader.read(observation, out),
-            None => {
-                let reader = ObservationReader::like(observation, self.goal.is_some())?;
-                self.observations.get_or_init(|| reader).read(observation, out)
+        ask(&self.node, &self.observe, |scripted| {
+            let observation = &self.equipment.complete_observation(scripted)?;
+            match self.observations.get() {
+                Some(reader) => reader.read(observation, out),
+                None => {
+                    let reader = ObservationReader::like(observation, self.goal.is_some())?;
+                    self.observations.get_or_init(|| reader).read(observation, out)
+                }
             }
         })?;
         self.goal.as_ref().map_or(Ok(()), |source| self.add_goals(source, out))
@@ -113,11 +125,14 @@ impl Hooks {
         Ok(())
     }
 
-    pub fn act(&self, action: VarDictionary) -> Result<()> {
-        call(&self.node, &self.act, &[action.to_variant()], |_| Ok(()))
+    pub fn act(&self, action: VarDictionary, is_manual: bool) -> Result<()> {
+        self.equipment.act(&action, is_manual)?;
+        let Some(hook) = &self.act else { return Ok(()) };
+        call(&self.node, hook, &[action.to_variant()], |_| Ok(()))
     }
 
     pub fn reset(&self) -> Result<()> {
+        self.equipment.reset()?;
         self.reset.as_ref().map_or(Ok(()), |hook| call(&self.node, hook, &[], |_| Ok(())))
     }
 
@@ -128,10 +143,26 @@ impl Hooks {
         call(&self.node, hook, &[], |given| self.actions.read_mask(given, mask))
     }
 
-    /// Leaves `action` empty if the script has no such hook.
+    /// Leaves `action` empty if the game moves a manual agent by itself.
     pub fn manual_action(&self, action: &mut Vec<f32>) -> Result<()> {
         action.clear();
-        let Some(hook) = &self.manual_action else { return Ok(()) };
-        call(&self.node, hook, &[], |given| self.actions.read_action(given, action))
+        if !self.has_manual_action() {
+            return Ok(());
+        }
+        ask(&self.node, &self.manual_action, |given| {
+            self.actions.read_action(&self.equipment.complete_manual_action(given)?, action)
+        })
+    }
+}
+
+/// Reads what a hook returns, or with no such hook an empty Dictionary.
+fn ask<T>(
+    node: &Gd<Object>,
+    hook: &Option<StringName>,
+    read: impl FnOnce(&Variant) -> Result<T>,
+) -> Result<T> {
+    match hook {
+        Some(hook) => call(node, hook, &[], read),
+        None => read(&VarDictionary::new().to_variant()),
     }
 }

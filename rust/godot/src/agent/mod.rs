@@ -5,6 +5,7 @@
 
 mod action;
 mod decision;
+mod equipment;
 mod hooks;
 mod ledger;
 mod members;
@@ -12,6 +13,8 @@ mod moment;
 mod node;
 mod observation;
 mod pursuit;
+mod report;
+mod warnings;
 
 pub use action::ActionCodec;
 pub use moment::{Boundary, Moment};
@@ -86,6 +89,8 @@ struct State {
     manner: Option<Manner>,
     /// Since the last decision.
     reward: f64,
+    /// What the decision before earned.
+    last_reward: f64,
     channels: Vec<(GString, f64)>,
     ledger: Ledger,
     /// The seed of the episode's reset, where it was given one.

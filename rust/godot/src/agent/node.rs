@@ -1,6 +1,7 @@
 //! `RLAgent` as scripts and the inspector see it.
 
 use super::{Agent, Wiring};
+use crate::attached::refresh;
 use crate::resources::{KnackPolicy, KnackSettings};
 use crate::{coordinator, director, is_main_thread};
 use godot::classes::Engine;
@@ -11,7 +12,9 @@ use std::rc::Rc;
 
 /// A character that learns.
 ///
-/// Add it under any 2D or 3D body, extend it with a script, and write the hooks:
+/// Add it under any 2D or 3D body. With no code, give it a `KnackAction`, sensors such as
+/// `KnackRaySensor`, a `KnackReset` and reward nodes such as `KnackVerifier` as children. Or extend it
+/// with a script, and write the hooks; the two ways mix.
 ///
 /// ```gdscript
 /// extends RLAgent
@@ -32,7 +35,7 @@ use std::rc::Rc;
 /// Call `add_reward()` when it does well, and `end_episode()` when an attempt is over. Knack steps
 /// all agents at the start of each physics tick, before any `_physics_process()`.
 #[derive(GodotClass)]
-#[class(init, base = Node)]
+#[class(init, tool, base = Node)]
 pub struct RLAgent {
     /// Agents with the same name share one policy, and must see and do the same things.
     #[export]
@@ -94,14 +97,14 @@ impl RLAgent {
     #[signal]
     fn episode_ended(info: VarDictionary);
 
-    /// Required, and asked once. Returns the actions by name, each made with `continuous()` or
+    /// Asked once, and required without a `KnackAction`. Returns the actions by name, each made with `continuous()` or
     /// `discrete()`.
     #[func(virtual, gd_self)]
     fn action_space(_this: Gd<Self>) -> Variant {
         Variant::nil()
     }
 
-    /// Required. Returns what the agent knows now: an Array, a packed array, or a Dictionary of
+    /// Required without a sensor. Returns what the agent knows now: an Array, a packed array, or a Dictionary of
     /// named parts. Elements may be floats, ints, bools, vectors, Quaternions, Colors and arrays
     /// of these. The size must never change. Knack scales the values, so use the game's own units.
     #[func(virtual, gd_self)]
@@ -109,7 +112,7 @@ impl RLAgent {
         Variant::nil()
     }
 
-    /// Required. Carries out a decision. `action` has each name of `_action_space()`: a
+    /// Required with `_action_space()`. Carries out a decision. `action` has each name of `_action_space()`: a
     /// PackedFloat32Array with values from -1 to 1 if it is continuous, an int if it is discrete.
     #[func(virtual, gd_self)]
     fn act(_this: Gd<Self>, action: VarDictionary) {
@@ -137,13 +140,13 @@ impl RLAgent {
 
     /// For `_action_space()`: an action of `size` numbers, each from -1 to 1.
     #[func]
-    fn continuous(size: i64) -> VarDictionary {
+    pub fn continuous(size: i64) -> VarDictionary {
         vdict! { "action_type" => "continuous", "size" => size }
     }
 
     /// For `_action_space()`: a choice of one among `size`, counted from 0.
     #[func]
-    fn discrete(size: i64) -> VarDictionary {
+    pub fn discrete(size: i64) -> VarDictionary {
         vdict! { "action_type" => "discrete", "size" => size }
     }
 
@@ -208,6 +211,10 @@ impl INode for RLAgent {
     // A script replaces `enter_tree` and `exit_tree`, but not notifications.
     fn on_notification(&mut self, what: NodeNotification) {
         match what {
+            NodeNotification::CHILD_ORDER_CHANGED | NodeNotification::EDITOR_PRE_SAVE => {
+                refresh(self.to_gd().upcast(), false)
+            }
+            _ if godot::init::is_editor_hint() => {}
             NodeNotification::ENTER_TREE if is_main_thread() => {
                 // Back within the same tick, it was only given a new parent: leave it where it is.
                 let moved = self.left_tree_at == Some(Engine::singleton().get_physics_frames());
@@ -228,6 +235,15 @@ impl INode for RLAgent {
             }
             _ => {}
         }
+    }
+
+    fn on_set(&mut self, _property: StringName, _value: Variant) -> bool {
+        refresh(self.to_gd().upcast(), false);
+        false
+    }
+
+    fn get_configuration_warnings(&self) -> PackedStringArray {
+        super::warnings::of(&self.base(), &self.wiring())
     }
 }
 

@@ -15,6 +15,7 @@ use knack_core::policy::{self, Policy};
 use knack_core::preferences::{self, RewardModel, judges::Temper};
 use knack_core::run::RunFolder;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -68,11 +69,12 @@ pub struct Policies {
 }
 
 impl Policies {
-    pub fn is_empty(&self) -> bool {
-        self.run.is_none() && self.policy.is_empty()
+    pub fn load(&self) -> Result<Vec<GivenPolicy>> {
+        self.load_with(RunFolder::best_policy)
     }
 
-    pub fn load(&self) -> Result<Vec<GivenPolicy>> {
+    /// `file` chooses among a run's policies of one behaviour.
+    pub fn load_with(&self, file: fn(&RunFolder, &str) -> PathBuf) -> Result<Vec<GivenPolicy>> {
         let mut given = Vec::new();
         if let Some(run) = &self.run {
             let folder = RunFolder::new(paths::from_caller(run));
@@ -80,6 +82,12 @@ impl Policies {
                 let policy = load_policy(&path.to_string_lossy())?;
                 // A copy that someone keeps beside it is not part of the run.
                 if path == folder.best_policy(&policy.behavior) {
+                    let chosen = file(&folder, &policy.behavior);
+                    let policy = if chosen == path {
+                        policy
+                    } else {
+                        load_policy(&chosen.to_string_lossy())?
+                    };
                     given.push(GivenPolicy { is_from_run: true, ..policy });
                 }
             }

@@ -3,6 +3,7 @@
 mod arguments;
 mod jobs;
 mod progress;
+mod status;
 mod watchdog;
 
 use crate::director::{self, Summary};

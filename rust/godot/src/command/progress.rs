@@ -12,7 +12,7 @@ pub struct ProgressLine {
     shown_at: Instant,
     /// The run's steps at that time.
     steps: Option<u64>,
-    steps_per_second: f64,
+    pub steps_per_second: f64,
     line: String,
     width: usize,
     /// Printing can call a script's logger, so it waits for [`Self::flush`].

@@ -41,7 +41,7 @@ pub fn with<T>(use_director: impl FnOnce(&mut Director) -> T) -> T {
 pub enum Event {
     Warning(String),
     Error(String),
-    Progress(Status),
+    Progress(Box<Status>),
     Stopped(Summary),
 }
 
@@ -61,6 +61,8 @@ pub struct Director {
     events: Vec<Event>,
     /// Sixteen copies of one agent have one fault between them.
     told: HashSet<String>,
+    /// Those of the present or the last run.
+    warnings: Vec<String>,
     is_shut_down: bool,
 }
 
@@ -69,6 +71,7 @@ impl Director {
         self.runs_started += 1;
         self.epoch += 1;
         self.told.clear();
+        self.warnings.clear();
         Ok(&self.training.insert(Training::new(self.runs_started, Run::open(options)?)).run)
     }
 
@@ -180,8 +183,13 @@ impl Director {
 
     pub fn warn(&mut self, node: Option<&str>, text: String) {
         if let Some(message) = self.first_telling(node, text) {
+            self.warnings.push(message.clone());
             self.events.push(Event::Warning(message));
         }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     fn first_telling(&mut self, node: Option<&str>, text: String) -> Option<String> {
@@ -205,7 +213,7 @@ impl Director {
     pub fn after_tick(&mut self) {
         let Some(Training { run, .. }) = &mut self.training else { return };
         for lane in run.poll() {
-            self.events.push(Event::Progress(run.lanes()[lane].status.clone()));
+            self.events.push(Event::Progress(Box::new(run.lanes()[lane].status.clone())));
         }
         let problem = run.lanes().iter().find_map(|lane| lane.groups.as_ref()?.problem());
         // In lockstep the run must end at the same tick every time.

@@ -1,5 +1,6 @@
 //! `HerGoalEnv` as scripts and the inspector see it.
 
+use crate::attached::{Link, is_spatial};
 use godot::prelude::*;
 
 /// Teaches an agent to reach any goal, with no reward to write.
@@ -22,20 +23,20 @@ use godot::prelude::*;
 /// replays a miss as a success for the goal that it did reach. The agent's `end_episode(false)` is
 /// a failure. The goal may change at any time.
 #[derive(GodotClass)]
-#[class(init, base = Node)]
+#[class(init, tool, base = Node)]
 pub struct HerGoalEnv {
     /// The Node2D or Node3D that is to get to the goal. `_achieved_goal()` wins over it.
     #[export]
-    pub(super) achieved_goal_node: Option<Gd<Node>>,
+    pub(super) achieved_goal_node: Link,
 
     /// The Node2D or Node3D that marks the goal. `_desired_goal()` wins over it.
     #[export]
-    pub(super) desired_goal_node: Option<Gd<Node>>,
+    pub(super) desired_goal_node: Link,
 
     /// The node in whose frame their positions are taken, so that every copy of an arena has the
     /// same goals. If empty, it is their nearest common ancestor.
     #[export]
-    pub(super) goal_arena: Option<Gd<Node>>,
+    pub(super) goal_arena: Link,
 
     /// The goal is reached at this distance or less, in the goal's own units.
     #[export(range = (0.0, 100.0, 0.001, or_greater, exp))]
@@ -100,5 +101,26 @@ impl HerGoalEnv {
     ) -> bool {
         drop((achieved, desired));
         false
+    }
+}
+
+attached_node!(HerGoalEnv);
+
+/// The hook and the property, for the achieved goal and the desired one.
+pub(super) const NAMES: [(&str, &str); 2] =
+    [("_achieved_goal", "achieved_goal_node"), ("_desired_goal", "desired_goal_node")];
+
+impl HerGoalEnv {
+    fn problems(&self) -> Vec<String> {
+        let sides = NAMES.into_iter().zip([self.achieved_goal_node, self.desired_goal_node]);
+        let unknown = sides.filter(|((hook, _), node)| {
+            !self.base().has_method(*hook) && !node.in_tree().is_some_and(|node| is_spatial(&node))
+        });
+        let unknown = unknown.map(|((hook, property), _)| {
+            format!("Pick a Node2D or a Node3D as {property}, or write {hook}().")
+        });
+        let is_exact = (self.tolerance <= 0.0 && !self.base().has_method("_is_goal_reached"))
+            .then(|| "A tolerance of 0 is never met; raise it.".to_owned());
+        unknown.chain(is_exact).collect()
     }
 }

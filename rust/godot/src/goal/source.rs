@@ -1,6 +1,7 @@
 //! Reads the goals and the rule from an agent's `HerGoalEnv`.
 
 use super::HerGoalEnv;
+use super::node::NAMES;
 use crate::agent::numbers;
 use crate::script_errors::call_hook;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -15,9 +16,6 @@ pub struct GoalSource {
     hooks: [Option<StringName>; 2],
     is_reached: Option<StringName>,
 }
-
-const NAMES: [(&str, &str); 2] =
-    [("_achieved_goal", "achieved_goal_node"), ("_desired_goal", "desired_goal_node")];
 
 impl GoalSource {
     pub fn of(agent: &Gd<Node>) -> Result<Option<Self>> {
@@ -67,8 +65,9 @@ impl GoalSource {
         let (hook, property) = NAMES[side];
         let [node, other, arena] = {
             let own = self.node.bind();
-            let nodes = [&own.achieved_goal_node, &own.desired_goal_node];
-            [nodes[side], nodes[1 - side], &own.goal_arena].map(|node| node.as_ref().map(present))
+            let nodes = [own.achieved_goal_node, own.desired_goal_node];
+            [nodes[side], nodes[1 - side], own.goal_arena]
+                .map(|link| link.0.map(|_| link.in_tree()))
         };
         let gone =
             |property| format!("{property} was freed or has left the tree; assign another first");
@@ -118,11 +117,6 @@ impl GoalSource {
             |answer: &Variant| answer.try_to().map_err(|_| anyhow!("it must return true or false"));
         self.using(|| call_hook(&self.node.clone().upcast(), hook, &goals, read))
     }
-}
-
-/// Even cloning a freed node would panic.
-fn present(node: &Gd<Node>) -> Option<Gd<Node>> {
-    (node.is_instance_valid() && node.is_inside_tree()).then(|| node.clone())
 }
 
 /// An arena with no transform of its own has that of the nearest ancestor with one.

@@ -5,9 +5,9 @@ use crate::coordinator;
 use godot::prelude::*;
 
 fn ancestry(node: Gd<Node>) -> impl Iterator<Item = Gd<Node>> {
-    // The root window is no part of any scene.
+    // A viewport, be it the root window or that of a tiler's copy, is no part of the scene in it.
     std::iter::successors(Some(node), |node| node.get_parent())
-        .filter(|node| node.get_parent().is_some())
+        .take_while(|node| !node.is_class("Viewport"))
 }
 
 pub fn nearest_agent(recorder: Gd<Node>) -> Option<Gd<RLAgent>> {

@@ -7,6 +7,7 @@ mod journal;
 mod node;
 mod tape;
 
+pub use arena::nearest_agent;
 pub use desk::Order;
 pub use journal::{Entry, Journal};
 

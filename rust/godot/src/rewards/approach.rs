@@ -1,9 +1,9 @@
 //! `KnackApproachReward`.
 
 use super::Part;
-use super::link::Link;
-use super::member::{body_of, channel_named, not_finite};
+use super::member::{channel_named, not_finite};
 use crate::agent::Agent;
+use crate::attached::{Link, body_of};
 use anyhow::Result;
 use godot::prelude::*;
 use knack_core::channels::{Channel, Kind};

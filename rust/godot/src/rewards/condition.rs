@@ -1,6 +1,6 @@
 //! A line of Godot's expression language that reads the game's state.
 
-use super::link::Link;
+use crate::attached::Link;
 use anyhow::{Result, anyhow, ensure};
 use godot::classes::Expression;
 use godot::global::Error;

@@ -1,8 +1,8 @@
 //! The three nodes that pay when something happens in the game.
 
-use super::link::Link;
 use super::listener::{Listener, Manner, Terms, Watching};
 use super::member::channel_named;
+use crate::attached::Link;
 use godot::prelude::*;
 use godot::register::info::PropertyInfo;
 use knack_core::channels::Kind;

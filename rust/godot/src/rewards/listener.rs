@@ -2,13 +2,13 @@
 
 use super::Part;
 use super::condition::Condition;
-use super::link::Link;
-use super::member::{agent_of, body_of, not_finite};
+use super::member::{agent_of, not_finite};
 use crate::agent::Agent;
+use crate::attached::{Link, body_of, suggest};
 use anyhow::Result;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
-use godot::register::info::{PropertyHint, PropertyInfo};
+use godot::register::info::PropertyInfo;
 use knack_core::channels::Channel;
 use knack_core::names;
 use knack_core::rollout::Outcome;
@@ -62,8 +62,7 @@ impl Terms {
         if property.property_name == "signal_name"
             && let Some(source) = self.source.in_tree()
         {
-            property.hint_info.hint = PropertyHint::ENUM_SUGGESTION;
-            property.hint_info.hint_string = GString::from(&signals_of(&source).join(","));
+            suggest(property, &signals_of(&source));
         }
     }
 }

@@ -1,7 +1,8 @@
-//! What all reward nodes share: finding their agent, joining it, and configuration warnings.
+//! What all reward nodes share: joining their agent, and naming their channel.
 
 use super::Part;
 use crate::agent::{Agent, RLAgent};
+use crate::attached::{NO_AGENT, agent_node, part_name};
 use anyhow::{Context, Result, bail};
 use godot::prelude::*;
 use knack_core::channels::{Channel, Kind};
@@ -12,36 +13,19 @@ use std::rc::Rc;
 /// `fn problems(&self) -> Vec<String>`; `$more` goes into its `INode`.
 macro_rules! reward_node {
     ($class:ident $(, $($more:tt)*)?) => {
-        #[godot_api]
-        impl INode for $class {
-            fn on_notification(&mut self, what: godot::classes::notify::NodeNotification) {
-                use $crate::rewards::member;
-                use godot::classes::notify::NodeNotification::{ENTER_TREE, EXIT_TREE};
-                match what {
-                    ENTER_TREE if !godot::init::is_editor_hint() => {
-                        member::join(self.to_gd().upcast(), Self::part(self.to_gd()))
-                    }
-                    EXIT_TREE if !godot::init::is_editor_hint() => {
-                        member::leave(&self.to_gd().upcast())
-                    }
-                    _ if what == godot::classes::notify::NodeNotification::EDITOR_PRE_SAVE => {
-                        member::refresh(self.to_gd().upcast(), false)
-                    }
-                    _ => {}
+        attached_node!(
+            $class,
+            |this, what| match what {
+                godot::classes::notify::NodeNotification::ENTER_TREE => {
+                    $crate::rewards::member::join(this.to_gd().upcast(), Self::part(this.to_gd()))
                 }
+                godot::classes::notify::NodeNotification::EXIT_TREE => {
+                    $crate::rewards::member::leave(&this.to_gd().upcast())
+                }
+                _ => {}
             }
-
-            fn on_set(&mut self, property: StringName, _value: Variant) -> bool {
-                $crate::rewards::member::refresh(self.to_gd().upcast(), property == "source");
-                false
-            }
-
-            fn get_configuration_warnings(&self) -> PackedStringArray {
-                $crate::rewards::member::warnings(&self.base(), self.problems())
-            }
-
-            $($($more)*)?
-        }
+            $(, $($more)*)?
+        );
     };
 }
 
@@ -82,30 +66,13 @@ impl Member {
     }
 }
 
-fn ancestors(node: &Gd<Node>) -> impl Iterator<Item = Gd<Node>> + use<> {
-    std::iter::successors(node.get_parent(), |node| node.get_parent())
-}
-
-fn agent_node(node: &Gd<Node>) -> Option<Gd<Node>> {
-    ancestors(node).find(|above| above.is_class("RLAgent"))
-}
-
 pub fn agent_of(node: &Gd<Node>) -> Option<Rc<Agent>> {
     agent_node(node)?.try_cast::<RLAgent>().ok()?.bind().agent()
 }
 
-/// The nearest 2D or 3D node above the agent.
-pub fn body_of(node: &Gd<Node>) -> Option<Gd<Node>> {
-    ancestors(&agent_node(node)?).find(|above| above.is_class("Node2D") || above.is_class("Node3D"))
-}
-
 /// The channel's own name, or else the node's.
 pub fn channel_named(given: &GString, node: &Gd<Node>, kind: Kind) -> Channel {
-    let name = if given.is_empty() {
-        GString::from(&node.get_name()).to_snake_case()
-    } else {
-        given.clone()
-    };
+    let name = if given.is_empty() { part_name(node) } else { given.clone() };
     Channel::new(name.to_string(), kind)
 }
 
@@ -117,8 +84,6 @@ pub fn not_finite(property: &str, value: f64, channel: &Channel) -> Option<Strin
         )
     })
 }
-
-const NO_AGENT: &str = "It pays nobody here; put it under an RLAgent.";
 
 pub fn join(node: Gd<Node>, part: impl Part + 'static) {
     if !crate::is_main_thread() {
@@ -136,19 +101,4 @@ pub fn leave(node: &Gd<Node>) {
     if let Some(agent) = crate::is_main_thread().then(|| agent_of(node)).flatten() {
         agent.dismiss(node.instance_id());
     }
-}
-
-/// Deferred, since the node is bound now and its property not yet set.
-pub fn refresh(mut node: Gd<Node>, has_new_signals: bool) {
-    if godot::init::is_editor_hint() && node.is_inside_tree() {
-        node.call_deferred("update_configuration_warnings", &[]);
-        if has_new_signals {
-            node.call_deferred("notify_property_list_changed", &[]);
-        }
-    }
-}
-
-pub fn warnings(node: &Gd<Node>, problems: Vec<String>) -> PackedStringArray {
-    let no_agent = agent_node(node).is_none().then(|| NO_AGENT.to_owned());
-    no_agent.iter().chain(&problems).map(GString::from).collect()
 }

@@ -8,7 +8,6 @@ mod approach;
 mod channel;
 mod condition;
 mod events;
-mod link;
 mod listener;
 mod verifier;
 

@@ -2,9 +2,9 @@
 
 use super::Part;
 use super::condition::Condition;
-use super::link::Link;
-use super::member::{body_of, channel_named, not_finite};
+use super::member::{channel_named, not_finite};
 use crate::agent::Agent;
+use crate::attached::{Link, body_of};
 use crate::script_errors::call_hook;
 use anyhow::{Result, anyhow};
 use godot::prelude::*;

@@ -1,4 +1,4 @@
-//! `eval` and `play`.
+//! `eval`.
 
 use super::{Job, Report, Step};
 use crate::command::arguments::{Policies, seed_parser};
@@ -88,26 +88,4 @@ fn report(tally: &Evaluation) -> Report {
     let mut json = json!(tally.score());
     json["behaviors"] = json!(by_behavior);
     Report { text: by_behavior.iter().map(describe).collect::<Vec<_>>().join("\n"), json }
-}
-
-pub struct Play;
-
-impl Play {
-    pub fn start(policies: &Policies) -> Result<Self> {
-        if !policies.is_empty() {
-            let evaluating = Evaluating::uncounted(policies.load()?);
-            director::with(|director| director.start_evaluating(evaluating));
-        }
-        Ok(Self)
-    }
-}
-
-impl Job for Play {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        Ok(Step::Waiting)
-    }
-
-    fn cut_short(&mut self) -> Result<Report> {
-        Ok(Report { text: String::new(), json: json!({}) })
-    }
 }

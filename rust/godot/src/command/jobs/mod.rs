@@ -5,6 +5,7 @@ mod compare;
 mod eval;
 mod imitate;
 mod label;
+mod play;
 mod probe;
 mod record;
 mod rounds;
@@ -43,7 +44,7 @@ enum Command {
     /// Look for flaws in the reward before training: idle, random and trained play, and a short optimisation
     Audit(audit::Arguments),
     /// Play the scene with the given policies until it is closed
-    Play(super::arguments::Policies),
+    Play(play::Arguments),
     /// Record clips of the scene's agents into a library
     Record(record::Arguments),
     /// Teach a policy a taste: record, ask for labels, fit a reward model, fine-tune, repeat
@@ -104,7 +105,7 @@ impl CommandLine {
             Command::Train(arguments) => Box::new(arguments.start(interrupted)?),
             Command::Eval(arguments) => Box::new(arguments.start()?),
             Command::Audit(arguments) => Box::new(arguments.start(interrupted)?),
-            Command::Play(policies) => Box::new(eval::Play::start(&policies)?),
+            Command::Play(arguments) => Box::new(arguments.start()?),
             Command::Record(arguments) => Box::new(arguments.start()?),
             Command::Tune(arguments) => Box::new(arguments.start(interrupted)?),
             Command::Label(arguments) => Box::new(arguments.start()?),

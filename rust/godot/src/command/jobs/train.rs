@@ -5,6 +5,7 @@ use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
 use crate::command::progress::{ProgressLine, brief, duration, grouped};
+use crate::command::status::{StatusFile, joined};
 use crate::director::{self, Summary};
 use crate::{paths, recording};
 use anyhow::{Result, ensure};
@@ -12,10 +13,12 @@ use clap::Args;
 use knack_core::config::Config;
 use knack_core::library::Library;
 use knack_core::random::generator;
+use knack_core::run::RunFolder;
 use knack_core::settings::Settings;
 use knack_learn::run::{Origin, RunOptions, StopReason};
+use knack_learn::trainer::Status;
 use rand::RngExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -61,6 +64,8 @@ pub struct Train {
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
     warnings_shown: HashSet<String>,
+    /// `None` within `tune`, which writes its own.
+    status_file: Option<StatusFile>,
 }
 
 impl Arguments {
@@ -87,13 +92,15 @@ impl Arguments {
             defaults,
         };
 
+        let folder = run_folder(self.run.as_deref(), &paths::scene_name(), self.resume);
         let (mut train, seed) = Train::start(RunOptions {
-            folder: run_folder(self.run.as_deref(), &paths::scene_name(), self.resume),
+            folder: folder.clone(),
             resume: self.resume,
             lockstep: !self.live,
             config,
             interrupted,
         })?;
+        train.status_file = Some(StatusFile::new(folder, "train"));
         if origin.policy.is_some()
             || origin.reward_model.is_some()
             || origin.demonstrations.is_some()
@@ -129,6 +136,7 @@ impl Train {
                 orders_read_at: now,
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
+                status_file: None,
             },
             seed,
         ))
@@ -174,6 +182,17 @@ impl Job for Train {
             if !training.is_paused {
                 line.show_training(&training.run);
             }
+            if let Some(file) = self.status_file.as_mut().filter(|file| file.is_due()) {
+                let run = &training.run;
+                file.try_write(&json!({
+                    "state": "training",
+                    "steps": run.steps(),
+                    "step_limit": run.step_limit(),
+                    "steps_per_second": line.steps_per_second,
+                    "behaviors": behaviors(run.lanes().iter().map(|lane| &lane.status), run.folder()),
+                    "notes": director.warnings(),
+                }));
+            }
             if training.is_paused { Step::Waiting } else { Step::Working(training.run.steps()) }
         }))
     }
@@ -195,7 +214,6 @@ impl Job for Train {
             grouped(summary.steps()),
             duration(seconds)
         )];
-        let mut behaviors = serde_json::Map::new();
         for status in &summary.statuses {
             let name = &status.policy.behavior.name;
             let best = summary.folder.best_policy(name);
@@ -207,16 +225,28 @@ impl Job for Train {
             lines.extend(
                 status.warnings.iter().chain(&status.advice).map(|warning| format!("  {warning}")),
             );
-            behaviors.insert(
-                name.clone(),
-                json!({"steps": status.counters.steps, "recent": status.score, "warnings": status.warnings, "advice": status.advice}),
-            );
         }
         if summary.reason == StopReason::Requested {
             lines.push("Add --resume to go on.".into());
         }
         let (reason, run) = (summary.reason.name(), summary.folder.path().to_string_lossy());
+        let behaviors = behaviors(summary.statuses.iter(), &summary.folder);
         let json = json!({"reason": reason, "steps": summary.steps(), "seconds": seconds, "run": run, "behaviors": behaviors});
+        if let Some(file) = &mut self.status_file {
+            let notes = director::with(|director| json!(director.warnings()));
+            file.try_write(&joined(json!({"state": "done", "notes": notes}), &json));
+        }
         Ok(Some(Report { text: lines.join("\n"), json }))
     }
+}
+
+fn behaviors<'a>(statuses: impl Iterator<Item = &'a Status>, folder: &RunFolder) -> Value {
+    let describe = |Status { policy, counters, score, warnings, advice, .. }: &Status| {
+        let name = &policy.behavior.name;
+        let best = folder.best_policy(name);
+        let best = best.to_string_lossy();
+        let about = json!({"steps": counters.steps, "recent": score, "warnings": warnings, "advice": advice, "policy": best});
+        (name.clone(), about)
+    };
+    Value::Object(statuses.map(describe).collect())
 }

@@ -7,6 +7,7 @@ use super::train::Train;
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, Changes, Clips, Judging, run_folder, scene_behavior};
+use crate::command::status::{StatusFile, joined};
 use crate::director::{self, Summary};
 use crate::recording::Order;
 use crate::{coordinator, paths};
@@ -14,17 +15,14 @@ use anyhow::Result;
 use clap::Args;
 use cycle::Cycle;
 use knack_core::config::Config;
+use knack_core::preferences::Proportion;
 use knack_core::run::RunFolder;
-use knack_core::{files, preferences::Proportion};
 use knack_learn::run::{Origin, RunOptions, roll_back};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
 
 const DEFAULT_STEPS: u64 = 200_000;
-const STATUS_VERSION: u32 = 1;
-const STATUS_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -60,13 +58,12 @@ pub struct Tune {
     arguments: Arguments,
     train: Train,
     folder: RunFolder,
-    scene: Option<String>,
     seed: u64,
     /// Known once the scene has agents.
     behavior: Option<String>,
     /// Present once they have observed.
     cycle: Option<Cycle>,
-    status_written_at: Instant,
+    status_file: StatusFile,
 }
 
 impl Arguments {
@@ -90,16 +87,14 @@ impl Arguments {
             interrupted,
         })?;
         director::with(|director| director.set_paused(true));
-        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
         Ok(Tune {
             arguments: self,
             train,
+            status_file: StatusFile::new(folder.clone(), "tune"),
             folder,
-            scene: scene.map(|scene| scene.get_scene_file_path().to_string()),
             seed,
             behavior: None,
             cycle: None,
-            status_written_at: Instant::now(),
         })
     }
 }
@@ -164,10 +159,8 @@ impl Tune {
             cycle.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
         let snapshot = |steps| json!({"steps": steps, "policy": self.folder.snapshot(steps).last_policy(behavior).to_string_lossy()});
         json!({
-            "version": STATUS_VERSION,
             "state": state,
             "message": message,
-            "scene": self.scene,
             "behavior": behavior,
             "labels": cycle.labels,
             "wanted_labels": cycle.settings.labels,
@@ -181,13 +174,6 @@ impl Tune {
             "policy": self.folder.last_policy(behavior).to_string_lossy(),
             "snapshots": self.folder.snapshots().into_iter().map(snapshot).collect::<Vec<_>>(),
         })
-    }
-
-    fn write_status(&self, status: &Value) -> Result<()> {
-        files::write_atomically(
-            &self.folder.path().join("status.json"),
-            status.to_string().as_bytes(),
-        )
     }
 }
 
@@ -205,13 +191,10 @@ impl Job for Tune {
             cycle.ask_no_more();
         }
         let step = cycle.tick(line)?;
-        if let Some(cycle) =
-            self.cycle.as_ref().filter(|_| self.status_written_at.elapsed() >= STATUS_EVERY)
-        {
+        if let Some(cycle) = self.cycle.as_ref().filter(|_| self.status_file.is_due()) {
             let (state, message) = cycle.state();
-            // A reader may hold the file open; the next write will do.
-            let _ = self.write_status(&self.status(cycle, state, &message));
-            self.status_written_at = Instant::now();
+            let status = self.status(cycle, state, &message);
+            self.status_file.try_write(&status);
         }
         Ok(step)
     }
@@ -222,12 +205,8 @@ impl Job for Tune {
             let mut status =
                 self.status(cycle, "done", report.text.lines().next().unwrap_or_default());
             status["reason"] = summary.reason.name().into();
-            self.write_status(&status)?;
-            report
-                .json
-                .as_object_mut()
-                .into_iter()
-                .for_each(|json| json.extend(status.as_object().cloned().unwrap_or_default()));
+            self.status_file.write(&status)?;
+            report.json = joined(report.json.take(), &status);
         }
         Ok(report)
     }

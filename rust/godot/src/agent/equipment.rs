@@ -1,0 +1,163 @@
+//! The sensors, actions and resets under an agent, which stand in for its script's hooks or join them.
+
+use crate::attached::{nodes_of, part_name};
+use crate::controls::{Binding, KnackAction, KnackReset};
+use crate::sensors::{Sensor, as_sensor};
+use anyhow::{Context, Result, bail, ensure};
+use godot::prelude::*;
+use knack_core::space::{ActionKind, UNNAMED_PART};
+
+/// One of the nodes, with what it takes to name it after it is freed.
+struct Fitted<T> {
+    id: InstanceId,
+    key: Variant,
+    label: String,
+    part: T,
+}
+
+impl<T> Fitted<T> {
+    fn new(node: &Gd<Node>, part: T, problems: Vec<String>) -> Result<Self> {
+        let label = format!("its {} \"{}\"", node.get_class(), node.get_name());
+        if let Some(problem) = problems.first() {
+            bail!("{label}: {problem}");
+        }
+        Ok(Self { id: node.instance_id(), key: part_name(node).to_variant(), label, part })
+    }
+
+    fn using<R>(&self, act: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        let label = &self.label;
+        ensure!(self.id.lookup_validity(), "{label} was freed; keep it for as long as its agent");
+        act(&self.part).with_context(|| label.clone())
+    }
+
+    fn add_to(&self, parts: &mut VarDictionary, value: &Variant) -> Result<()> {
+        let Self { key, label, .. } = self;
+        ensure!(!parts.contains_key(key), "{label}: the name \"{key}\" is taken; rename the node");
+        parts.set(key, value);
+        Ok(())
+    }
+}
+
+impl Fitted<Gd<KnackAction>> {
+    fn with_binding<R>(&self, act: impl FnOnce(Binding) -> Result<R>) -> Result<R> {
+        self.using(|node| {
+            let binding = node.bind().binding();
+            act(binding)
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Equipment {
+    sensors: Vec<Fitted<Box<dyn Sensor>>>,
+    actions: Vec<Fitted<Gd<KnackAction>>>,
+    resets: Vec<Fitted<Gd<KnackReset>>>,
+    /// Whether a person can play through them.
+    pub has_inputs: bool,
+}
+
+impl Equipment {
+    pub fn of(agent: &Gd<Node>) -> Result<Self> {
+        let mut all = Self::default();
+        for node in nodes_of(agent) {
+            if let Some(sensor) = as_sensor(&node) {
+                let problems = sensor.problems();
+                all.sensors.push(Fitted::new(&node, sensor, problems)?);
+            } else if let Ok(action) = node.clone().try_cast::<KnackAction>() {
+                all.has_inputs |= action.bind().binding().has_inputs();
+                all.actions.push(Fitted::new(&node, action.clone(), action.bind().problems())?);
+            } else if let Ok(reset) = node.clone().try_cast::<KnackReset>() {
+                all.resets.push(Fitted::new(&node, reset.clone(), reset.bind().problems())?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn can_sense(&self) -> bool {
+        !self.sensors.is_empty()
+    }
+
+    pub fn can_act(&self) -> bool {
+        !self.actions.is_empty()
+    }
+
+    pub fn can_reset(&self) -> bool {
+        !self.resets.is_empty()
+    }
+
+    /// What `_observe` gave, with a part for each sensor.
+    pub fn complete_observation(&self, scripted: &Variant) -> Result<Variant> {
+        if self.sensors.is_empty() {
+            return Ok(scripted.clone());
+        }
+        let mut parts = copy_of(scripted).unwrap_or_else(|| vdict! { UNNAMED_PART => scripted });
+        let mut values = Vec::new();
+        for sensor in &self.sensors {
+            values.clear();
+            sensor.using(|sensor| sensor.sense(&mut values))?;
+            sensor.add_to(&mut parts, &PackedFloat32Array::from(&values[..]).to_variant())?;
+        }
+        Ok(parts.to_variant())
+    }
+
+    pub fn complete_action_space(&self, scripted: &Variant) -> Result<Variant> {
+        self.complete_actions(scripted, |binding| match binding.kind {
+            ActionKind::Continuous(size) => super::RLAgent::continuous(size as i64).to_variant(),
+            ActionKind::Discrete(size) => super::RLAgent::discrete(size as i64).to_variant(),
+        })
+    }
+
+    /// A script's own answer for a node's action wins over the person's.
+    pub fn complete_manual_action(&self, scripted: &Variant) -> Result<Variant> {
+        let Some(own) = copy_of(scripted).filter(|_| self.can_act()) else {
+            return Ok(scripted.clone());
+        };
+        let mut all: VarDictionary =
+            self.complete_actions(&VarDictionary::new().to_variant(), |it| it.by_hand())?.to();
+        all.extend_dictionary(&own, true);
+        Ok(all.to_variant())
+    }
+
+    fn complete_actions(
+        &self,
+        scripted: &Variant,
+        value: fn(Binding) -> Variant,
+    ) -> Result<Variant> {
+        let Some(mut parts) = copy_of(scripted) else { return Ok(scripted.clone()) };
+        for action in &self.actions {
+            action.add_to(&mut parts, &action.with_binding(|binding| Ok(value(binding)))?)?;
+        }
+        Ok(parts.to_variant())
+    }
+
+    pub fn act(&self, decided: &VarDictionary, is_manual: bool) -> Result<()> {
+        self.actions.iter().try_for_each(|action| {
+            action.with_binding(|binding| binding.carry_out(&decided.at(&action.key), is_manual))
+        })
+    }
+
+    pub fn reset(&self) -> Result<()> {
+        for action in &self.actions {
+            action.with_binding(|binding| binding.rest())?;
+        }
+        for reset in &self.resets {
+            reset.using(KnackReset::put_back)?;
+        }
+        let forget = |sensor: &Fitted<Box<dyn Sensor>>| {
+            sensor.using(|sensor| {
+                sensor.forget();
+                Ok(())
+            })
+        };
+        self.sensors.iter().try_for_each(forget)
+    }
+}
+
+/// Untyped, whatever the script typed its Dictionary as.
+fn copy_of(value: &Variant) -> Option<VarDictionary> {
+    let mut copy = VarDictionary::new();
+    for (key, value) in value.try_to::<AnyDictionary>().ok()?.iter_shared() {
+        copy.set(&key, &value);
+    }
+    Some(copy)
+}

@@ -1,0 +1,88 @@
+//! `play`.
+
+use super::{Job, Report, Step};
+use crate::command::ProgressLine;
+use crate::command::arguments::Policies;
+use crate::director::{self, Evaluating, GivenPolicy};
+use crate::overlay::KnackOverlay;
+use anyhow::Result;
+use clap::Args;
+use godot::classes::node::InternalMode;
+use godot::prelude::*;
+use knack_core::run::RunFolder;
+use serde_json::json;
+use std::time::{Duration, Instant};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    policies: Policies,
+    /// Play the run's latest policies, and take up newer ones as it saves them
+    #[arg(long, requires = "run")]
+    follow: bool,
+    /// Show what an agent sees, does and earns; F3 hides it
+    #[arg(long)]
+    overlay: bool,
+}
+
+pub struct Play {
+    arguments: Arguments,
+    /// Of the policies in play.
+    steps: Vec<u64>,
+    looked_at: Instant,
+}
+
+impl Arguments {
+    pub fn start(self) -> Result<Play> {
+        let mut play = Play { arguments: self, steps: Vec::new(), looked_at: Instant::now() };
+        play.take_up(play.load()?);
+        Ok(play)
+    }
+}
+
+impl Play {
+    fn load(&self) -> Result<Vec<GivenPolicy>> {
+        let Arguments { policies, follow, .. } = &self.arguments;
+        policies.load_with(if *follow { RunFolder::last_policy } else { RunFolder::best_policy })
+    }
+
+    fn take_up(&mut self, policies: Vec<GivenPolicy>) {
+        let steps: Vec<_> = policies.iter().map(|given| given.policy.steps).collect();
+        if steps != self.steps {
+            self.steps = steps;
+            director::with(|director| director.start_evaluating(Evaluating::uncounted(policies)));
+        }
+    }
+}
+
+impl Job for Play {
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        if std::mem::take(&mut self.arguments.overlay) {
+            add_overlay();
+        }
+        if self.arguments.follow && self.looked_at.elapsed() >= LOOK_EVERY {
+            self.looked_at = Instant::now();
+            // The run may be replacing its files just now.
+            if let Ok(policies) = self.load() {
+                self.take_up(policies);
+            }
+            let steps: u64 = self.steps.iter().sum();
+            line.show_when_changed(format!("Playing the policy of step {steps}"));
+        }
+        Ok(Step::Waiting)
+    }
+
+    fn cut_short(&mut self) -> Result<Report> {
+        Ok(Report { text: String::new(), json: json!({}) })
+    }
+}
+
+fn add_overlay() {
+    if let Some(mut scene) = crate::scene_tree().and_then(|tree| tree.get_current_scene())
+        && scene.find_children_ex("*").type_("KnackOverlay").done().is_empty()
+    {
+        scene.add_child_ex(&KnackOverlay::new_alloc()).internal(InternalMode::BACK).done();
+    }
+}

@@ -1,0 +1,48 @@
+//! `status.json`, through which the editor's panel follows a run.
+
+use anyhow::Result;
+use knack_core::files;
+use knack_core::run::RunFolder;
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
+
+const VERSION: u32 = 1;
+const EVERY: Duration = Duration::from_millis(500);
+
+pub struct StatusFile {
+    folder: RunFolder,
+    /// What every status starts with.
+    head: Value,
+    written_at: Option<Instant>,
+}
+
+impl StatusFile {
+    pub fn new(folder: RunFolder, command: &str) -> Self {
+        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+        let scene = scene.map(|scene| scene.get_scene_file_path().to_string());
+        let head = json!({"version": VERSION, "command": command, "scene": scene, "pid": std::process::id()});
+        Self { folder, head, written_at: None }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.written_at.is_none_or(|time| time.elapsed() >= EVERY)
+    }
+
+    /// A reader may hold the file open; the next write will do.
+    pub fn try_write(&mut self, status: &Value) {
+        let _ = self.write(status);
+    }
+
+    pub fn write(&mut self, status: &Value) -> Result<()> {
+        self.written_at = Some(Instant::now());
+        let whole = joined(self.head.clone(), status).to_string();
+        files::write_atomically(&self.folder.path().join("status.json"), whole.as_bytes())
+    }
+}
+
+pub fn joined(mut object: Value, more: &Value) -> Value {
+    if let Some((object, more)) = object.as_object_mut().zip(more.as_object()) {
+        object.extend(more.clone());
+    }
+    object
+}

@@ -1,0 +1,238 @@
+//! `KnackAction`.
+
+use super::input_map;
+use crate::attached::{Link, has_property, picked_or_body, property_names, suggest};
+use crate::script_errors::call_hook;
+use anyhow::{Context, Result, bail, ensure};
+use godot::classes::notify::NodeNotification;
+use godot::classes::{InputMap, ProjectSettings};
+use godot::prelude::*;
+use godot::register::info::PropertyInfo;
+use knack_core::names;
+use knack_core::space::{ActionKind, MAX_ACTION_SIZE};
+
+/// Gives its agent one action, with no code.
+///
+/// Put it under an `RLAgent`; the action is named after the node. At each decision it sets a property
+/// of `target` or calls one of its methods. With `input_actions` and no `member` it presses those
+/// instead, so that a player's script works unchanged; only one agent in a game can do that.
+///
+/// While the agent is manual, a person plays it through `input_actions`, and can be recorded.
+#[derive(GodotClass)]
+#[class(init, tool, base = Node)]
+pub struct KnackAction {
+    /// What the agent decides; see the constants.
+    #[export(enum = (Axis = 0, Vector2 = 1, Vector3 = 2, Button = 3, Choice = 4))]
+    #[init(val = KnackAction::KIND_VECTOR2)]
+    kind: i64,
+
+    /// For a Choice, how many there are.
+    #[export(range = (2.0, 32.0, or_greater))]
+    #[init(val = 3)]
+    choices: i64,
+
+    /// The node that is steered. If empty, the agent's body.
+    #[export]
+    target: Link,
+
+    /// The property of `target` that is set, such as `linear_velocity` or `velocity:x`, or the
+    /// method that is called with the value.
+    #[export]
+    member: GString,
+
+    /// Multiplies an Axis or a vector, which run from -1 to 1, before `member` gets it.
+    #[export]
+    #[init(val = 1.0)]
+    strength: f64,
+
+    /// The InputMap actions that stand for it. An Axis has two, negative first; a Vector2 has left,
+    /// right, up and down; a Vector3 six; a Button one; a Choice one for each choice from 1 on.
+    #[export]
+    input_actions: PackedStringArray,
+
+    base: Base<Node>,
+}
+
+#[godot_api]
+impl KnackAction {
+    /// A float.
+    #[constant]
+    const KIND_AXIS: i64 = 0;
+    /// A Vector2. Given to a Vector3 property it sets X and Z, and leaves Y to gravity.
+    #[constant]
+    const KIND_VECTOR2: i64 = 1;
+    /// A Vector3.
+    #[constant]
+    const KIND_VECTOR3: i64 = 2;
+    /// A bool. A method is called with no argument, and only while the button is down.
+    #[constant]
+    const KIND_BUTTON: i64 = 3;
+    /// An int, from 0 to one less than `choices`.
+    #[constant]
+    const KIND_CHOICE: i64 = 4;
+}
+
+attached_node!(
+    KnackAction,
+    |this, what| if what == NodeNotification::EXIT_TREE {
+        input_map::release(this.base().instance_id())
+    },
+    fn on_validate_property(&self, property: &mut PropertyInfo) {
+        if property.property_name == "member"
+            && let Some(target) = picked_or_body(self.target, &self.base())
+        {
+            suggest(property, &member_names(&target));
+        }
+    }
+);
+
+fn member_names(target: &Gd<Node>) -> Vec<String> {
+    let methods =
+        target.get_script().map(|script| script.get_script_method_list()).unwrap_or_default();
+    let methods = methods.iter_shared().map(|method| method.at("name").to_string());
+    methods.filter(|name| !name.starts_with(['_', '@'])).chain(property_names(target)).collect()
+}
+
+/// A node's properties at one moment, so that it is not bound while its target's script runs.
+pub struct Binding {
+    id: InstanceId,
+    pub kind: ActionKind,
+    is_button: bool,
+    target: Option<Gd<Node>>,
+    member: GString,
+    strength: f32,
+    inputs: Vec<StringName>,
+}
+
+impl KnackAction {
+    pub fn binding(&self) -> Binding {
+        let kind = match self.kind {
+            Self::KIND_BUTTON => ActionKind::Discrete(2),
+            Self::KIND_CHOICE => {
+                ActionKind::Discrete(self.choices.clamp(2, MAX_ACTION_SIZE as i64) as usize)
+            }
+            kind => ActionKind::Continuous(kind.clamp(0, 2) as usize + 1),
+        };
+        Binding {
+            id: self.base().instance_id(),
+            kind,
+            is_button: self.kind == Self::KIND_BUTTON,
+            target: picked_or_body(self.target, &self.base()),
+            member: self.member.clone(),
+            strength: self.strength as f32,
+            inputs: self.input_actions.as_slice().iter().map(StringName::from).collect(),
+        }
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        let binding = self.binding();
+        let checks = [binding.check_inputs(), binding.check_member()];
+        checks.into_iter().filter_map(|check| Some(check.err()?.to_string())).collect()
+    }
+}
+
+impl Binding {
+    pub fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    fn target(&self) -> Result<Gd<Node>> {
+        self.target.clone().context("target is missing; pick the node to steer.")
+    }
+
+    fn check_inputs(&self) -> Result<()> {
+        let (given, wanted) = (self.inputs.len(), input_map::count_for(self.kind));
+        ensure!(
+            given == 0 || given == wanted,
+            "input_actions has {given} entries, and this kind of action needs {wanted}."
+        );
+        // The editor's InputMap holds the editor's own actions.
+        let exists = |name: &&StringName| {
+            InputMap::singleton().has_action(*name)
+                || ProjectSettings::singleton().has_setting(&format!("input/{name}"))
+        };
+        match self.inputs.iter().find(|name| !exists(name)) {
+            Some(name) => bail!("\"{name}\" is not in the Input Map; add it in Project Settings."),
+            None => Ok(()),
+        }
+    }
+
+    fn check_member(&self) -> Result<()> {
+        if self.member.is_empty() {
+            ensure!(self.has_inputs(), "It steers nothing; set member, or input_actions.");
+            return Ok(());
+        }
+        let (target, member) = (self.target()?, &self.member);
+        if target.has_method(&StringName::from(member)) {
+            return Ok(());
+        }
+        if !has_property(&target, member) {
+            let known = member_names(&target);
+            let unknown =
+                names::unknown("member", &member.to_string(), known.iter().map(String::as_str));
+            bail!("member is no property or method of {}: {unknown}.", target.get_name());
+        }
+        let held = target.get_indexed(&NodePath::from(member));
+        let (held, given) = (held.get_type(), self.value(&self.at_rest(), &held).get_type());
+        let is_number =
+            |kind| [VariantType::FLOAT, VariantType::INT, VariantType::BOOL].contains(&kind);
+        ensure!(
+            held == given || held == VariantType::NIL || (is_number(held) && is_number(given)),
+            "{member} is of the type {}, which this kind of action does not give; change kind.",
+            godot::global::type_string(held.ord().into())
+        );
+        Ok(())
+    }
+
+    /// In the form that `_act()` takes, as are the next two.
+    fn at_rest(&self) -> Variant {
+        input_map::read(self.kind, &[])
+    }
+
+    pub fn by_hand(&self) -> Variant {
+        input_map::read(self.kind, &self.inputs)
+    }
+
+    /// What `member` gets for `action`, when it holds `held`.
+    fn value(&self, action: &Variant, held: &Variant) -> Variant {
+        let Ok(values) = action.try_to::<PackedFloat32Array>() else {
+            return if self.is_button { action.booleanize().to_variant() } else { action.clone() };
+        };
+        let values: Vec<_> = values.as_slice().iter().map(|x| x * self.strength).collect();
+        match (&values[..], held.try_to::<Vector3>()) {
+            (&[x, z], Ok(held)) => Vector3::new(x, held.y, z).to_variant(),
+            (&[x, y], _) => Vector2::new(x, y).to_variant(),
+            (&[x, y, z], _) => Vector3::new(x, y, z).to_variant(),
+            (values, _) => values.first().copied().unwrap_or(0.0).to_variant(),
+        }
+    }
+
+    pub fn carry_out(&self, action: &Variant, is_manual: bool) -> Result<()> {
+        if self.member.is_empty() && is_manual {
+            input_map::release(self.id);
+            return Ok(());
+        } else if self.member.is_empty() {
+            return input_map::press(self.id, &self.inputs, action);
+        }
+        let (mut target, method) = (self.target()?, StringName::from(&self.member));
+        if !target.has_method(&method) {
+            let path = NodePath::from(&self.member);
+            let value = self.value(action, &target.get_indexed(&path));
+            target.set_indexed(&path, &value);
+            return Ok(());
+        }
+        let arguments = match self.is_button {
+            true if !action.booleanize() => return Ok(()),
+            true => Vec::new(),
+            false => vec![self.value(action, &Variant::nil())],
+        };
+        call_hook(&target.upcast(), &method, &arguments, |_| Ok(()))
+    }
+
+    /// Clears what the last decision left held.
+    pub fn rest(&self) -> Result<()> {
+        let is_method =
+            self.target.as_ref().is_some_and(|it| it.has_method(&StringName::from(&self.member)));
+        if is_method { Ok(()) } else { self.carry_out(&self.at_rest(), true) }
+    }
+}

@@ -1,0 +1,206 @@
+//! `KnackRaySensor`.
+
+use super::Sensor;
+use super::classes::Classes;
+use super::frame::{Frame, flat, lift};
+use crate::attached::Link;
+use anyhow::{Result, ensure};
+use godot::classes::node::InternalMode;
+use godot::classes::{RayCast2D, RayCast3D};
+use godot::prelude::*;
+use std::cell::Cell;
+
+const MAX_RAYS: i64 = 4096;
+
+/// Lets its agent see how far things are, with a fan of rays, in 2D or 3D.
+///
+/// Put it under an `RLAgent`. For each ray, from left to right, the agent gets the distance as a
+/// share of `length` (1 if it meets nothing), and then a 1 or a 0 for each class. Ahead is +X in 2D
+/// and -Z in 3D. The agent's own body is never hit.
+#[derive(GodotClass)]
+#[class(init, tool, base = Node)]
+pub struct KnackRaySensor {
+    /// The `Node2D` or `Node3D` that the rays start at. If empty, the agent's body.
+    #[export]
+    origin: Link,
+
+    /// Whether the fan turns with `origin`. Turn it off for a ball that rolls.
+    #[export]
+    #[init(val = true)]
+    turns_with_origin: bool,
+
+    /// How many rays the fan has.
+    #[export(range = (1.0, 64.0, or_greater))]
+    #[init(val = 12)]
+    rays: i64,
+
+    /// The angle between the outermost rays. At 360 they are spread evenly all round.
+    #[export(range = (0.0, 360.0, 0.1))]
+    #[init(val = 360.0)]
+    spread_degrees: f64,
+
+    /// How far they reach; 0 chooses 300 pixels or 10 metres.
+    #[export(range = (0.0, 1000.0, 0.01, or_greater, hide_slider))]
+    length: f64,
+
+    /// The physics layers that they hit.
+    #[export(flags_2d_physics)]
+    #[init(val = 1)]
+    collision_mask: u32,
+
+    /// Whether they hit areas as well as bodies.
+    #[export]
+    hits_areas: bool,
+
+    /// A class for each of these groups.
+    #[export_group(name = "Classes")]
+    #[export]
+    class_groups: PackedStringArray,
+
+    /// A class for each of these physics layers.
+    #[export(flags_2d_physics)]
+    class_layers: u32,
+
+    /// In 3D, how many fans lie above one another.
+    #[export_group(name = "3D")]
+    #[export(range = (1.0, 16.0, or_greater))]
+    #[init(val = 1)]
+    rows: i64,
+
+    /// The angle between the lowest fan and the highest.
+    #[export(range = (0.0, 180.0, 0.1))]
+    #[init(val = 30.0)]
+    vertical_spread_degrees: f64,
+
+    /// The hidden node that casts, and the origin that it was made for.
+    caster: Cell<(Link, Link)>,
+    base: Base<Node>,
+}
+
+sensor_node!(
+    KnackRaySensor,
+    fn on_validate_property(&self, property: &mut godot::register::info::PropertyInfo) {
+        super::frame::name_layers(self.frame().ok(), property);
+    }
+);
+
+impl KnackRaySensor {
+    fn frame(&self) -> Result<Frame> {
+        ensure!(
+            self.rays >= 1 && (1..=MAX_RAYS).contains(&self.rays.saturating_mul(self.rows)),
+            "rays times rows must be from 1 to {MAX_RAYS}."
+        );
+        Frame::of(&self.base(), self.origin, self.turns_with_origin)
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let is_blind = (self.collision_mask == 0)
+            .then(|| "It hits nothing; choose a layer in collision_mask.".to_owned());
+        self.frame().err().map(|error| error.to_string()).into_iter().chain(is_blind).collect()
+    }
+
+    /// From the origin to the end of each ray.
+    fn reaches(&self, frame: &Frame) -> Vec<Vector3> {
+        let length = frame.length_or(self.length, 300.0, 10.0);
+        let yaws = fan(self.rays, self.spread_degrees);
+        let pitches = fan(if frame.is_3d { self.rows } else { 1 }, self.vertical_spread_degrees);
+        let row = |&pitch| yaws.iter().map(move |&yaw| frame.direction(yaw, pitch) * length);
+        pitches.iter().flat_map(row).collect()
+    }
+}
+
+/// Angles in radians. All round, the first is straight ahead.
+fn fan(count: i64, degrees: f64) -> Vec<f32> {
+    let (first, step) = match count {
+        1 => (0.0, 0.0),
+        _ if degrees >= 360.0 => (0.0, 360.0 / count as f64),
+        _ => (-degrees / 2.0, degrees / (count - 1) as f64),
+    };
+    (0..count).map(|index| (first + index as f64 * step).to_radians() as f32).collect()
+}
+
+/// A ray node answers without the Dictionary that a query of the space builds for every hit.
+fn caster(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
+    let ((caster, made_for), origin) =
+        (sensor.bind().caster.get(), Link::to(Some(frame.node.clone())));
+    match caster.node() {
+        Some(caster) if made_for == origin => return caster,
+        Some(mut outdated) => outdated.queue_free(),
+        None => {}
+    }
+    let mut caster: Gd<Node> = match frame.is_3d {
+        true => RayCast3D::new_alloc().upcast(),
+        false => RayCast2D::new_alloc().upcast(),
+    };
+    caster.set("enabled", &false.to_variant());
+    caster.set("visible", &false.to_variant());
+    for rid in frame.own_colliders() {
+        caster.call("add_exception_rid", &[rid.to_variant()]);
+    }
+    sensor.node().add_child_ex(&caster).internal(InternalMode::BACK).done();
+    sensor.bind().caster.set((Link::to(Some(caster.clone())), origin));
+    caster
+}
+
+/// Calls `report` for each ray with its reach, the share of that to its hit, and its class flags.
+fn cast(sensor: &Gd<KnackRaySensor>, frame: &Frame, mut report: impl FnMut(Vector3, f32, &[f32])) {
+    let (caster, terms) = (caster(sensor, frame), sensor.bind());
+    let classes = Classes::new(&terms.class_groups, terms.class_layers);
+    let mut flags = vec![0.0; classes.count()];
+    macro_rules! cast_with {
+        ($class:ty, $into_space:expr, $from_space:expr) => {{
+            let mut ray = caster.cast::<$class>();
+            ray.set_position($into_space(frame.origin));
+            ray.set_collision_mask(terms.collision_mask);
+            ray.set_collide_with_areas(terms.hits_areas);
+            for reach in terms.reaches(frame) {
+                ray.set_target_position($into_space(reach));
+                ray.force_raycast_update();
+                flags.fill(0.0);
+                let mut share = 1.0;
+                if ray.is_colliding() {
+                    let hit: Vector3 = $from_space(ray.get_collision_point());
+                    share = hit.distance_to(frame.origin) / reach.length();
+                    if !flags.is_empty() {
+                        let (collider, rid) = (ray.get_collider(), ray.get_collider_rid());
+                        classes.mark(collider, rid, frame.is_3d, &mut flags);
+                    }
+                }
+                report(reach, share, &flags);
+            }
+        }};
+    }
+    match frame.is_3d {
+        true => cast_with!(RayCast3D, std::convert::identity, std::convert::identity),
+        false => cast_with!(RayCast2D, flat, lift),
+    }
+}
+
+impl Sensor for Gd<KnackRaySensor> {
+    fn node(&self) -> Gd<Node> {
+        self.clone().upcast()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        self.bind().problems()
+    }
+
+    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+        let frame = self.bind().frame()?;
+        cast(self, &frame, |_, share, flags| {
+            out.push(share);
+            out.extend(flags);
+        });
+        Ok(())
+    }
+
+    fn outline(&self) -> Vec<[Vector3; 2]> {
+        let Ok(frame) = self.bind().frame() else { return Vec::new() };
+        let mut ends = Vec::new();
+        match godot::init::is_editor_hint() {
+            true => ends = self.bind().reaches(&frame),
+            false => cast(self, &frame, |reach, share, _| ends.push(reach * share)),
+        }
+        ends.into_iter().map(|end| [frame.origin, frame.origin + end]).collect()
+    }
+}

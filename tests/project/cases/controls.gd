@@ -1,0 +1,154 @@
+extends "res://support/case.gd"
+
+const ARROWS = ["ui_left", "ui_right", "ui_up", "ui_down"]
+
+
+class Body:
+	extends CharacterBody3D
+
+	var calls = []
+	var weapon = 0
+	var keys = []
+
+	func jump():
+		calls.append("jump")
+
+	func steer(amount):
+		calls.append(amount)
+
+
+var body = Body.new()
+
+
+func _init():
+	add_child(body)
+
+
+func attach(parent, type, properties = {}):
+	var node = type.new()
+	for key in properties:
+		node.set(key, properties[key])
+	parent.add_child(node)
+	return node
+
+
+## An agent with no script. Each of its nodes is a class and properties.
+func scriptless(nodes, properties = {}):
+	var agent = attach(body, RLAgent, properties.merged({"decision_period": 1}))
+	attach(agent, KnackPropertySensor, {"property": "position"})
+	for node in nodes:
+		attach(agent, node[0], node[1])
+	return agent
+
+
+func test_a_person_plays_properties_and_methods_through_the_input_map():
+	var steering = {
+		"kind": KnackAction.KIND_AXIS, "member": "steer", "input_actions": ARROWS.slice(2)
+	}
+	var jumping = {
+		"kind": KnackAction.KIND_BUTTON, "member": "jump", "input_actions": ["ui_accept"]
+	}
+	var arming = {"kind": KnackAction.KIND_CHOICE, "member": "weapon"}
+	scriptless(
+		[
+			[KnackAction, {"member": "velocity", "strength": 4.0, "input_actions": ARROWS}],
+			[KnackAction, steering],
+			[KnackAction, jumping],
+			[KnackAction, arming.merged({"input_actions": ["ui_home", "ui_end"]})],
+		]
+	)
+	body.velocity.y = -9.0
+	await ticks(3)
+	check(not body.calls.is_empty() and body.calls.all(func(it): return is_same(it, 0.0)))
+	body.calls.clear()
+	Input.action_press("ui_left")
+	Input.action_press("ui_down", 0.5)
+	Input.action_press("ui_accept")
+	Input.action_press("ui_end")
+	await ticks(1)
+	check_equal([body.velocity, body.calls, body.weapon], [Vector3(-4, -9, 2), [0.5, "jump"], 2])
+
+
+func test_a_learner_presses_the_input_map_and_lets_go_when_it_leaves():
+	var agent = scriptless([[KnackAction, {"name": "Move", "input_actions": ARROWS}]])
+	var overlay = attach(self, KnackOverlay)
+	KnackTrainer.start()
+	await ticks(3)
+	for _decision in 8:
+		await ticks(1)
+		var move = overlay.get_report().action.move
+		var axes = [Input.get_axis("ui_left", "ui_right"), Input.get_axis("ui_up", "ui_down")]
+		check(move[0] != 0.0 and PackedFloat32Array(axes) == move, "%s, %s" % [axes, move])
+	agent.free()
+	check(not ARROWS.any(Input.is_action_pressed))
+
+
+func test_two_learners_cannot_share_the_input_map():
+	expect("the whole game shares one InputMap")
+	for _agent in 2:
+		scriptless([[KnackAction, {"name": "Move", "input_actions": ARROWS}]])
+	KnackTrainer.start()
+	check_equal((await KnackTrainer.training_stopped).reason, "error")
+
+
+func test_a_reset_puts_back_what_the_game_changed_before_the_script_resets():
+	body.position = Vector3(1, 2, 3)
+	body.keys = [["red"]]
+	var agent = probe({"max_episode_steps": 1}, body)
+	attach(agent, KnackReset, {"properties": ["weapon", "keys"]})
+	var starts = []
+	agent.on_reset = func(_agent):
+		starts.append([body.transform, body.velocity, body.weapon, body.keys.duplicate(true)])
+	agent.on_act = func(_agent):
+		body.transform = Transform3D(Basis.FLIP_X, Vector3.ONE)
+		body.velocity = Vector3.UP
+		body.weapon = 2
+		body.keys[0].append("blue")
+	await until(func(): return starts.size() == 3)
+	for start in starts:
+		check_equal(start, [Transform3D(Basis(), Vector3(1, 2, 3)), Vector3.ZERO, 0, [["red"]]])
+
+
+func test_random_starts_cover_their_range_and_their_spots_and_no_more():
+	var ball = attach(self, Node2D)
+	var spots = attach(self, Node2D)
+	for x in [100, 200]:
+		attach(spots, Marker2D, {"position": Vector2(x, 0)})
+	var agent = probe({"max_episode_steps": 1})
+	var terms = {"target": ball, "spots": spots, "scatter": Vector3(0, 10, 0), "turn_degrees": 30}
+	attach(agent, KnackReset, terms)
+	var seen = {"x": {}, "y": [], "turn": []}
+	agent.on_reset = func(_agent):
+		seen.x[ball.position.x] = true
+		seen.y.append(ball.position.y / 10.0)
+		seen.turn.append(ball.rotation_degrees / 30.0)
+	await until(func(): return seen.y.size() == 200)
+	check(seen.x == {100.0: true, 200.0: true}, str(seen.x))
+	for shares in [seen.y, seen.turn]:
+		check(
+			shares.min() >= -1 and shares.min() < -0.7 and shares.max() > 0.7 and shares.max() <= 1
+		)
+
+
+func test_a_control_that_cannot_work_is_named_with_the_cause():
+	var errors = []
+	KnackTrainer.error_occurred.connect(func(message): errors.append(message))
+	var cases = [
+		[KnackAction, {}, "It steers nothing"],
+		[KnackAction, {"member": "jumpp"}, 'the nearest is "jump"'],
+		[KnackAction, {"member": "weapon"}, "weapon is of the type int"],
+		[
+			KnackAction,
+			{"input_actions": ["ui_left"]},
+			"has 1 entries, and this kind of action needs 4"
+		],
+		[KnackAction, {"kind": 3, "input_actions": ["leap"]}, '"leap" is not in the Input Map'],
+		[KnackAction, {"member": "jump", "input_actions": ARROWS}, "jump: it cannot be called"],
+		[KnackReset, {"properties": ["helth"]}, 'no property "helth"'],
+		[KnackReset, {"spots": attach(self, Node)}, "spots has no 2D or 3D child"],
+	]
+	for case in cases:
+		expect(case[2])
+		scriptless([[case[0], case[1].merged({"name": "Bad"})]])
+		await ticks(4)
+		check(errors.size() == 1 and errors.pop_back().contains('"Bad"'), case[2])
