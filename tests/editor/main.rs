@@ -6,4 +6,5 @@ mod panel;
 mod project;
 mod rewards;
 mod teaching;
+mod training;
 mod window;

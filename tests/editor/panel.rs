@@ -18,7 +18,7 @@ fn labels_given_by_mouse_and_key_are_there_after_a_restart() {
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, NO_AGENT);
 
-    editor.click("Tab Knack");
+    editor.open_page("Compare");
     editor.expect_two_clips_playing();
     let [_, _, width, height] = editor.area("ViewA");
     assert!(width >= 300 && height >= 200, "a view is only {width} by {height}");
@@ -53,9 +53,7 @@ fn labels_given_by_mouse_and_key_are_there_after_a_restart() {
     editor.quit_with("ctrl+q");
 
     let editor = project.open_editor(&desktop, NO_AGENT);
-    if editor.find("Knack").is_none() {
-        editor.click("Tab Knack");
-    }
+    editor.open_page("Compare");
     expect_count(&editor, 4);
     editor.wait_for_text("Question", QUESTION);
     editor.expect_playing("ViewA");
@@ -69,16 +67,14 @@ fn the_empty_panel_of_a_new_project_records_the_open_scene_or_says_why_not() {
     let desktop = Desktop::start(&project.sandbox);
 
     let editor = project.open_editor(&desktop, NO_AGENT);
-    editor.click("Tab Knack");
+    editor.open_page("Compare");
     editor.wait_for_text("EmptyState/Heading", "No clips yet");
     editor.click("RecordScene");
     editor.wait_for_text("Status/Message", "RLAgent");
     editor.quit_with("ctrl+q");
 
     let editor = project.open_editor(&desktop, FORAGER);
-    if editor.find("Knack").is_none() {
-        editor.click("Tab Knack");
-    }
+    editor.open_page("Compare");
     editor.click("RecordScene");
     editor.wait_for_text("Status/Message", "Added 60 clips");
     editor.expect_two_clips_playing();

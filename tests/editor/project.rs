@@ -1,4 +1,4 @@
-//! A temporary copy of the examples.
+//! A temporary project: a copy of the examples, or an empty one with the release zip in it.
 
 use crate::desktop::Desktop;
 use crate::window::Window;
@@ -15,6 +15,10 @@ anti_aliasing/quality/msaa_3d=0
 lights_and_shadows/directional_shadow/size=256
 lights_and_shadows/directional_shadow/soft_shadow_filter_quality=0";
 
+const EMPTY_PROJECT: &str = "config_version=5
+[rendering]
+renderer/rendering_method=\"gl_compatibility\"";
+
 pub struct Project {
     pub sandbox: Sandbox,
     pub folder: PathBuf,
@@ -24,7 +28,6 @@ impl Project {
     pub fn copy_examples() -> Self {
         let sandbox = Sandbox::default();
         sandbox.copy_in(&root().join("godot_project"), "examples");
-        sandbox.copy_in(&root().join("tests/editor/lookout"), "examples/addons/lookout");
         let project = Self { folder: sandbox.path("examples"), sandbox };
         // Whatever was recorded or arranged in the original.
         for leftover in ["knack_library", ".godot/editor"] {
@@ -32,11 +35,42 @@ impl Project {
         }
         project
             .write("no_agent.tscn", "[gd_scene format=3]\n[node name=\"Empty\" type=\"Node2D\"]\n");
-        project.add_settings(
+        project.add_settings(CHEAP_RENDERING);
+        project.with_lookout()
+    }
+
+    pub fn unzip_addon() -> Self {
+        let sandbox = Sandbox::default();
+        let project = Self { folder: sandbox.path("my gäme"), sandbox };
+        std::fs::create_dir(&project.folder).unwrap();
+        project.write("project.godot", EMPTY_PROJECT);
+        std::fs::copy(root().join("godot_project/icon.svg"), project.folder.join("icon.svg"))
+            .unwrap();
+        let zip = from_script("KNACK_ZIP");
+        project.sandbox.command("unzip").args(["-q", &zip, "-d"]).arg(&project.folder).succeed();
+        project.with_lookout()
+    }
+
+    fn with_lookout(self) -> Self {
+        let place = self.folder.join("addons/lookout");
+        self.sandbox.copy_in(&root().join("tests/editor/lookout"), place.to_str().unwrap());
+        self.add_settings(
             "[editor_plugins]\nenabled=PackedStringArray(\"res://addons/lookout/plugin.cfg\")",
         );
-        project.add_settings(CHEAP_RENDERING);
-        project
+        self
+    }
+
+    /// The ids of the commands that are running on it.
+    fn processes(&self) -> Vec<String> {
+        let is_ours = |id: &String| {
+            let line = std::fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
+            line.contains(self.folder.to_str().unwrap()) && line.contains("--knack")
+        };
+        knack_core::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
+    }
+
+    pub fn commands(&self) -> usize {
+        self.processes().len()
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -67,6 +101,17 @@ impl Project {
         editor.area(&format!("Tab {title}"));
         editor.settle();
         editor
+    }
+}
+
+// A run outlives its editor, so a test that fails would leave it going.
+impl Drop for Project {
+    fn drop(&mut self) {
+        for id in self.processes() {
+            drop(
+                std::process::Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status(),
+            );
+        }
     }
 }
 

@@ -13,8 +13,7 @@ fn the_audit_button_names_a_flaw_and_plays_it() {
     project.write(ARENA, &lenient);
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, SCENE);
-    editor.click("Tab Knack");
-    editor.click("Audit");
+    editor.open_page("Audit");
     editor.wait_for_text("Notice/Heading", "Check the reward");
     editor.click("AuditScene");
     editor.wait_for_text("Finding", "counted as a success");

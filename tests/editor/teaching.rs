@@ -58,15 +58,6 @@ fn status(project: &Project) -> Value {
     serde_json::from_str(&project.read(&format!("{RUN}/status.json"))).unwrap()
 }
 
-/// The commands that are running on the project.
-fn commands(project: &Project) -> usize {
-    let lines = std::fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|process| std::fs::read_to_string(process.ok()?.path().join("cmdline")).ok());
-    let folder = project.folder.to_str().unwrap();
-    lines.filter(|line| line.contains(folder) && line.contains("--knack")).count()
-}
-
 /// Answers that many of a round of `asked` pairs, and checks that each was one of them.
 #[track_caller]
 fn answer(editor: &Window, project: &Project, count: usize, asked: usize) {
@@ -86,7 +77,7 @@ fn answer(editor: &Window, project: &Project, count: usize, asked: usize) {
 }
 
 fn teach_with_a_break(editor: &Window, project: &Project) {
-    editor.click("Teach");
+    editor.open_page("Teach");
     editor.fill("Labels", "20");
     editor.fill("Steps", "3000");
     editor.click("StartTeaching");
@@ -100,7 +91,7 @@ fn teach_with_a_break(editor: &Window, project: &Project) {
     editor.click("Stop");
     editor.wait_for_text("State", "Stopped");
     let stopped_at = status(project)["steps"].as_u64().unwrap();
-    assert!(stopped_at > 0 && commands(project) == 0);
+    assert!(stopped_at > 0 && project.commands() == 0);
     editor.click("Resume");
     answer(editor, project, 1, 4);
     editor.wait_until("more steps", || status(project)["steps"].as_u64() > Some(stopped_at));
@@ -191,7 +182,6 @@ fn a_designer_goes_once_round_the_loop() {
     let project = lesson();
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, &format!("res://{SCENE}"));
-    editor.click("Tab Knack");
     teach_with_a_break(&editor, &project);
     roll_back(&editor, &project);
     test_blind(&editor, &project);
@@ -201,8 +191,8 @@ fn a_designer_goes_once_round_the_loop() {
 
     editor.click("Resume");
     editor.wait_for_text("Statistics", "to go");
-    assert_eq!(commands(&project), 1);
+    assert_eq!(project.commands(), 1);
     editor.quit_with("ctrl+q");
-    assert_eq!(commands(&project), 0);
+    assert_eq!(project.commands(), 0);
     assert_eq!(status(&project)["reason"], "stopped");
 }

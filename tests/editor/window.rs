@@ -111,6 +111,15 @@ impl<'a> Window<'a> {
         self.input(&["mousemove", &x, &y, "click", "1"]);
     }
 
+    /// Of the Knack panel, which a restarted editor may have open already.
+    #[track_caller]
+    pub fn open_page(&self, title: &str) {
+        if self.find("Knack").is_none() {
+            self.click("Tab Knack");
+        }
+        self.click(&format!("Knack/HBoxContainer/{title}"));
+    }
+
     #[track_caller]
     pub fn press(&self, key: &str) {
         self.input(&["key", key]);

@@ -58,7 +58,7 @@ func _ready() -> void:
 	_notice.say("Check the reward before training", EXPLANATION)
 
 
-func needs_clips() -> bool:
+func uses_library() -> bool:
 	return false
 
 

@@ -15,9 +15,15 @@ func offer_those_of(holders: Array) -> void:
 	var names: Dictionary[String, bool] = {}
 	for holder: Variant in holders:
 		names[holder.behavior] = true
+	offer(names.keys())
+
+
+func offer(names: Array) -> void:
+	if names == range(item_count).map(get_item_text):
+		return
 	var before := chosen()
 	clear()
-	for behavior in names:
+	for behavior: String in names:
 		add_item(behavior)
 		if behavior == before:
 			select(item_count - 1)

@@ -27,7 +27,7 @@ func _ready() -> void:
 
 func _notification(what: int) -> void:
 	# Not on leaving the tree, which also happens when the panel is moved.
-	if what == NOTIFICATION_PREDELETE and _pid >= 0:
+	if what == NOTIFICATION_PREDELETE and _pid >= 0 and _ends_with_editor():
 		OS.kill(_pid)
 
 
@@ -54,13 +54,10 @@ func start(scene_path: String, command: PackedStringArray) -> void:
 	var project := ProjectSettings.globalize_path("res://")
 	var arguments: PackedStringArray = ["--headless", "--no-header", "--fixed-fps", "60"]
 	arguments.append_array(["--path", project, scene_path, "--", "--knack"])
-	var child := OS.execute_with_pipe(OS.get_executable_path(), arguments + command, false)
-	if child.is_empty():
+	_pid = _launch(arguments + command)
+	if not is_running():
 		finished.emit("Godot could not be started")
 		return
-	_pid = child.pid
-	_pipes = [child.stdio, child.stderr]
-	_unread = [PackedByteArray(), PackedByteArray()]
 	report = {}
 	_knack_error = ""
 	_engine_error = ""
@@ -72,6 +69,31 @@ func stop() -> void:
 	if is_running():
 		OS.kill(_pid)
 		_finish("")
+
+
+## Lets the process go on by itself.
+func let_go() -> void:
+	_pid = -1
+	set_process(false)
+
+
+## What the process last complained of, or an empty string.
+func last_error() -> String:
+	return _knack_error if _knack_error else _engine_error
+
+
+func _ends_with_editor() -> bool:
+	return true
+
+
+## Returns the process's id, or -1.
+func _launch(arguments: PackedStringArray) -> int:
+	var child := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
+	if child.is_empty():
+		return -1
+	_pipes = [child.stdio, child.stderr]
+	_unread = [PackedByteArray(), PackedByteArray()]
+	return child.pid
 
 
 func _read(index: int) -> void:

@@ -30,6 +30,14 @@ static func learners_of(behavior: String) -> Array[Node]:
 	return learners().filter(func(agent: Node) -> bool: return agent.get("behavior") == behavior)
 
 
+## Those of a behavior's agents, or with no name of any; the defaults if none has its own.
+static func settings(behavior := "") -> KnackSettings:
+	for agent: Node in learners_of(behavior) if behavior else learners():
+		if agent.get("settings") != null:
+			return agent.get("settings")
+	return KnackSettings.new()
+
+
 ## Saves a copy of the policy beside the scene, in a file that held no other. Returns its path, or
 ## an empty string if it cannot be written.
 static func save_beside(policy_file: String, suffix: String) -> String:

@@ -12,9 +12,14 @@ var status_bar: StatusBar
 var tools := HBoxContainer.new()
 
 
+## Whether the toolbar has the library's buttons on this page.
+func uses_library() -> bool:
+	return true
+
+
 ## Whether the page gives way to the empty state while the library has no clips.
 func needs_clips() -> bool:
-	return true
+	return uses_library()
 
 
 ## Called when the person turns to this page.

@@ -3,7 +3,7 @@ extends VBoxContainer
 ## The editor's bottom panel: a toolbar, and one page at a time.
 
 const EmptyState := preload("empty_state.gd")
-const GoalGizmos := preload("gizmos/goal_gizmos.gd")
+const Gizmos := preload("gizmos/gizmos.gd")
 const LibraryMenu := preload("library_menu.gd")
 const Look := preload("../viewer/look.gd")
 const Page := preload("page.gd")
@@ -12,12 +12,15 @@ const Recording := preload("recording.gd")
 const StatusBar := preload("status_bar.gd")
 const Workspace := preload("workspace.gd")
 const PAGES: Dictionary[String, GDScript] = {
+	"Train": preload("train/train_page.gd"),
+	"Audit": preload("audit_page.gd"),
 	"Compare": preload("compare_page.gd"),
 	"Clips": preload("clips_page.gd"),
 	"Teach": preload("teach/teach_page.gd"),
 	"Probe": preload("probe_page.gd"),
-	"Audit": preload("audit_page.gd"),
 }
+const TEMPLATES_SETTING := "editor/script/templates_search_path"
+const TEMPLATES := "res://addons/knack/script_templates"
 const REFRESH_SECONDS := 1.0
 ## The panel opens tall enough to judge by, and leaves some of the scene in sight.
 const LEAST_SHARE_OF_WINDOW := 0.48
@@ -29,6 +32,7 @@ var _current: Page
 var _toolbar := HBoxContainer.new()
 var _page_buttons := ButtonGroup.new()
 var _page_tools := MarginContainer.new()
+var _library_tools := HBoxContainer.new()
 var _problems := ProblemsButton.new()
 var _record: Button
 var _status := StatusBar.new()
@@ -42,11 +46,12 @@ func _init() -> void:
 	auto_translate_mode = AUTO_TRANSLATE_MODE_DISABLED
 	for child: Node in [_toolbar, _status, _empty_state, _recording, _refresh_timer]:
 		add_child(child)
-	add_child(GoalGizmos.new())
+	add_child(Gizmos.new())
 	for title in PAGES:
 		_add_page(title, PAGES[title].new())
-	_current = _pages[0]
-	_page_buttons.get_buttons()[0].set_pressed_no_signal(true)
+	var first := maxi(0, PAGES.keys().find(_workspace.recall("page", "")))
+	_current = _pages[first]
+	_page_buttons.get_buttons()[first].set_pressed_no_signal(true)
 	_finish_toolbar()
 	_empty_state.record_pressed.connect(_recording.start)
 	_recording.running_changed.connect(_on_recording_changed)
@@ -58,6 +63,7 @@ func _init() -> void:
 func _ready() -> void:
 	EditorInterface.get_base_control().resized.connect(_fit_to_window)
 	_fit_to_window()
+	_offer_script_templates()
 
 
 func _notification(what: int) -> void:
@@ -90,15 +96,24 @@ func _finish_toolbar() -> void:
 	_page_tools.size_flags_horizontal = SIZE_EXPAND_FILL
 	_toolbar.add_child(VSeparator.new())
 	_toolbar.add_child(_page_tools)
-	_toolbar.add_child(VSeparator.new())
-	_toolbar.add_child(_problems)
+	_toolbar.add_child(_library_tools)
+	_library_tools.add_child(VSeparator.new())
+	_library_tools.add_child(_problems)
 	var tooltip := "Record %d more clips of the open scene, in the background" % Recording.CLIPS
-	_record = Look.add_flat_button(_toolbar, "Record", tooltip)
+	_record = Look.add_flat_button(_library_tools, "Record", tooltip)
 	_record.text = "Record"
 	_record.pressed.connect(_recording.start)
 	var menu := LibraryMenu.new(_workspace, _status)
 	menu.dialog_closed.connect(_give_keyboard_to_page, CONNECT_DEFERRED)
-	_toolbar.add_child(menu)
+	_library_tools.add_child(menu)
+
+
+## Godot looks in one folder only, so a project's own templates win.
+func _offer_script_templates() -> void:
+	if not DirAccess.dir_exists_absolute(ProjectSettings.get_setting(TEMPLATES_SETTING)):
+		# As the initial value too, it is not saved into the project.
+		ProjectSettings.set_setting(TEMPLATES_SETTING, TEMPLATES)
+		ProjectSettings.set_initial_value(TEMPLATES_SETTING, TEMPLATES)
 
 
 func _fit_to_window() -> void:
@@ -118,6 +133,7 @@ func _on_visibility_changed() -> void:
 
 func _turn_to(page: Page) -> void:
 	_current = page
+	_workspace.remember("page", PAGES.keys()[_pages.find(page)])
 	_show_library()
 	_give_keyboard_to_page()
 
@@ -138,6 +154,7 @@ func _show_library() -> void:
 	for page in _pages:
 		page.visible = page == _current and not is_empty
 		page.tools.visible = page.visible
+	_library_tools.visible = _current.uses_library()
 	_problems.show_problems(_workspace.library.get_problems())
 	if hands_over_keyboard:
 		_give_keyboard_to_page()

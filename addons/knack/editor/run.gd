@@ -7,12 +7,12 @@ signal changed
 ## The process that was started here is gone. `failure` is empty if it ended well.
 signal ended(failure: String)
 
+const DetachedProcess := preload("detached_process.gd")
 const GodotProcess := preload("godot_process.gd")
 const RUNS := "res://runs"
+const LOG := "log.txt"
 const STATUS_VERSION := 1
 const POLL_SECONDS := 0.25
-## A run rewrites its status all the time, so one that has been silent this long is gone.
-const SILENCE_SECONDS := 10
 ## How long a run may take to save before it is killed: on `stop()`, and as the editor closes.
 const STOP_MSEC := 30_000
 const CLOSE_MSEC := 5_000
@@ -24,17 +24,53 @@ var folder := ""
 var status := {}
 
 var _suffix: String
-var _child := GodotProcess.new()
+var _child: GodotProcess
 var _timer := Timer.new()
 var _was_running := false
 var _has_reported := false
-var _ended_at := 0
+## Null until it is known.
+var _failure: Variant
 var _stop_deadline := 0
 
 
-## The runs of a scene are `runs/SCENE_NAME` + `suffix`, numbered as the commands do it.
-func _init(suffix: String) -> void:
+## Empty if the folder has none that this version reads.
+static func read_status(of_folder: String) -> Dictionary:
+	var json := JSON.new()
+	var text := FileAccess.get_file_as_string(of_folder.path_join("status.json"))
+	if json.parse(text) != OK or json.data is not Dictionary:
+		return {}
+	return json.data if json.data.get("version") == STATUS_VERSION else {}
+
+
+## Every folder in the project's `runs`, the one that changed last first.
+static func folders_by_age() -> Array[String]:
+	var aged := []
+	for entry in _run_names():
+		var path := ProjectSettings.globalize_path(RUNS).path_join(entry)
+		var file := path.path_join("status.json")
+		aged.append(
+			[FileAccess.get_modified_time(file) if FileAccess.file_exists(file) else INF, path]
+		)
+	aged.sort_custom(func(a: Array, b: Array) -> bool: return a[0] > b[0])
+	var folders: Array[String] = []
+	folders.assign(aged.map(func(entry: Array) -> String: return entry[1]))
+	return folders
+
+
+## Of a path in a status. The project may have moved since that was written.
+static func file_name(path: String) -> String:
+	return path.replace("\\", "/").get_file()
+
+
+static func _run_names() -> PackedStringArray:
+	return DirAccess.get_directories_at(RUNS) if DirAccess.dir_exists_absolute(RUNS) else []
+
+
+## The runs of a scene are `runs/SCENE_NAME` + `suffix`, numbered as the commands do it. Unless they
+## outlive the editor, they are stopped and saved as it closes.
+func _init(suffix: String, outlives_editor := false) -> void:
 	_suffix = suffix
+	_child = DetachedProcess.new() if outlives_editor else GodotProcess.new()
 	_child.finished.connect(_on_finished)
 	_timer.wait_time = POLL_SECONDS
 	_timer.timeout.connect(_poll)
@@ -43,7 +79,7 @@ func _init(suffix: String) -> void:
 
 
 func _notification(what: int) -> void:
-	if what == NOTIFICATION_PREDELETE and _child.is_running():
+	if what == NOTIFICATION_PREDELETE and _child.is_running() and _child is not DetachedProcess:
 		_child.finished.disconnect(_on_finished)
 		var deadline := Time.get_ticks_msec() + CLOSE_MSEC
 		while _child.is_running() and Time.get_ticks_msec() < deadline:
@@ -55,13 +91,23 @@ func _notification(what: int) -> void:
 ## Turns to the scene's newest run, if it has one.
 func follow_newest(of_scene: String) -> void:
 	scene_path = of_scene
-	folder = ""
-	for number in range(_highest_number(), 0, -1):
-		if _read_status(_numbered(number)).get("scene") == of_scene:
-			folder = _numbered(number)
-			break
+	for index in range(_highest_number(), 0, -1):
+		if read_status(_numbered(index)).get("scene") == of_scene:
+			follow(_numbered(index))
+			return
+	follow("")
+
+
+## Turns to the run in that folder, or with an empty path to none.
+func follow(run_folder: String) -> void:
+	if run_folder != folder:
+		_child.let_go()
+		_stop_deadline = 0
+		_failure = null
+	folder = run_folder
 	_has_reported = true
 	_poll()
+	scene_path = status.get("scene", scene_path)
 	changed.emit()
 
 
@@ -76,19 +122,42 @@ func start(of_scene: String, command: PackedStringArray) -> void:
 ## Runs a command on the run that is followed, such as one with `--resume`.
 func go_on(command: PackedStringArray) -> void:
 	_has_reported = false
+	_failure = ""
+	if KnackRunFolder.is_training(folder):
+		_on_finished("another run is training in %s; stop it first" % folder)
+		return
+	if _child is DetachedProcess:
+		_child.log_file = folder.path_join(LOG)
 	_child.start(scene_path, command + PackedStringArray(["--run", folder, "--json"]))
 	_poll()
 
 
 ## Also true of a run that was started elsewhere, such as in a terminal.
 func is_running() -> bool:
-	if _child.is_running():
-		return true
-	if status.get("state", "done") == "done":
+	return _child.is_running() or (not folder.is_empty() and KnackRunFolder.is_training(folder))
+
+
+## Why it ended badly, or an empty string.
+func failure() -> String:
+	if is_running() or folder.is_empty():
+		return ""
+	if _failure == null:
+		_failure = ""
+		if status.get("state") != "done" or status.get("reason") == "error":
+			_failure = DetachedProcess.last_error_in(folder.path_join(LOG))
+	return _failure
+
+
+## A count in the status, or 0.
+func number(key: String) -> int:
+	return 0 if status.get(key) == null else int(status[key])
+
+
+func has_file_ending(ending: String) -> bool:
+	if folder.is_empty() or not DirAccess.dir_exists_absolute(folder):
 		return false
-	var written_at := reported_at()
-	var is_fresh := Time.get_unix_time_from_system() - written_at < SILENCE_SECONDS
-	return is_fresh and written_at > _ended_at
+	var has_ending := func(file: String) -> bool: return file.ends_with(ending)
+	return Array(DirAccess.get_files_at(folder)).any(has_ending)
 
 
 ## When the status was last written, in Unix time.
@@ -103,7 +172,9 @@ func is_own() -> bool:
 ## The status's own word, or "starting", "stopping", "interrupted", or "none" without a run.
 func state() -> String:
 	if not is_running():
-		return "none" if status.is_empty() else "done" if status.state == "done" else "interrupted"
+		if status.is_empty():
+			return "error" if failure() else "none"
+		return "done" if status.state == "done" else "interrupted"
 	if _stop_deadline > 0 or (_has_reported and status.get("state") == "done"):
 		return "stopping"
 	return status.get("state", "starting") if _has_reported else "starting"
@@ -123,15 +194,15 @@ func order(word: String) -> void:
 		control.store_string(word)
 
 
-## The policy of a snapshot, or with 0 the latest. The project may have moved since the status.
+## The policy of a snapshot, or with 0 the latest.
 func policy_file(snapshot_steps := 0) -> String:
 	var place := folder if snapshot_steps == 0 else "%s/snapshots/%d" % [folder, snapshot_steps]
-	return place.path_join(str(status.get("policy", "")).replace("\\", "/").get_file())
+	return place.path_join(file_name(status.get("policy", "")))
 
 
 func _poll() -> void:
 	var before := status
-	status = {} if folder.is_empty() else _read_status(folder)
+	status = {} if folder.is_empty() else read_status(folder)
 	_has_reported = _has_reported or status.get("state", "done") != "done"
 	var is_going := is_running()
 	if not is_going:
@@ -139,8 +210,7 @@ func _poll() -> void:
 	if is_going != _was_running or status != before:
 		_was_running = is_going
 		changed.emit()
-	# A run from elsewhere that has gone silent may only be busy.
-	if is_going or state() == "interrupted":
+	if is_going:
 		_timer.start()
 	else:
 		_timer.stop()
@@ -148,37 +218,36 @@ func _poll() -> void:
 		# Again and again, since a run that is still starting discards what it finds.
 		order("stop")
 		if Time.get_ticks_msec() > _stop_deadline:
-			_child.stop()
+			_kill()
 
 
-func _on_finished(failure: String) -> void:
-	_ended_at = int(Time.get_unix_time_from_system())
+## The folder is still locked, so the process that its status names is still that run.
+func _kill() -> void:
+	if _child.is_running():
+		_child.stop()
+	elif number("pid") > 0:
+		OS.kill(number("pid"))
+
+
+func _on_finished(cause: String) -> void:
+	_failure = cause
 	_poll()
-	ended.emit(failure)
-
-
-func _read_status(of_folder: String) -> Dictionary:
-	var json := JSON.new()
-	var text := FileAccess.get_file_as_string(of_folder.path_join("status.json"))
-	if json.parse(text) != OK or json.data is not Dictionary:
-		return {}
-	return json.data if json.data.get("version") == STATUS_VERSION else {}
+	ended.emit(cause)
 
 
 func _stem() -> String:
 	return scene_path.get_file().get_basename() + _suffix
 
 
-func _numbered(number: int) -> String:
-	var ending := "" if number == 1 else "-%d" % number
+func _numbered(index: int) -> String:
+	var ending := "" if index == 1 else "-%d" % index
 	return ProjectSettings.globalize_path(RUNS).path_join(_stem() + ending)
 
 
 func _highest_number() -> int:
 	var highest := 0
-	if DirAccess.dir_exists_absolute(RUNS):
-		for entry in DirAccess.get_directories_at(RUNS):
-			var ending := "1" if entry == _stem() else entry.trim_prefix(_stem() + "-")
-			if ending != entry and ending.is_valid_int() and ending.length() < 5:
-				highest = maxi(highest, ending.to_int())
+	for entry in _run_names():
+		var ending := "1" if entry == _stem() else entry.trim_prefix(_stem() + "-")
+		if ending != entry and ending.is_valid_int() and ending.length() < 5:
+			highest = maxi(highest, ending.to_int())
 	return highest

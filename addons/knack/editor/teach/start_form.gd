@@ -70,11 +70,7 @@ func show_form(labels_in_library: int, can_go_back: bool) -> void:
 
 
 func _suggest_labels() -> void:
-	var settings := KnackSettings.new()
-	for agent in OpenScene.learners_of(_behavior.chosen()):
-		if agent.get("settings") != null:
-			settings = agent.get("settings")
-	_labels.value = settings.labels
+	_labels.value = OpenScene.settings(_behavior.chosen()).labels
 
 
 func _submit() -> void:

@@ -103,7 +103,7 @@ func _show_run() -> void:
 	var labels: int = status.get("labels", 0)
 	var wanted: int = status.get("wanted_labels", 0)
 	_show_share(_label_bar, _labels, labels, wanted, "labels")
-	_show_share(_step_bar, _steps, _number("steps"), _number("step_limit"), "steps")
+	_show_share(_step_bar, _steps, _run.number("steps"), _run.number("step_limit"), "steps")
 	var warnings: Variant = status.get("warnings")
 	_fill(_warnings, "\n".join(warnings) if warnings is Array else null)
 	_fill(_accuracy, status.get("accuracy_in_words"))
@@ -113,11 +113,6 @@ func _show_run() -> void:
 	_stop.disabled = state == "stopping"
 	var is_asking := labels < wanted and state not in ["starting", "stopping"]
 	_finish.disabled = not is_asking or labels < StartForm.FEWEST_LABELS
-
-
-func _number(key: String) -> int:
-	var value: Variant = _run.status.get(key)
-	return 0 if value == null else int(value)
 
 
 func _show_share(bar: ProgressBar, caption: Label, done: int, total: int, unit: String) -> void:

@@ -6,6 +6,7 @@ const GodotProcess := preload("../godot_process.gd")
 const Look := preload("../../viewer/look.gd")
 const OpenScene := preload("../open_scene.gd")
 const Outcome := preload("outcome.gd")
+const PolicyUse := preload("../policy_use.gd")
 const QuestionField := preload("../question_field.gd")
 const Round := preload("round.gd")
 const Run := preload("../run.gd")
@@ -221,19 +222,4 @@ func _on_test_finished(failure: String) -> void:
 
 
 func _use(policy_file: String) -> void:
-	var scene := _run.scene_path
-	if OpenScene.path() != scene:
-		status_bar.show_failure("Open %s, which this policy was taught in." % scene)
-		return
-	var copy := OpenScene.save_beside(policy_file, SUFFIX)
-	var agents := OpenScene.learners_of(_run.status.behavior)
-	if copy.is_empty():
-		status_bar.show_failure("The policy could not be copied to %s." % scene.get_base_dir())
-	elif agents.is_empty():
-		status_bar.show_warning("Saved %s. The scene has no agent to give it to." % copy)
-	else:
-		OpenScene.assign(load(copy), agents)
-		var counted := Wording.counted(agents.size(), "agent")
-		status_bar.show_success("Saved %s, and gave it to %s." % [copy, counted], true)
-		# A text field would take the Ctrl+Z that is meant for this.
-		get_viewport().gui_release_focus()
+	PolicyUse.give(policy_file, _run.scene_path, _run.status.behavior, SUFFIX, status_bar)

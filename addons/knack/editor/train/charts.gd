@@ -1,0 +1,89 @@
+@tool
+extends ScrollContainer
+## A chart for each metric that a designer watches, with a line for each run.
+
+const Chart := preload("chart.gd")
+const SUCCESS := "rollout/success_rate"
+const CHANNEL := "reward/"
+## The title and the help of each metric, in the order shown. The reward channels come before KL.
+const BEFORE_CHANNELS: Dictionary[String, Array] = {
+	"rollout/mean_return": ["Return", "All that it earns in an episode. This should rise."],
+	SUCCESS: ["Success", "The share of recent episodes that succeeded"],
+	"rollout/reward_per_step": ["Reward per step", "Shown since no episode has ended yet"],
+	"rollout/mean_violations": ["Violations", "How often it breaks a rule in an episode"],
+	"rollout/difficulty": ["Difficulty", "How far the curriculum has come"],
+}
+const AFTER_CHANNELS: Dictionary[String, Array] = {
+	"policy/kl_to_ref":
+	["KL from the start", "How far it has moved from the policy that it began as"],
+	"train/approx_kl": ["KL per update", "How much each update changes it. Spikes mean trouble."],
+}
+
+var _grid := GridContainer.new()
+var _charts: Dictionary[String, Chart] = {}
+
+
+func _init() -> void:
+	name = "Charts"
+	horizontal_scroll_mode = SCROLL_MODE_SHOW_NEVER
+	size_flags_vertical = SIZE_EXPAND_FILL
+	_grid.size_flags_horizontal = SIZE_EXPAND_FILL
+	_grid.size_flags_vertical = SIZE_EXPAND_FILL
+	add_child(_grid)
+	resized.connect(_arrange)
+
+
+## Each run has `curves` by metric, and a `color`. The last one is drawn on top.
+func show_runs(runs: Array[Dictionary]) -> void:
+	var metrics := _metrics_of(runs)
+	for tag: String in _charts.keys():
+		if tag not in metrics:
+			_charts[tag].free()
+			_charts.erase(tag)
+	for tag in metrics:
+		if tag not in _charts:
+			_charts[tag] = Chart.new(metrics[tag][0], metrics[tag][1], tag == SUCCESS)
+			_grid.add_child(_charts[tag], true)
+		_grid.move_child(_charts[tag], -1)
+		var lines: Array[Dictionary] = []
+		for run in runs:
+			if tag in run.curves:
+				lines.append({"points": run.curves[tag], "color": run.color})
+		_charts[tag].show_lines(lines)
+	_arrange()
+
+
+func is_empty() -> bool:
+	return _charts.is_empty()
+
+
+func _metrics_of(runs: Array[Dictionary]) -> Dictionary[String, Array]:
+	var present := {}
+	for run in runs:
+		present.merge(run.curves)
+	if "rollout/mean_return" in present:
+		present.erase("rollout/reward_per_step")
+	var metrics := BEFORE_CHANNELS.duplicate()
+	var channels := present.keys().filter(
+		func(tag: String) -> bool: return tag.begins_with(CHANNEL)
+	)
+	# A lone channel is the return over again.
+	if channels.size() > 1:
+		for tag: String in channels:
+			var title := "Reward: " + tag.trim_prefix(CHANNEL)
+			metrics[tag] = [title, "What it earns in this channel in an episode"]
+	metrics.merge(AFTER_CHANNELS)
+	for tag: String in metrics.keys():
+		if tag not in present:
+			metrics.erase(tag)
+	return metrics
+
+
+## As few rows as fit, filled evenly.
+func _arrange() -> void:
+	var width := Chart.LEAST_SIZE.x * get_theme_default_base_scale()
+	var fitting := maxi(1, floori(size.x / (1.08 * width)))
+	var rows := maxi(1, ceili(float(_charts.size()) / fitting))
+	if _charts.size() > 3:
+		rows = maxi(rows, 2)
+	_grid.columns = maxi(1, ceili(float(_charts.size()) / rows))

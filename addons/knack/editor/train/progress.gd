@@ -1,0 +1,84 @@
+@tool
+extends VBoxContainer
+## How a run is going, in words: its state, speed and time left, and any warnings or its last error.
+
+const Look := preload("../../viewer/look.gd")
+const Run := preload("../run.gd")
+const Wording := preload("../../viewer/wording.gd")
+const STATES: Dictionary[String, String] = {
+	"starting": "Starting",
+	"stopping": "Saving",
+	"interrupted": "Interrupted",
+	"steps": "Finished",
+	"target": "Reached its target",
+	"gaming": "Stopped on a warning",
+	"stopped": "Stopped",
+	"error": "Failed",
+}
+
+var _line: Label
+var _bar := ProgressBar.new()
+var _warnings: Label
+
+
+static func duration(seconds: float) -> String:
+	if seconds < 60.0:
+		return "%d s" % ceili(seconds)
+	var minutes := roundi(seconds / 60.0)
+	return "%d min" % minutes if minutes < 60 else "%d h %d min" % [minutes / 60.0, minutes % 60]
+
+
+func _init() -> void:
+	var row := Look.add_row(self)
+	_line = Look.add_line(row, "Progress")
+	_line.size_flags_stretch_ratio = 3.0
+	_bar.show_percentage = false
+	_bar.size_flags_horizontal = SIZE_EXPAND_FILL
+	_bar.size_flags_vertical = SIZE_SHRINK_CENTER
+	row.add_child(_bar)
+	_warnings = Look.add_paragraph(self, "Warnings")
+	_warnings.max_lines_visible = 3
+	_warnings.mouse_filter = MOUSE_FILTER_PASS
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_THEME_CHANGED:
+		_bar.custom_minimum_size.y = Look.scaled(self, 10)
+		var fill := StyleBoxFlat.new()
+		fill.bg_color = Color(Look.color(self, "accent_color"), 0.6)
+		_bar.add_theme_stylebox_override("fill", fill)
+
+
+func show_run(run: Run) -> void:
+	var state := run.state()
+	var steps := run.number("steps")
+	var limit := run.number("step_limit")
+	var rate := run.number("steps_per_second")
+	var parts: PackedStringArray = [
+		STATES.get(run.status.get("reason", "") if state == "done" else state, "Training")
+	]
+	if steps > 0:
+		var of_limit := " of " + Wording.grouped(limit) if limit > steps else ""
+		parts.append("%s%s steps" % [Wording.grouped(steps), of_limit])
+	if state == "training" and rate > 0:
+		parts.append(Wording.grouped(rate) + " steps a second")
+		if limit > steps:
+			parts.append(duration(float(limit - steps) / rate) + " left")
+	_line.text = " · ".join(parts)
+	_bar.visible = run.is_running() and limit > 0
+	_bar.ratio = float(steps) / maxi(limit, 1)
+	_show_warnings(run)
+
+
+func _show_warnings(run: Run) -> void:
+	var lines := PackedStringArray(run.status.get("notes", []) + run.status.get("warnings", []))
+	for behavior: Dictionary in run.status.get("behaviors", {}).values():
+		lines.append_array(behavior.warnings + behavior.advice)
+	var failure := run.failure()
+	if not failure.is_empty():
+		lines.insert(0, failure)
+	_warnings.text = "\n".join(Array(lines).map(Wording.sentence))
+	_warnings.tooltip_text = _warnings.text
+	_warnings.visible = not lines.is_empty()
+	var color := Look.color(self, "error_color" if failure else "warning_color")
+	_warnings.add_theme_color_override("font_color", color)

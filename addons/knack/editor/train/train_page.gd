@@ -1,0 +1,203 @@
+@tool
+extends "../page.gd"
+## Trains the open scene in a Godot of its own, charts its runs, and gives it the result.
+
+const BehaviorMenu := preload("../behavior_menu.gd")
+const Charts := preload("charts.gd")
+const Look := preload("../../viewer/look.gd")
+const Notice := preload("../../viewer/notice.gd")
+const OpenScene := preload("../open_scene.gd")
+const PolicyUse := preload("../policy_use.gd")
+const Progress := preload("progress.gd")
+const Run := preload("../run.gd")
+const RunList := preload("run_list.gd")
+const REFRESH_SECONDS := 1.0
+const LIST_WIDTH := 190
+const EXPLANATION := (
+	"Press Train. The scene runs in the background, much faster than in play, and goes on if you "
+	+ "close the editor. The Audit page checks its reward first."
+)
+
+var _run := Run.new("", true)
+var _open_scene := "none yet"
+## For each run on the charts: the size of its log, and the curves that were read from that.
+var _curves: Dictionary[String, Array] = {}
+
+var _behavior := BehaviorMenu.new()
+var _steps: SpinBox
+var _train: Button
+var _stop: Button
+var _resume: Button
+var _watch: Button
+var _use: Button
+var _side := VBoxContainer.new()
+var _list := RunList.new()
+var _progress := Progress.new()
+var _charts := Charts.new()
+var _notice := Notice.new()
+var _timer := Timer.new()
+
+
+func _init() -> void:
+	tools.alignment = ALIGNMENT_END
+	_steps = Look.add_number(tools, "steps", 1000, 1_000_000_000)
+	_steps.tooltip_text = "How long to train, in decisions of all agents together"
+	_train = _add_button(tools, "Train", "Start a new run on the open scene", _start)
+	_stop = _add_button(tools, "Stop", "Save and stop. You can resume later.", _run.stop)
+	_resume = _add_button(tools, "Resume", "Go on from the last save", _go_on)
+	_side.add_child(_list)
+	_side.add_child(_behavior)
+	_watch = _add_button(_side, "Watch", "Play the newest policy at normal speed", _start_watching)
+	_use = _add_button(_side, "Use This Policy", "Give the best policy to the agents", _use_policy)
+
+	var columns := HBoxContainer.new()
+	var main := VBoxContainer.new()
+	columns.size_flags_vertical = SIZE_EXPAND_FILL
+	main.size_flags_horizontal = SIZE_EXPAND_FILL
+	for child: Node in [_progress, _charts, _notice]:
+		main.add_child(child)
+	columns.add_child(_side)
+	columns.add_child(main)
+	for child: Node in [columns, _run, _timer]:
+		add_child(child)
+	_timer.wait_time = REFRESH_SECONDS
+	_timer.timeout.connect(_refresh)
+	_run.changed.connect(_show)
+	_run.ended.connect(_refresh.unbind(1))
+	_list.chosen.connect(_follow)
+	_list.ticks_changed.connect(_show)
+	_behavior.item_selected.connect(_show.unbind(1))
+	visibility_changed.connect(_on_visibility_changed, CONNECT_DEFERRED)
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_THEME_CHANGED:
+		_side.custom_minimum_size.x = Look.scaled(self, LIST_WIDTH)
+		_train.icon = get_theme_icon("Play", "EditorIcons")
+		_stop.icon = get_theme_icon("Stop", "EditorIcons")
+		_resume.icon = get_theme_icon("DebugContinue", "EditorIcons")
+		_watch.icon = get_theme_icon("GuiVisibilityVisible", "EditorIcons")
+
+
+func uses_library() -> bool:
+	return false
+
+
+func _add_button(parent: Control, text: String, tooltip: String, action: Callable) -> Button:
+	var button := Look.add_text_button(parent, text, tooltip)
+	button.name += "Run"
+	button.pressed.connect(action)
+	return button
+
+
+func _on_visibility_changed() -> void:
+	if is_visible_in_tree():
+		_timer.start()
+		_refresh()
+	else:
+		_timer.stop()
+
+
+func _refresh() -> void:
+	if OpenScene.path() != _open_scene:
+		_open_scene = OpenScene.path()
+		_steps.value = OpenScene.settings().steps
+		_list.refresh(_open_scene, "")
+		_run.follow(_list.most_current())
+	_list.refresh(_open_scene, _run.folder)
+	if _run.folder.is_empty() and _list.most_current():
+		_follow(_list.most_current())
+	_show()
+
+
+func _follow(folder: String) -> void:
+	_run.follow(folder)
+	_refresh()
+
+
+func _show() -> void:
+	if not is_visible_in_tree():
+		return
+	var has_run := not _run.folder.is_empty()
+	var is_running := _run.is_running()
+	var is_own_kind: bool = _run.status.get("command", "train") == "train"
+	_side.visible = has_run
+	_progress.visible = has_run
+	_stop.visible = is_running
+	_stop.disabled = _run.state() == "stopping"
+	_train.visible = not is_running
+	_steps.visible = not is_running
+	_resume.visible = not is_running and is_own_kind and _run.has_file_ending(".checkpoint")
+	_watch.disabled = not _run.has_file_ending(".best.knack")
+	_use.disabled = _watch.disabled
+	_progress.show_run(_run)
+	_show_charts()
+	_charts.visible = not _charts.is_empty()
+	_notice.visible = not _charts.visible
+	if _notice.visible:
+		_explain(is_running)
+
+
+func _explain(is_running: bool) -> void:
+	if is_running:
+		_notice.say("Gathering experience", "The charts appear after the first update.")
+	elif _open_scene.is_empty():
+		_notice.say("Train a character", "Open a saved scene with an RLAgent in it.")
+	else:
+		_notice.say("Train " + _open_scene.get_file(), EXPLANATION)
+
+
+func _show_charts() -> void:
+	var curves: Dictionary[String, Array] = {}
+	for folder: String in _list.shown_folders():
+		var file := FileAccess.open(folder.path_join("metrics.jsonl"), FileAccess.READ)
+		var length := 0 if file == null else file.get_length()
+		var is_known: bool = folder in _curves and _curves[folder][0] == length
+		curves[folder] = (
+			_curves[folder] if is_known else [length, KnackRunFolder.read_curves(folder)]
+		)
+	_curves = curves
+	_behavior.offer(curves[_run.folder][1].keys() if _run.folder in curves else [])
+	var runs: Array[Dictionary] = []
+	for folder in curves:
+		var of_behavior: Dictionary = curves[folder][1].get(_behavior.chosen(), {})
+		runs.append({"curves": of_behavior, "color": _list.color_of(folder)})
+	_charts.show_runs(runs)
+
+
+func _start() -> void:
+	if OpenScene.path().is_empty():
+		status_bar.show_failure("Save the scene first: training runs the saved file.")
+		return
+	OpenScene.save_as_play_does()
+	status_bar.dismiss()
+	var steps := str(Look.read_number(_steps))
+	_run.start(OpenScene.path(), ["train", "--steps", steps, "--seed", str(randi() % 10_000)])
+	_refresh()
+
+
+## A run that has had its steps gets that many more.
+func _go_on() -> void:
+	OpenScene.save_as_play_does()
+	status_bar.dismiss()
+	var command: PackedStringArray = ["train", "--resume"]
+	if _run.status.get("reason") in ["steps", "target"]:
+		command.append_array(["--steps", str(_run.number("steps") + Look.read_number(_steps))])
+	_run.go_on(command)
+	_refresh()
+
+
+func _start_watching() -> void:
+	var project := ProjectSettings.globalize_path("res://")
+	var arguments: PackedStringArray = ["--path", project, _run.scene_path, "--", "--knack"]
+	arguments.append_array(["play", "--run", _run.folder, "--follow", "--overlay"])
+	if OS.create_process(OS.get_executable_path(), arguments) < 0:
+		status_bar.show_failure("Godot could not be started.")
+
+
+func _use_policy() -> void:
+	var behavior := _behavior.chosen()
+	var about: Dictionary = _run.status.get("behaviors", {}).get(behavior, _run.status)
+	var file := _run.folder.path_join(Run.file_name(about.get("policy", "")))
+	var suffix := "-" + behavior.validate_filename() if _behavior.visible else ""
+	PolicyUse.give(file, _run.scene_path, behavior, suffix, status_bar)
