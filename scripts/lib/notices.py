@@ -1,6 +1,14 @@
-"""Prints THIRD_PARTY.md: the crates that are linked into the extension, by licence."""
+"""Prints THIRD_PARTY.md: the crates that are linked into the extension, by licence.
 
+With --texts it prints their licence files instead, for the release zip.
+"""
+
+import json
 import subprocess
+import sys
+from pathlib import Path
+
+TARGETS = ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
 
 INTRODUCTION = """# Third-party notices
 
@@ -22,8 +30,7 @@ and Pendulum-v1 (Farama Foundation, MIT).
 
 def linked_crates() -> dict[str, set[str]]:
     command = "cargo tree --locked -p knack-godot -e normal,no-proc-macro --prefix none"
-    targets = ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
-    arguments = [*command.split(), "-f", "{p}|{l}|", *(f"--target={name}" for name in targets)]
+    arguments = [*command.split(), "-f", "{p}|{l}|", *(f"--target={name}" for name in TARGETS)]
     crates: dict[str, set[str]] = {}
     for line in subprocess.check_output(arguments, text=True).splitlines():
         if line and not line.startswith("knack-"):
@@ -32,7 +39,26 @@ def linked_crates() -> dict[str, set[str]]:
     return crates
 
 
+def licence_texts() -> dict[str, list[str]]:
+    """The crates that come with each text."""
+    linked = set().union(*linked_crates().values())
+    command = ["cargo", "metadata", "--locked", "--format-version=1"]
+    metadata = subprocess.check_output(command + [f"--filter-platform={name}" for name in TARGETS])
+    texts: dict[str, list[str]] = {}
+    for package in json.loads(metadata)["packages"]:
+        crate = f"{package['name']} v{package['version']}"
+        for file in sorted(Path(package["manifest_path"]).parent.iterdir()):
+            is_licence = file.name.upper().startswith(("LICEN", "COPY", "NOTICE"))
+            if crate in linked and is_licence and file.is_file():
+                texts.setdefault(file.read_text(errors="replace").strip(), []).append(crate)
+    return texts
+
+
 def main() -> None:
+    if sys.argv[1:] == ["--texts"]:
+        for text, owners in licence_texts().items():
+            print(f"==== {', '.join(owners)}\n\n{text}\n")
+        return
     print(INTRODUCTION)
     for licence, crates in sorted(linked_crates().items()):
         print(f"| {licence} | {', '.join(sorted(crates))} |")
