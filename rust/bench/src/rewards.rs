@@ -11,6 +11,7 @@ pub fn learn(example: &'static str, steps: u64, seed: u64) -> Result<Figures> {
 pub fn learn_with(example: &'static str, steps: u64, options: &str, seed: u64) -> Result<Figures> {
     let engine = Engine::new(example, seed)?;
     let training = engine.knack(&format!("train --run trained --steps {steps} {options}"))?;
+    engine.keep("trained/default.best.knack")?;
     let (trained, untrained) = (engine.evaluate("--run trained")?, untrained(&engine)?);
     let mut figures =
         figures([("steps", training.number("steps")?), ("seconds", training.seconds)]);

@@ -32,6 +32,7 @@ pub fn compare(seed: u64) -> Result<Figures> {
             figures.insert(format!("{prefix}{key}"), score.number(key)?);
         }
     }
+    engine.keep("run/default.best.knack")?;
     for (ratio, key) in [("violations_ratio", "mean_violations"), ("success_ratio", "success_rate")]
     {
         figures.insert(ratio.into(), figures[key] / figures[&format!("outcome_alone_{key}")]);

@@ -35,7 +35,7 @@ func attach(parent, type, properties = {}):
 ## An agent with no script. Each of its nodes is a class and properties.
 func scriptless(nodes, properties = {}):
 	var agent = attach(body, RLAgent, properties.merged({"decision_period": 1}))
-	attach(agent, KnackPropertySensor, {"property": "position"})
+	attach(agent, KnackPropertySensor, {"name": "Place", "property": "position"})
 	for node in nodes:
 		attach(agent, node[0], node[1])
 	return agent
@@ -107,6 +107,21 @@ func test_a_reset_puts_back_what_the_game_changed_before_the_script_resets():
 	await until(func(): return starts.size() == 3)
 	for start in starts:
 		check_equal(start, [Transform3D(Basis(), Vector3(1, 2, 3)), Vector3.ZERO, 0, [["red"]]])
+
+
+func test_a_moving_rigid_body_stays_where_a_reset_puts_it():
+	var agents = []
+	for space in [[RigidBody2D, Vector2.RIGHT], [RigidBody3D, Vector3.RIGHT]]:
+		var ball = attach(self, space[0], {"gravity_scale": 0.0, "position": space[1]})
+		var agent = probe({"max_episode_steps": 2, "decision_period": 4}, ball)
+		agent.observation = func(_agent): return [ball.position.x]
+		agent.on_act = func(_agent): ball.linear_velocity = 60.0 * space[1]
+		attach(agent, KnackReset)
+		agents.append(agent)
+	await until(func(): return agents[1].episodes.size() == 3)
+	for agent in agents:
+		check(agent.observations[2][0] > 5.0)
+		check_equal([agent.observations[3], agent.observations[6]], [[1.0], [1.0]])
 
 
 func test_random_starts_cover_their_range_and_their_spots_and_no_more():

@@ -107,20 +107,20 @@ func test_an_approach_pays_the_way_gained_in_2d_and_3d_and_nothing_for_pacing():
 func test_a_target_that_changes_jumps_or_goes_neither_pays_nor_costs():
 	var body = placed(Node2D, Vector2.ZERO)
 	var agent = probe({"max_episode_steps": 5}, body)
-	var far = placed(Node2D, Vector2(100, 0))
+	placed(Node2D, Vector2(100, 0)).name = "Far"
 	var near = placed(Node2D, Vector2(10, 0))
 	var approach = attach(agent, KnackApproachReward, {"target": near, "distance": 0.5})
 	agent.on_act = func(it):
 		match it.actions.size():
 			1:
-				approach.target = far
+				approach.target = get_node("Far")
 			2:
-				far.position.x = 50.0
+				approach.target.position.x = 50.0
 				approach.measure_anew()
 			3:
 				body.position.x = 2.0
 			4:
-				far.free()
+				approach.target.free()
 	await until(func(): return not agent.episodes.is_empty())
 	check_equal([agent.episodes[0]["return"], approach.target], [2.0, null])
 

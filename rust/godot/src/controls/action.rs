@@ -195,9 +195,10 @@ impl Binding {
 
     /// What `member` gets for `action`, when it holds `held`.
     fn value(&self, action: &Variant, held: &Variant) -> Variant {
-        let Ok(values) = action.try_to::<PackedFloat32Array>() else {
+        if let ActionKind::Discrete(_) = self.kind {
             return if self.is_button { action.booleanize().to_variant() } else { action.clone() };
-        };
+        }
+        let values = action.to::<PackedFloat32Array>();
         let values: Vec<_> = values.as_slice().iter().map(|x| x * self.strength).collect();
         match (&values[..], held.try_to::<Vector3>()) {
             (&[x, z], Ok(held)) => Vector3::new(x, held.y, z).to_variant(),
@@ -212,7 +213,7 @@ impl Binding {
             input_map::release(self.id);
             return Ok(());
         } else if self.member.is_empty() {
-            return input_map::press(self.id, &self.inputs, action);
+            return input_map::press(self.id, self.kind, &self.inputs, action);
         }
         let (mut target, method) = (self.target()?, StringName::from(&self.member));
         if !target.has_method(&method) {

@@ -38,12 +38,19 @@ pub fn read(kind: ActionKind, names: &[StringName]) -> Variant {
     }
 }
 
-pub fn press(presser: InstanceId, names: &[StringName], action: &Variant) -> Result<()> {
-    let strengths: Vec<f32> = match action.try_to::<PackedFloat32Array>() {
-        Ok(values) => values.as_slice().iter().flat_map(|&x| [-x, x]).collect(),
-        Err(_) => (1..=names.len() as i64)
-            .map(|choice| f32::from(action.try_to().ok() == Some(choice)))
-            .collect(),
+pub fn press(
+    presser: InstanceId,
+    kind: ActionKind,
+    names: &[StringName],
+    action: &Variant,
+) -> Result<()> {
+    let strengths: Vec<f32> = match kind {
+        ActionKind::Continuous(_) => {
+            action.to::<PackedFloat32Array>().as_slice().iter().flat_map(|&x| [-x, x]).collect()
+        }
+        ActionKind::Discrete(choices) => {
+            (1..choices as i64).map(|choice| f32::from(action.to::<i64>() == choice)).collect()
+        }
     };
     let mut input = Input::singleton();
     for (name, strength) in names.iter().zip(strengths) {

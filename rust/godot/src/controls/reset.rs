@@ -2,6 +2,7 @@
 
 use crate::attached::{Link, has_property, is_spatial, picked_or_body};
 use anyhow::{Context, Result};
+use godot::classes::{PhysicsServer2D, RigidBody2D, physics_server_2d::BodyState};
 use godot::global::{randf_range, randi_range};
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -98,6 +99,15 @@ impl KnackReset {
             let position = node.get_position() + Vector2::new(x, y);
             node.set_position(position);
             node.rotate(turn);
+            // A moving 2D body does not tell the server by itself, and would snap back.
+            if let Ok(body) = node.try_cast::<RigidBody2D>() {
+                let place = body.get_global_transform().to_variant();
+                PhysicsServer2D::singleton().body_set_state(
+                    body.get_rid(),
+                    BodyState::TRANSFORM,
+                    &place,
+                );
+            }
         }
         target.reset_physics_interpolation();
         Ok(())
