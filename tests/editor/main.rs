@@ -1,10 +1,11 @@
 //! Drives the real editor and an exported game on a virtual screen, with real clicks and keys.
 
+mod audit;
 mod desktop;
 mod game;
+mod nodes;
 mod panel;
 mod project;
-mod rewards;
 mod teaching;
 mod training;
 mod window;

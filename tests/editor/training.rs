@@ -116,13 +116,15 @@ script = SubResource("crash")"#;
     editor.wait_for_text("Notice/Explanation", "saved scene");
     editor.click("TrainRun");
     editor.wait_for_text("Status/Message", "Save the scene first");
-    editor.quit_with("ctrl+q");
+    editor.quit_after_errors("ctrl+q", &["the floor gave way", "level.tscn::crash"]);
 }
 
 #[test]
 fn an_addon_with_no_library_for_this_platform_says_so() {
     let project = Project::unzip_addon();
     std::fs::remove_dir_all(project.folder.join("addons/knack/bin")).unwrap();
-    let finished = project.sandbox.godot(&project.folder).arg("--import").finish();
-    assert!(finished.output.contains("Knack has no library for Linux"), "{}", finished.output);
+    project.write("empty.tscn", "[gd_scene format=3]\n[node name=\"Empty\" type=\"Node2D\"]\n");
+    let desktop = Desktop::start(&project.sandbox);
+    let editor = project.open_editor(&desktop, "res://empty.tscn");
+    editor.wait_for_text("KnackLibraryMissing/Label", "no library for Linux");
 }

@@ -36,15 +36,6 @@ impl<'a> Window<'a> {
         Self { desktop, godot: command.start(), report }
     }
 
-    /// Waits for the process to end, and asserts that it has logged no trouble.
-    #[track_caller]
-    pub fn expect_clean_exit(self) {
-        let Finished { code, output } = self.godot.finish();
-        let is_news = |line: &&str| !HARMLESS.iter().any(|text| line.contains(text));
-        let output = output.lines().filter(is_news).collect::<Vec<_>>().join("\n");
-        Finished { code, output }.expect(0, &[]);
-    }
-
     fn read_report(&self) -> Value {
         let bytes = std::fs::read(&self.report).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
@@ -140,9 +131,19 @@ impl<'a> Window<'a> {
     }
 
     /// For the key that ends the process, after which nothing is reported.
+    #[track_caller]
     pub fn quit_with(self, key: &str) {
+        self.quit_after_errors(key, &[]);
+    }
+
+    /// Asserts that the process, and any that it started, logged exactly that trouble.
+    #[track_caller]
+    pub fn quit_after_errors(self, key: &str, expected: &[&str]) {
         self.desktop.xdotool(&["key", key]);
-        self.expect_clean_exit();
+        let Finished { code, output } = self.godot.finish();
+        let is_news = |line: &&str| !HARMLESS.iter().any(|text| line.contains(text));
+        let output = output.lines().filter(is_news).collect::<Vec<_>>().join("\n");
+        Finished { code, output }.expect(0, expected);
     }
 
     /// The picture in a clip view, without the corner that holds its letter.

@@ -1,11 +1,12 @@
-//! The courier with its rule, without it, with nothing else, and by GRPO.
+//! The courier with its rule, without it, with nothing else, with no curiosity, and by GRPO.
 
 use crate::Figures;
 use crate::engine::Engine;
 use anyhow::Result;
 
-const PENALTIES_ALONE: &str = "--set outcome_weight=0 --set progress_weight=0";
-const STEPS: u64 = 300_000;
+const PENALTIES_ALONE: &str =
+    "--set outcome_weight=0 --set progress_weight=0 --set curiosity_weight=0";
+const STEPS: u64 = 500_000;
 
 pub fn compare(seed: u64) -> Result<Figures> {
     let engine = Engine::new("shortcut", seed)?;
@@ -22,6 +23,7 @@ pub fn compare(seed: u64) -> Result<Figures> {
         ("", ""),
         ("outcome_alone_", "--set path_weight=0"),
         ("penalties_alone_", PENALTIES_ALONE),
+        ("incurious_", "--set curiosity_weight=0"),
         ("grpo_", "--set advantages=grpo"),
     ] {
         engine.knack(&format!("train --run {prefix}run --steps {STEPS} {options}"))?;

@@ -22,6 +22,6 @@ func _on_selection_changed() -> void:
 		if goal_env in selected or goal_env.get("desired_goal_node") in selected:
 			add_child(ToleranceGizmo.new(goal_env))
 	for node in selected:
-		var nodes := node.find_children("*") if node is RLAgent else [node]
-		for sensor: Node in nodes.filter(SensorLines.is_sensor):
+		var under: Array = node.find_children("*") if node is RLAgent else []
+		for sensor: Node in ([node] + under).filter(SensorLines.is_sensor):
 			add_child(SensorLines.new(sensor))

@@ -54,7 +54,8 @@ func _draw() -> void:
 	for share: float in [0.0, 0.5, 1.0]:
 		var y := plot.end.y - share * plot.size.y
 		draw_line(Vector2(plot.position.x, y), Vector2(plot.end.x, y), Color(ink, 0.12))
-		var value := _shown(_bounds.position.y + share * _bounds.size.y)
+		var grain := pow(10.0, floorf(log(_bounds.size.y) / log(10.0)) - 1.0)
+		var value := _shown(snappedf(_bounds.position.y + share * _bounds.size.y, grain))
 		var place := Vector2(0.0, y + 0.35 * font_size)
 		var width := plot.position.x - 0.4 * font_size
 		draw_string(

@@ -3,6 +3,9 @@
 # meta-default: true
 extends RLAgent
 
+## The last decision, for the body to follow.
+var move := Vector2.ZERO
+
 @onready var body: Node = get_parent()
 
 
@@ -18,10 +21,9 @@ func _observe() -> Dictionary:
 
 ## Carries out a decision. Call add_reward() when it does well, and end_episode() when it is over.
 func _act(action: Dictionary) -> void:
-	var move := Vector2(action.move[0], action.move[1])
-	print_verbose(move)
+	move = Vector2(action.move[0], action.move[1])
 
 
 ## Sets up each episode, the first included.
 func _reset() -> void:
-	pass
+	move = Vector2.ZERO

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use godot::classes::notify::NodeNotification;
 use godot::classes::{InputMap, ProjectSettings};
 use godot::prelude::*;
-use godot::register::info::PropertyInfo;
+use godot::register::info::{PropertyInfo, PropertyUsageFlags};
 use knack_core::names;
 use knack_core::space::{ActionKind, MAX_ACTION_SIZE};
 
@@ -82,6 +82,14 @@ attached_node!(
             && let Some(target) = picked_or_body(self.target, &self.base())
         {
             suggest(property, &member_names(&target));
+        }
+        let unused = match self.kind {
+            Self::KIND_CHOICE => &["strength"][..],
+            Self::KIND_BUTTON => &["strength", "choices"],
+            _ => &["choices"],
+        };
+        if unused.iter().any(|name| property.property_name == *name) {
+            property.usage = PropertyUsageFlags::NO_EDITOR;
         }
     }
 );

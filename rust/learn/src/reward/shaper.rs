@@ -23,7 +23,11 @@ const SPREAD_ALARM: f64 = 3.0;
 const TASK_ALARM: f64 = 0.2;
 /// A fall this large turns the learned reward down to the least share of its weight.
 const FULL_RESTRAINT: f64 = 0.08;
+/// A success rate dips by chance, and that must not wipe the style out.
 const LEAST_SHARE: f64 = 0.15;
+/// A fall in return counts only beyond its noise, so it is believed further, and forgotten slowly.
+const LEAST_SHARE_BY_RETURN: f64 = 0.01;
+const RETURN_LOSS_KEPT: f64 = 0.99;
 const FEWEST_EPISODES: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,10 +109,15 @@ impl Shaper {
         // With no task to fall back on, a doubtful model is still the best guess.
         let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
         let trust = if may_doubt { f64::from(model.trust) } else { 1.0 };
-        let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(LEAST_SHARE);
+        let least = if self.goes_by_return() { LEAST_SHARE_BY_RETURN } else { LEAST_SHARE };
+        let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(least);
         scalars.insert("reward_model/trust".into(), model.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
         Mix { model, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
+    }
+
+    fn goes_by_return(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|before| before.success_rate == 0.0)
     }
 
     /// Looks at an update's figures for the three signs of gaming.
@@ -142,11 +151,15 @@ impl Shaper {
         {
             signs.push(("spread", format!("it goes where the ensemble disagrees ({spread:.2}, up from {first:.2}); label its recent clips")));
         }
+        // Long episodes fill the window too slowly to show a fall in time.
+        let latest = || Score::of(recent.iter().rev().take(FEWEST_EPISODES));
+        let score = if self.goes_by_return() { score.and_then(|_| latest()) } else { score };
         if let Some((before, now)) =
             self.baseline.as_ref().zip(score).filter(|_| settings.task_reward_weight > 0.0)
         {
             let (loss, words) = task_loss(before, &now);
-            self.task_loss = loss;
+            let kept = if self.goes_by_return() { RETURN_LOSS_KEPT } else { 0.0 };
+            self.task_loss = loss.max(kept * self.task_loss);
             if loss > TASK_ALARM && self.gains.0 + self.gains.1 > 0.0 {
                 signs.push(("task", format!("the learned reward rose while {words}; lower learned_reward_weight, or roll back")));
             }
@@ -171,7 +184,8 @@ fn task_loss(before: &Score, now: &Score) -> (f64, String) {
         );
         return ((before.success_rate - now.success_rate).max(0.0), words);
     }
-    let noise = 2.0 * before.std_return / (before.episodes as f64).sqrt();
+    let counts = 1.0 / before.episodes as f64 + 1.0 / now.episodes as f64;
+    let noise = 3.0 * before.std_return * counts.sqrt();
     let fall = (before.mean_return - now.mean_return - noise).max(0.0);
     let size = before.mean_return.abs().max(before.std_return).max(1e-9);
     (

@@ -1,4 +1,4 @@
-//! The Audit page, the reward nodes' warnings, and the gizmo of a goal's tolerance.
+//! The Audit page.
 
 use crate::desktop::Desktop;
 use crate::project::Project;
