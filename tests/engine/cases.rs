@@ -42,6 +42,7 @@ macro_rules! case_files {
 case_files!(
     controls,
     episodes,
+    fixtures,
     goals,
     live_training,
     policies,

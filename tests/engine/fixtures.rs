@@ -3,10 +3,15 @@
 
 use knack_tests::{Launch, Sandbox, root};
 
+fn with_fixture(name: &str, copy: &str) -> Sandbox {
+    let sandbox = Sandbox::default();
+    sandbox.copy_in(&root().join("tests/fixtures").join(name), copy);
+    sandbox
+}
+
 #[test]
 fn a_version_1_run_plays_and_resumes() {
-    let sandbox = Sandbox::default();
-    sandbox.copy_in(&root().join("tests/fixtures/run_v1"), "r");
+    let sandbox = with_fixture("run_v1", "r");
     let score = sandbox.knack("aim", "eval --run r --json").succeed().json();
     assert!(score["mean_return"].as_f64().unwrap() > 0.8);
     let rows = sandbox.json_lines("r/metrics.jsonl");
@@ -14,4 +19,32 @@ fn a_version_1_run_plays_and_resumes() {
     let resumed = sandbox.json_lines("r/metrics.jsonl");
     assert_eq!((&resumed[..rows.len()], resumed.len()), (&rows[..], rows.len() + 1));
     assert!(resumed[rows.len()]["rollout/mean_return"].as_f64().unwrap() > 0.6);
+}
+
+#[test]
+fn a_version_1_off_policy_run_resumes_with_its_buffer() {
+    let sandbox = with_fixture("goal_run_v1", "r");
+    sandbox.knack("seek", "train --run r --resume --steps 3200").succeed();
+    let rows = sandbox.json_lines("r/metrics.jsonl");
+    let [before, after] =
+        [2, 1].map(|back| rows[rows.len() - back]["train/gradient_steps"].as_f64());
+    assert_eq!(after, before.map(|steps| steps + 128.0), "it had to warm up again");
+    let score = sandbox.knack("seek", "eval --run r --json").succeed().json();
+    assert!(score["success_rate"].as_f64().unwrap() > 0.7, "{score}");
+}
+
+#[test]
+fn a_version_1_tuning_resumes_on_its_library_and_its_reward_model_trains() {
+    let sandbox = with_fixture("tuned_run_v1", "r");
+    sandbox.copy_in(&root().join("tests/fixtures/library_v1"), "clips");
+    let model = "train --run other --reward-model r/default.reward --steps 2048";
+    sandbox.knack("flawed:ruled", model).succeed();
+    assert!(
+        sandbox.json_lines("other/metrics.jsonl")[0]["reward_model/spread"].as_f64() > Some(0.0)
+    );
+    let tune = "tune --run r --resume --library clips --steps 1536 --clip-steps 4 --json";
+    let result = sandbox.knack("flawed:ruled", tune).succeed().json();
+    assert_eq!((&result["labels"], &result["steps"]), (&10.into(), &1536.into()));
+    let rows = sandbox.json_lines("r/metrics.jsonl");
+    assert!(rows[rows.len() - 1]["policy/kl_to_ref"].as_f64() > Some(0.0));
 }
