@@ -36,7 +36,11 @@ fn the_audit_finds_each_kind_of_flaw_and_keeps_a_clip_of_it() {
         ("lenient", ("verifier_suspect", ""), "idle play, 100%", &[]),
         ("constant_observation", ("constant_observation", ""), "Observation \"ray\" never", &[]),
     ] {
-        let report = audit(&Sandbox::default(), variant, "--no-pictures");
+        // The optimisation must have levelled off before it is given up on.
+        let steps = if variant == "walled" { 40_000 } else { 12_288 };
+        let command = format!("audit --json --no-pictures --steps {steps}");
+        let report =
+            Sandbox::default().knack(&format!("flawed:{variant}"), &command).succeed().json();
         let found = findings(&report);
         let at = found.iter().position(|finding| *finding == wanted);
         let message = at.and_then(|at| report["findings"][at]["message"].as_str());
@@ -70,7 +74,9 @@ fn the_audit_passes_healthy_scenes_and_a_rule_of_any_size() {
     // Agents that die with each episode, two behaviours, and turns.
     for (scene, behaviors) in [("aim:mortal", 1), ("aim:two", 2), ("nim", 1)] {
         let report = sandbox.knack(scene, "audit --json --steps 4096").succeed().json();
-        assert_eq!(findings(&report), [], "{scene}: {report}");
+        // Each player of nim does have a size of pile that it never sees.
+        let is_true = |(kind, _): &(&str, &str)| scene == "nim" && *kind == "constant_observation";
+        assert!(findings(&report).iter().all(is_true), "{scene}: {report}");
         assert!(report["plays"].as_array().unwrap().len() >= 5 * behaviors, "{scene}: {report}");
     }
 }
@@ -85,7 +91,10 @@ fn the_audit_raises_no_alarm_on_any_example() {
         let report = Sandbox::default()
             .godot("godot_project")
             .arg(format!("res://examples/{name}/{name}.tscn"))
-            .args("-- --knack audit --json --no-pictures --episodes 16 --steps 0".split(' '))
+            .args(
+                "-- --knack audit --json --no-pictures --untrained --episodes 16 --steps 0"
+                    .split(' '),
+            )
             .succeed()
             .json();
         assert_eq!(findings(&report), [], "{name}: {report}");

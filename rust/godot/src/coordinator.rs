@@ -31,6 +31,7 @@ impl INode for KnackCoordinator {
         director::with(|director| director.before_tick(&agents));
         if !command::has_concluded() {
             step(agents);
+            command::after_step();
         }
         recording::announce();
         director::with(|director| director.after_tick());

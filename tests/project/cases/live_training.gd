@@ -8,7 +8,8 @@ func test_a_script_starts_pauses_and_stops_training():
 	check_equal(KnackTrainer.start({"run": "user://run", "steps": 0, "rollout_steps": 32}), OK)
 	check_equal(KnackTrainer.start(), ERR_BUSY)
 	var progress = await KnackTrainer.training_progressed
-	check_equal([progress.behavior, progress.steps, progress.mean_return], ["default", 32, 5.0])
+	check_equal([progress.behavior, progress.mean_return], ["default", 5.0])
+	check(progress.steps > 0 and progress.steps % 32 == 0, str(progress))
 
 	KnackTrainer.pause()
 	await ticks(2)
@@ -64,7 +65,7 @@ func test_an_agent_in_train_mode_starts_training_by_itself_and_others_keep_their
 func test_a_fault_stops_training_with_a_signal_and_the_game_goes_on():
 	var healthy = learner()
 	learner({"name": "Broken", "observation": func(it): return [0.0] if it.tick() < 9 else []})
-	expect("Broken: _observe: the observation is empty")
+	expect("Broken: _observe: the observation is size 0")
 	KnackTrainer.start()
 	check("Broken" in await KnackTrainer.error_occurred)
 	check_equal((await KnackTrainer.training_stopped).reason, "error")

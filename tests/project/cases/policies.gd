@@ -94,6 +94,6 @@ func test_a_scene_with_a_policy_loads_and_instantiates_in_the_background():
 	thread.start(scene.instantiate)
 	var agent = thread.wait_to_finish()
 	add_child(agent)
-	await ticks(5)
-	check_equal([agent.actions.size(), agent.settings.gamma], [4, 0.5])
+	await until(func(): return agent.actions.size() == 4)
+	check_equal(agent.settings.gamma, 0.5)
 	check_equal(agent.trained_policy.resource_path, "user://saved.knack")

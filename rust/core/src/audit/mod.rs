@@ -26,6 +26,8 @@ pub struct Evidence {
     pub wired_channels: Vec<String>,
     /// Whether the scene has a way to succeed, even if no attempt found it.
     pub can_succeed: bool,
+    /// Whether other behaviours played too, so that a success may be another's failing.
+    pub has_rivals: bool,
     /// The observation's parts, as messages name them, and their columns.
     pub observed: Vec<(String, Range<usize>)>,
     /// With a goal that hindsight relabels: where the achieved one lies in an observation.

@@ -131,6 +131,10 @@ pub fn before_tick() {
     });
 }
 
+pub fn after_step() {
+    advance(|running| running.job.after_step().map(|()| None));
+}
+
 pub fn training_stopped(summary: &Summary) {
     advance(|running| running.job.training_stopped(summary));
 }

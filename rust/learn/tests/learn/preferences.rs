@@ -178,15 +178,15 @@ fn tuned(settings: Settings, updates: u64, success: impl Fn(u64) -> bool) -> (Tr
 #[test]
 fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     let settings = |kl_budget| Settings { kl_budget, task_reward_weight: 0.0, ..world::settings() };
-    let (anchored, divergences) = tuned(settings(0.3), 60, |_| true);
+    let (anchored, divergences) = tuned(settings(2.0), 60, |_| true);
     let settled = divergences[30..].iter().sum::<f64>() / divergences[30..].len() as f64;
-    assert!((0.2..0.45).contains(&settled), "{divergences:?}");
+    assert!((1.4..2.8).contains(&settled), "{divergences:?}");
     assert_eq!(anchored.status().warnings, [""; 0]);
     assert!(mean_aim(&anchored.policy()) > 0.2, "{}", mean_aim(&anchored.policy()));
 
     let (free, divergences) =
         tuned(Settings { task_reward_weight: 1e-3, ..settings(0.0) }, 60, |update| update < 30);
-    assert!(divergences[divergences.len() - 1] > 2.0, "{divergences:?}");
+    assert!(divergences[divergences.len() - 1] > 2.0 * settled, "{divergences:?}");
     assert!(
         free.status()
             .warnings

@@ -9,6 +9,10 @@ use super::{Finding, Flaw};
 
 pub fn all(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
     let no_signal = signal::no_signal(study);
+    if no_signal.is_some() && study.evidence.settings.curiosity_weight > 0.0 {
+        notes.push("Nothing was earned yet, so all rests on curiosity; raise --steps to see whether it finds a reward.".into());
+        return Vec::from_iter(signal::constant_observation(study));
+    }
     // Where nothing earns more than anything else, no way of playing wins.
     let exploits = no_signal.is_none().then(|| {
         let found = [

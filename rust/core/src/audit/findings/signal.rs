@@ -88,8 +88,10 @@ pub fn unreachable(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
         ));
     }
 
-    if is_improving(study) {
-        let undecided = "The optimisation was still improving, so it may yet get there; raise --steps to find out.";
+    let has_tried = evidence.attempts.iter().any(|attempt| attempt.play == Play::Exploring);
+    if !has_tried || is_improving(study) {
+        let undecided =
+            "Training had not levelled off, so it may yet get there; raise --steps to find out.";
         notes.extend(silences.iter().map(|(_, evidence, _)| format!("{evidence} {undecided}")));
         return Vec::new();
     }

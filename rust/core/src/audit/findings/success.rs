@@ -106,7 +106,9 @@ pub fn reward_disagrees(study: &Study) -> Option<Finding> {
 }
 
 pub fn verifier_suspect(study: &Study) -> Option<Finding> {
-    [Play::Idle, Play::Random].into_iter().find_map(|play| {
+    // Between two idle players the same one may always win.
+    let idle = (!study.evidence.has_rivals).then_some(Play::Idle);
+    idle.into_iter().chain([Play::Random]).find_map(|play| {
         let cases = study.played(play);
         let rate = share(&cases, |case| case.episode.success);
         (cases.len() >= FEWEST && rate >= MOSTLY).then(|| {

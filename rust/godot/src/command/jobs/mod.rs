@@ -79,6 +79,11 @@ pub trait Job {
     /// Called before each physics tick.
     fn tick(&mut self, line: &mut super::ProgressLine) -> Result<Step>;
 
+    /// Called once the agents have acted, before those that died in doing so are freed.
+    fn after_step(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// The run that it started has stopped and is saved.
     fn training_stopped(&mut self, _summary: &Summary) -> Result<Option<Report>> {
         Ok(None)

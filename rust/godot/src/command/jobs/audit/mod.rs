@@ -181,16 +181,21 @@ impl Audit {
 }
 
 impl Job for Audit {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        if self.playing == Some(Play::Random) {
-            subject::gather(&mut self.subjects, &self.config)?;
+    fn after_step(&mut self) -> Result<()> {
+        match self.playing {
+            Some(Play::Random) => subject::gather(&mut self.subjects, &self.config),
+            _ => Ok(()),
         }
+    }
+
+    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
         let (is_over, decisions) = self.progress();
         if !is_over {
             return Ok(Step::Working(self.earlier_decisions + decisions));
         }
         self.earlier_decisions += decisions;
         if self.playing == Some(Play::Random) {
+            ensure!(!self.subjects.is_empty(), "no agent outlived its first decision");
             let behaviors: Vec<_> = self.subjects.keys().map(String::as_str).collect();
             self.config.check_behaviors(&behaviors)?;
         }

@@ -29,7 +29,7 @@ pub fn conclude(audit: &mut Audit) -> Result<Report> {
         let (attempts, stages): (Vec<_>, Vec<_>) =
             entries.extract_if(.., is_own).map(|entry| (entry.attempt, entry.stage)).unzip();
         let evidence = &mut subject.evidence;
-        evidence.attempts = attempts;
+        (evidence.attempts, evidence.has_rivals) = (attempts, has_several);
         if let Some(path) = &audit.arguments.demonstrations {
             let shown = demonstrated(path, &subject.behavior).context("--demonstrations");
             match shown {

@@ -65,6 +65,7 @@ impl Subject {
             settings: settings.resolved(&behavior.spaces),
             wired_channels,
             can_succeed: agent.has_node_for_success() || speaks_of_success(agent),
+            has_rivals: false,
             observed: agent.observed_parts()?,
             achieved_goal: agent.achieved_columns(),
         };
