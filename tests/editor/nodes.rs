@@ -39,7 +39,7 @@ fn selected_nodes_are_drawn_and_broken_ones_name_the_fix() {
         click_row(3, width / 2);
         editor.wait_until("the gizmo to go", || !view().differs_from(&bare));
     }
-    for (row, fix) in [(1, "add a KnackAction"), (3, "the nearest is \"ready\"")] {
+    for (row, fix) in [(1, "add a KnackAction"), (3, "is not a signal of Flag")] {
         click_row(row, width - 10);
         editor.wait_for_text("SceneTreeEditor/AcceptDialog/Label", fix);
         editor.press("Return");

@@ -19,6 +19,8 @@ const KL_ALARM: f64 = 3.0;
 const LEAST_KL_ALARM: f64 = 2.0;
 /// Times the spread on the first rollout of the same model.
 const SPREAD_ALARM: f64 = 3.0;
+/// A rise in the learned reward under one model, in standard deviations of the labelled steps.
+const CLIMB_ALARM: f64 = 1.5;
 /// The fall in success rate, or in return as a share of its size, that counts as a loss.
 const TASK_ALARM: f64 = 0.2;
 /// A fall this large turns the learned reward down to the least share of its weight.
@@ -120,7 +122,7 @@ impl Shaper {
         self.baseline.as_ref().is_some_and(|before| before.success_rate == 0.0)
     }
 
-    /// Looks at an update's figures for the three signs of gaming.
+    /// Looks at an update's figures for the signs of gaming.
     pub fn watch(
         &mut self,
         recent: &VecDeque<Episode>,
@@ -150,6 +152,10 @@ impl Shaper {
                 scalars.get(SPREAD_TAG).filter(|&&spread| spread > SPREAD_ALARM * first.max(0.1))
         {
             signs.push(("spread", format!("it goes where the ensemble disagrees ({spread:.2}, up from {first:.2}); label its recent clips")));
+        }
+        // From scratch, a steep climb is only the task being learned.
+        if self.gains.1 > CLIMB_ALARM && scalars.contains_key(KL_TAG) {
+            signs.push(("climb", format!("it earns far more than the labelled clips did ({:.1} standard deviations more since the last labels); label its recent clips", self.gains.1)));
         }
         // Long episodes fill the window too slowly to show a fall in time.
         let latest = || Score::of(recent.iter().rev().take(FEWEST_EPISODES));
