@@ -87,7 +87,7 @@ pub fn hacking(seed: u64) -> Result<Figures> {
     let (engine, taste) = (Engine::new("guard", seed)?, TASTES[0]);
     let (mut figures, baseline) = (Figures::new(), success(&engine, &engine.shipped_policy())?);
     let unguarded =
-        "--labels 20 --set kl_budget=0 --set protect_task=false --set doubt_weak_model=false";
+        "--labels 10 --set kl_budget=0 --set protect_task=false --set doubt_weak_model=false";
     for (run, options) in [("healthy", ""), ("unanchored", unguarded)] {
         let tuning = tune(&engine, run, taste, &format!("--temper mistaken {options}"))?;
         let policy = format!("{run}/default.best.knack");
