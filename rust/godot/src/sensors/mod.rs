@@ -23,6 +23,7 @@ macro_rules! sensor_node {
     };
 }
 
+mod caster;
 mod classes;
 mod frame;
 mod grid;

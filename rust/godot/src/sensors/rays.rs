@@ -1,16 +1,21 @@
 //! `KnackRaySensor`.
 
 use super::Sensor;
+use super::caster::Caster;
 use super::classes::Classes;
 use super::frame::{Frame, flat, lift};
 use crate::attached::Link;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use godot::classes::node::InternalMode;
 use godot::classes::{RayCast2D, RayCast3D};
 use godot::prelude::*;
 use std::cell::Cell;
 
 const MAX_RAYS: i64 = 4096;
+
+thread_local! {
+    static CASTERS: (Option<Caster<RayCast2D>>, Option<Caster<RayCast3D>>) = (Caster::new(), Caster::new());
+}
 
 /// Lets its agent see how far things are, with a fan of rays, in 2D or 3D.
 ///
@@ -120,7 +125,7 @@ fn fan(count: i64, degrees: f64) -> Vec<f32> {
 }
 
 /// A ray node answers without the Dictionary that a query of the space builds for every hit.
-fn caster(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
+fn ray_node(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
     let ((caster, made_for), origin) =
         (sensor.bind().caster.get(), Link::to(Some(frame.node.clone())));
     match caster.node() {
@@ -143,37 +148,45 @@ fn caster(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
 }
 
 /// Calls `report` for each ray with its reach, the share of that to its hit, and its class flags.
-fn cast(sensor: &Gd<KnackRaySensor>, frame: &Frame, mut report: impl FnMut(Vector3, f32, &[f32])) {
-    let (caster, terms) = (caster(sensor, frame), sensor.bind());
+fn cast(
+    sensor: &Gd<KnackRaySensor>,
+    frame: &Frame,
+    mut report: impl FnMut(Vector3, f32, &[f32]),
+) -> Result<()> {
+    let (node, terms) = (ray_node(sensor, frame), sensor.bind());
     let classes = Classes::new(&terms.class_groups, terms.class_layers);
     let mut flags = vec![0.0; classes.count()];
     macro_rules! cast_with {
-        ($class:ty, $into_space:expr, $from_space:expr) => {{
-            let mut ray = caster.cast::<$class>();
+        ($class:ty, $caster:expr, $into_space:expr, $from_space:expr) => {{
+            let caster = $caster.as_ref().context("this Godot's ray nodes are unknown to Knack")?;
+            let mut ray = node.cast::<$class>();
             ray.set_position($into_space(frame.origin));
             ray.set_collision_mask(terms.collision_mask);
             ray.set_collide_with_areas(terms.hits_areas);
             for reach in terms.reaches(frame) {
-                ray.set_target_position($into_space(reach));
-                ray.force_raycast_update();
+                let hit: Option<Vector3> = caster.cast(&ray, $into_space(reach)).map($from_space);
                 flags.fill(0.0);
-                let mut share = 1.0;
-                if ray.is_colliding() {
-                    let hit: Vector3 = $from_space(ray.get_collision_point());
-                    share = hit.distance_to(frame.origin) / reach.length();
-                    if !flags.is_empty() {
-                        let (collider, rid) = (ray.get_collider(), ray.get_collider_rid());
-                        classes.mark(collider, rid, frame.is_3d, &mut flags);
-                    }
+                if hit.is_some() && !flags.is_empty() {
+                    classes.mark(
+                        ray.get_collider(),
+                        ray.get_collider_rid(),
+                        frame.is_3d,
+                        &mut flags,
+                    );
                 }
-                report(reach, share, &flags);
+                report(
+                    reach,
+                    hit.map_or(1.0, |hit| hit.distance_to(frame.origin) / reach.length()),
+                    &flags,
+                );
             }
+            Ok(())
         }};
     }
-    match frame.is_3d {
-        true => cast_with!(RayCast3D, std::convert::identity, std::convert::identity),
-        false => cast_with!(RayCast2D, flat, lift),
-    }
+    CASTERS.with(|casters| match frame.is_3d {
+        true => cast_with!(RayCast3D, casters.1, std::convert::identity, std::convert::identity),
+        false => cast_with!(RayCast2D, casters.0, flat, lift),
+    })
 }
 
 impl Sensor for Gd<KnackRaySensor> {
@@ -190,8 +203,7 @@ impl Sensor for Gd<KnackRaySensor> {
         cast(self, &frame, |_, share, flags| {
             out.push(share);
             out.extend(flags);
-        });
-        Ok(())
+        })
     }
 
     fn outline(&self) -> Vec<[Vector3; 2]> {
@@ -199,7 +211,7 @@ impl Sensor for Gd<KnackRaySensor> {
         let mut ends = Vec::new();
         match godot::init::is_editor_hint() {
             true => ends = self.bind().reaches(&frame),
-            false => cast(self, &frame, |reach, share, _| ends.push(reach * share)),
+            false => drop(cast(self, &frame, |reach, share, _| ends.push(reach * share))),
         }
         ends.into_iter().map(|end| [frame.origin, frame.origin + end]).collect()
     }
