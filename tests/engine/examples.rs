@@ -2,16 +2,11 @@
 
 use knack_tests::{Launch, Sandbox, root};
 
-/// Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
-const STARVED_JOLT: &str = "exceeded the maximum number of jobs";
-
 fn success_rate(example: &str, player: &str) -> f64 {
     let sandbox = Sandbox::default();
     let mut command = sandbox.godot("godot_project");
     command.arg("--script").arg(root().join("tests/engine/scripts/play_example.gd"));
-    let finished = command.args(["--", example, player, "3"]).finish();
-    let excused = finished.output.contains(STARVED_JOLT).then_some(STARVED_JOLT);
-    finished.expect(0, excused.as_slice()).json()["success_rate"].as_f64().unwrap()
+    command.args(["--", example, player, "3"]).succeed().json()["success_rate"].as_f64().unwrap()
 }
 
 #[test]

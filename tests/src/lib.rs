@@ -9,6 +9,9 @@ use tempfile::TempDir;
 const TIME_LIMIT: Duration = Duration::from_secs(240);
 const TROUBLE: [&str; 6] = ["ERROR:", "WARNING:", "Knack: error:", "leaked", "panic", "crash"];
 
+/// Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
+const STARVED_JOLT: &str = "exceeded the maximum number of jobs";
+
 pub fn root() -> PathBuf {
     PathBuf::from(from_script("KNACK_ROOT"))
 }
@@ -202,7 +205,8 @@ impl Finished {
     }
 
     pub fn trouble(&self) -> Vec<&str> {
-        self.output.lines().filter(|line| TROUBLE.iter().any(|mark| line.contains(mark))).collect()
+        let lines = self.output.lines().filter(|line| !line.contains(STARVED_JOLT));
+        lines.filter(|line| TROUBLE.iter().any(|mark| line.contains(mark))).collect()
     }
 
     /// What follows `prefix` on each line that starts with it.
