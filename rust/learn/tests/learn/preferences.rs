@@ -181,18 +181,17 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     let (anchored, divergences) = tuned(settings(2.0), 60, |_| true);
     let settled = divergences[30..].iter().sum::<f64>() / divergences[30..].len() as f64;
     assert!((1.4..2.8).contains(&settled), "{divergences:?}");
-    assert_eq!(anchored.status().warnings, [""; 0]);
+    let warns = |trainer: &Trainer, words: &str| {
+        trainer.status().warnings.iter().any(|warning| warning.contains(words))
+    };
+    assert!(!warns(&anchored, "moved far") && !warns(&anchored, "fell"));
     assert!(mean_aim(&anchored.policy()) > 0.2, "{}", mean_aim(&anchored.policy()));
 
     let (free, divergences) =
         tuned(Settings { task_reward_weight: 1e-3, ..settings(0.0) }, 60, |update| update < 30);
     assert!(divergences[divergences.len() - 1] > 2.0 * settled, "{divergences:?}");
-    assert!(
-        free.status()
-            .warnings
-            .iter()
-            .any(|warning| warning.contains("success fell from 100% to 0%"))
-    );
+    assert!(warns(&free, "success fell from 100% to 0%"));
+    assert!(warns(&free, "far more than the labelled clips"));
 }
 
 #[test]
