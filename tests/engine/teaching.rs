@@ -153,7 +153,7 @@ fn gaming_is_warned_of_and_can_stop_the_run() {
     .json();
     assert!(
         result["reason"] == "gaming"
-            && result["warnings"][0].as_str().unwrap().contains("moved far"),
+            && result["warnings"][0].as_str().unwrap().contains("may be gaming"),
         "{result}"
     );
 }

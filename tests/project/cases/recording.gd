@@ -5,6 +5,13 @@ const LIBRARY = "user://library"
 var saved = []
 
 
+## Slower than real time, or the game would outrun the disk and drop clips.
+func until(condition):
+	while not condition.call():
+		OS.delay_msec(20)
+		await get_tree().process_frame
+
+
 func recorder(agent, properties = {}):
 	var node = TrajectoryRecorder.new()
 	node.library = LIBRARY

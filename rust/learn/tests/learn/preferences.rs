@@ -192,6 +192,9 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     assert!(divergences[divergences.len() - 1] > 2.0 * settled, "{divergences:?}");
     assert!(warns(&free, "success fell from 100% to 0%"));
     assert!(warns(&free, "far more than the labelled clips"));
+
+    let (hasty, _) = tuned(Settings { learning_rate: 0.01, ..settings(0.1) }, 20, |_| true);
+    assert!(warns(&hasty, "moved far"));
 }
 
 #[test]
