@@ -10,11 +10,10 @@ func _init() -> void:
 	hide()
 
 
-## `holders` are agents or clips: anything with a `behavior`.
-func offer_those_of(holders: Array) -> void:
+func offer_each_once(behaviors: Array) -> void:
 	var names: Dictionary[String, bool] = {}
-	for holder: Variant in holders:
-		names[holder.behavior] = true
+	for behavior: String in behaviors:
+		names[behavior] = true
 	offer(names.keys())
 
 

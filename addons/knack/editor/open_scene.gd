@@ -2,6 +2,8 @@
 extends RefCounted
 ## The scene that is being edited, and its agents.
 
+const Takeover := preload("takeover.gd")
+
 
 ## Empty if no scene is open, or if it was never saved.
 static func path() -> String:
@@ -14,7 +16,7 @@ static func save_as_play_does() -> void:
 		EditorInterface.save_all_scenes()
 
 
-## The agents that a run would train, in instanced scenes too.
+## The agents that a run would train, in instanced scenes too, and those of Godot RL Agents.
 static func learners() -> Array[Node]:
 	var root := EditorInterface.get_edited_scene_root()
 	if root == null:
@@ -23,18 +25,24 @@ static func learners() -> Array[Node]:
 	if root is RLAgent:
 		agents.append(root)
 	var learning := [RLAgent.CONTROL_AUTO, RLAgent.CONTROL_TRAIN]
-	return agents.filter(func(agent: Node) -> bool: return agent.get("control_mode") in learning)
+	var learns := func(agent: Node) -> bool: return agent.get("control_mode") in learning
+	return agents.filter(learns) + Takeover.controllers(root)
+
+
+static func behavior_of(agent: Node) -> String:
+	return agent.get("behavior") if agent is RLAgent else Takeover.behavior_of(agent)
 
 
 static func learners_of(behavior: String) -> Array[Node]:
-	return learners().filter(func(agent: Node) -> bool: return agent.get("behavior") == behavior)
+	return learners().filter(func(agent: Node) -> bool: return behavior_of(agent) == behavior)
 
 
 ## Those of a behavior's agents, or with no name of any; the defaults if none has its own.
 static func settings(behavior := "") -> KnackSettings:
 	for agent: Node in learners_of(behavior) if behavior else learners():
-		if agent.get("settings") != null:
-			return agent.get("settings")
+		var holder := agent if agent is RLAgent else Takeover.find_sync()
+		if holder != null and holder.get("settings") != null:
+			return holder.get("settings")
 	return KnackSettings.new()
 
 
@@ -61,12 +69,15 @@ static func assign(policy: KnackPolicy, agents: Array[Node]) -> void:
 	var root := EditorInterface.get_edited_scene_root()
 	var history := EditorInterface.get_editor_undo_redo()
 	history.create_action("Use " + policy.resource_path.get_file(), UndoRedo.MERGE_DISABLE, root)
-	for instance in _closed_instances_around(agents, root):
+	var own := agents.filter(func(agent: Node) -> bool: return agent is RLAgent)
+	if own.size() < agents.size():
+		Takeover.add_policy(policy, history)
+	for instance in _closed_instances_around(own, root):
 		history.add_do_method(instance, "set_display_folded", true)
 		history.add_do_method(root, "set_editable_instance", instance, true)
 		history.add_undo_method(root, "set_editable_instance", instance, false)
 		history.add_undo_method(instance, "set_display_folded", instance.is_displayed_folded())
-	for agent in agents:
+	for agent: Node in own:
 		history.add_do_property(agent, "trained_policy", policy)
 		history.add_undo_property(agent, "trained_policy", agent.get("trained_policy"))
 	history.commit_action()

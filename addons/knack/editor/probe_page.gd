@@ -95,7 +95,8 @@ func _start_if_outdated() -> void:
 func _start() -> void:
 	var library := workspace.library
 	_ranked_labels = library.get_statistics().labels
-	_behavior.offer_those_of(library.get_clips(0, NEWEST_CLIPS))
+	var clips := library.get_clips(0, NEWEST_CLIPS)
+	_behavior.offer_each_once(clips.map(func(clip: Variant) -> String: return clip.behavior))
 	var command: PackedStringArray = ["probe", "--library", library.get_folder(), "--json"]
 	command.append_array(["--top", str(TOP), "--behavior=" + _behavior.chosen()])
 	_probe.start(EMPTY_SCENE, command)

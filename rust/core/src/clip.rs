@@ -1,6 +1,6 @@
 //! A stretch of one agent's play: its transitions, and tracks that show it on a stage.
 
-use crate::distribution::unsquash;
+use crate::distribution::Squash;
 use crate::input::InputLayout;
 use crate::policy::Behavior;
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
@@ -186,10 +186,10 @@ impl Clip {
     }
 
     /// The actions before the squash, a row per step.
-    pub fn samples(&self) -> Vec<f32> {
+    pub fn samples(&self, squash: Squash) -> Vec<f32> {
         let space = &self.info.behavior.spaces.action;
         let mut rows = self.actions[space.size()..].to_vec();
-        rows.chunks_exact_mut(space.size()).for_each(|row| unsquash(space, row));
+        rows.chunks_exact_mut(space.size()).for_each(|row| squash.undo(space, row));
         rows
     }
 

@@ -8,7 +8,10 @@ use crate::network::kernels::fast_tanh;
 use crate::random::{Rng, gumbel, normal};
 use crate::space::ActionSpace;
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
+/// A standard deviation of 0.6 covers tanh's range without piling actions up at its ends.
+pub const INITIAL_LOG_STD: f32 = -0.5;
 /// Half the logarithm of 2 pi.
 pub const LOG_NORMALIZER: f32 = 0.918_938_5;
 /// Where [`unsquash`] puts an action of exactly 1 (tanh is 0.995 there): further out, one held
@@ -67,6 +70,32 @@ pub fn sample_uniformly(space: &ActionSpace, mask: &[bool], rng: &mut Rng, sampl
     Distribution { space, outputs: &outputs, log_std: &[], mask }.sample(Some(rng), sample);
     sample[..space.continuous_size()].fill_with(|| rng.random_range(-1.0..=1.0));
     unsquash(space, sample);
+}
+
+/// How a sample's continuous values are brought within -1 to 1. Only imported policies clamp.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Squash {
+    #[default]
+    Tanh,
+    Clamp,
+}
+
+impl Squash {
+    pub fn apply(self, space: &ActionSpace, row: &mut [f32]) {
+        match self {
+            Self::Tanh => squash(space, row),
+            Self::Clamp => {
+                row[..space.continuous_size()].iter_mut().for_each(|x| *x = x.clamp(-1.0, 1.0))
+            }
+        }
+    }
+
+    pub fn undo(self, space: &ActionSpace, row: &mut [f32]) {
+        if self == Self::Tanh {
+            unsquash(space, row);
+        }
+    }
 }
 
 /// Turns a sample into the action that the game sees.

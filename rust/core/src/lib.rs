@@ -12,6 +12,7 @@ pub mod files;
 pub mod goal;
 pub mod groups;
 pub mod input;
+pub mod interop;
 pub mod labels;
 pub mod library;
 pub mod names;

@@ -4,7 +4,6 @@ use crate::tensor_file::{TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// Inputs are held within this many standard deviations.
 pub const CLIP: f32 = 10.0;
 const VARIANCE_FLOOR: f64 = 1e-8;
 
@@ -12,14 +11,17 @@ const VARIANCE_FLOOR: f64 = 1e-8;
 pub struct Normalizer {
     pub mean: Vec<f32>,
     pub std: Vec<f32>,
+    /// Inputs are held within this many standard deviations. Only imported policies differ in it.
+    pub clip: f32,
 }
 
 impl Normalizer {
     pub fn apply(&self, rows: &[f32], out: &mut Vec<f32>) {
         out.clear();
+        let clip = self.clip;
         for row in rows.chunks_exact(self.mean.len()) {
             let columns = row.iter().zip(&self.mean).zip(&self.std);
-            out.extend(columns.map(|((x, mean), std)| ((x - mean) / std).clamp(-CLIP, CLIP)));
+            out.extend(columns.map(|((x, mean), std)| ((x - mean) / std).max(-clip).min(clip)));
         }
     }
 
@@ -31,7 +33,7 @@ impl Normalizer {
     pub fn read(file: &TensorReader, size: usize) -> Result<Self> {
         let (mean, std) = (file.floats("input.mean", &[size])?, file.floats("input.std", &[size])?);
         ensure!(std.iter().all(|&std| std > 0.0), "it is damaged (input.std is not positive)");
-        Ok(Self { mean, std })
+        Ok(Self { mean, std, clip: CLIP })
     }
 
     pub fn applied(&self, rows: &[f32]) -> Vec<f32> {
@@ -92,7 +94,7 @@ impl RunningMoments {
 
     pub fn normalizer(&self) -> Normalizer {
         let (mean, std) = (0..self.size()).map(|index| self.column(index)).unzip();
-        Normalizer { mean, std }
+        Normalizer { mean, std, clip: CLIP }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The hidden node that steps every agent, once per physics tick and before any script.
 
-use crate::agent::Agent;
+use crate::agent::{self, Agent};
 use crate::director::{self, Driver, Seat};
-use crate::{command, recording, trainer};
+use crate::{command, recording, takeover, trainer};
 use godot::classes::Engine;
 use godot::classes::node::{InternalMode, ProcessMode};
 use godot::prelude::*;
@@ -14,6 +14,8 @@ thread_local! {
     /// In the order in which they entered the tree, which is that of their ids.
     static ROSTER: RefCell<Vec<Rc<Agent>>> = const { RefCell::new(Vec::new()) };
     static DECISIONS: Cell<u64> = const { Cell::new(0) };
+    /// The engine's count of ticks when the agents were last stepped, and ours, which leaves pauses out.
+    static TICKS: Cell<(Option<u64>, u64)> = const { Cell::new((None, 0)) };
     static BATCH: RefCell<Batch> = RefCell::default();
 }
 
@@ -26,16 +28,11 @@ impl INode for KnackCoordinator {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
         crate::tiler::tile_new_scenes();
-        let agents = agents();
-        command::before_tick();
-        director::with(|director| director.before_tick(&agents));
-        if !command::has_concluded() {
-            step(agents);
-            command::after_step();
+        takeover::adopt_newcomers();
+        let are_all_adopted = || ROSTER.with_borrow(|all| all.iter().all(|it| it.is_adopted()));
+        if !(takeover::has_place() && are_all_adopted()) {
+            tick();
         }
-        recording::announce();
-        director::with(|director| director.after_tick());
-        trainer::announce();
     }
 
     // As the root's last child it leaves first, while the scene is still whole.
@@ -46,6 +43,7 @@ impl INode for KnackCoordinator {
         trainer::announce();
         command::shut_down();
         recording::shut_down();
+        takeover::shut_down();
         ROSTER.take();
     }
 }
@@ -57,6 +55,32 @@ pub fn install() {
     coordinator.set_process_mode(ProcessMode::ALWAYS);
     coordinator.set_physics_process_priority(i32::MIN);
     root.add_child_ex(&coordinator).internal(InternalMode::BACK).done();
+}
+
+/// Does nothing the second time in a tick.
+pub fn tick() {
+    let (now, (before, count)) = (Some(Engine::singleton().get_physics_frames()), TICKS.get());
+    if now == before {
+        return;
+    }
+    let is_paused = crate::scene_tree().is_some_and(|tree| tree.is_paused());
+    TICKS.set((now, count + u64::from(!is_paused)));
+    let agents = agents();
+    command::before_tick();
+    director::with(|director| director.before_tick(&agents));
+    if !command::has_concluded() {
+        step(agents);
+        takeover::release_people();
+        command::after_step();
+    }
+    recording::announce();
+    director::with(|director| director.after_tick());
+    trainer::announce();
+}
+
+/// A clock for agents that must all decide together: whether it strikes `ahead` ticks from now.
+pub fn is_on_beat(period: u32, ahead: u64) -> bool {
+    (TICKS.get().1 + ahead).is_multiple_of(period.max(1).into())
 }
 
 pub fn enrol(agent: Rc<Agent>) {
@@ -84,6 +108,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
     agents.retain(|agent| agent.is_active());
     let due: Vec<_> =
         agents.iter().filter(|agent| agent.attempt(Agent::observe_if_due) == Some(true)).collect();
+    agent::read_controllers(&due);
     for agent in &due {
         agent.attempt(Agent::truncate_at_limit);
     }
@@ -106,7 +131,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         .collect();
     DECISIONS.set(DECISIONS.get() + deciding.len() as u64);
     decide(&deciding);
-    for (agent, seat) in &deciding {
+    for (agent, seat) in deciding.iter().filter(|(_, seat)| seat.driver != Driver::Remote) {
         agent.attempt(|agent| agent.act(seat));
     }
 }
@@ -115,9 +140,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
 fn decide(deciding: &[(&Agent, Rc<Seat>)]) {
     let mut drivers: Vec<&Driver> = Vec::new();
     for (_, seat) in deciding {
-        if !matches!(seat.driver, Driver::Manual | Driver::Scripted)
-            && !drivers.contains(&&seat.driver)
-        {
+        if seat.driver.policy().is_some() && !drivers.contains(&&seat.driver) {
             drivers.push(&seat.driver);
         }
     }

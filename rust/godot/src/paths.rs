@@ -51,6 +51,11 @@ pub fn read_through_engine(path: &str, limit: u64) -> Result<Vec<u8>> {
     Ok(file.get_buffer(length as i64).to_vec())
 }
 
+/// The file `name` in the folder of `path`.
+pub fn beside(path: &str, name: &str) -> String {
+    format!("{}{name}", &path[..path.rfind(['/', '\\']).map_or(0, |slash| slash + 1)])
+}
+
 /// The running scene's file name without its extension, to name a run after.
 pub fn scene_name() -> String {
     let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());

@@ -195,7 +195,8 @@ impl Trainer {
             } else {
                 Shaper::default
             });
-            shaper.weigh(model, &weighted.rollout, settings, &mut scalars)
+            let squash = self.learner.baseline().map(|it| it.squash).unwrap_or_default();
+            shaper.weigh(model, (&weighted.rollout, squash), settings, &mut scalars)
         });
         let curiosity_weight = settings.curiosity_weight * (1.0 - progress);
         if let Some(curiosity) = &mut curiosity {

@@ -52,7 +52,7 @@ func _notification(what: int) -> void:
 
 ## Call it when another scene is open.
 func look_at_scene() -> void:
-	_behavior.offer_those_of(OpenScene.learners())
+	_behavior.offer_each_once(OpenScene.learners().map(OpenScene.behavior_of))
 	_suggest_labels()
 
 
@@ -76,7 +76,7 @@ func _suggest_labels() -> void:
 func _submit() -> void:
 	var options: PackedStringArray = ["--labels", str(Look.read_number(_labels))]
 	options.append_array(["--steps", str(Look.read_number(_steps))])
-	_behavior.offer_those_of(OpenScene.learners())
+	_behavior.offer_each_once(OpenScene.learners().map(OpenScene.behavior_of))
 	if not _behavior.chosen().is_empty():
 		options.append("--behavior=" + _behavior.chosen())
 	submitted.emit(options)

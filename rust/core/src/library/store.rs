@@ -70,6 +70,12 @@ impl ClipStore {
         Ok(id)
     }
 
+    /// Adds a clip that could not be recorded again, so that making room never removes it.
+    pub fn add_for_good(&mut self, clip: Clip) -> Result<()> {
+        let id = self.add(Recording { clip, stage: None, budget_bytes: u64::MAX })?;
+        self.library.folder.keep(id)
+    }
+
     fn stage_id(&mut self, stage: &Arc<Vec<u8>>) -> Id {
         let known = self.last_stage.take().filter(|(last, _)| Arc::ptr_eq(last, stage));
         self.last_stage.insert(known.unwrap_or_else(|| (stage.clone(), Id::of(stage)))).1

@@ -1,9 +1,10 @@
 //! The `.knack` file; docs/formats.md describes it.
 
 use super::{Behavior, Policy};
+use crate::distribution::Squash;
 use crate::input::{InputLayout, MAX_STACK};
 use crate::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
-use crate::normalizer::Normalizer;
+use crate::normalizer::{CLIP, Normalizer};
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,9 @@ struct Header {
     inputs: InputLayout,
     network: Mlp,
     steps: u64,
+    #[serde(default)]
+    squash: Squash,
+    input_clip: Option<f32>,
 }
 
 impl Policy {
@@ -29,14 +33,23 @@ impl Policy {
         }
         file.floats("log_std", &[self.log_std().len()], self.log_std());
         self.normalizer.write(&mut file);
-        let behavior = self.behavior.clone();
-        let header =
-            Header { behavior, inputs: self.layout, network: self.network, steps: self.steps };
+        let header = Header {
+            behavior: self.behavior.clone(),
+            inputs: self.layout,
+            network: self.network,
+            steps: self.steps,
+            squash: self.squash,
+            input_clip: Some(self.normalizer.clip),
+        };
         file.finish(FORMAT, &header)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (file, Header { behavior, inputs: layout, network, steps }) =
+        ensure!(
+            !crate::interop::onnx::looks_like(bytes),
+            "it is an ONNX model; make a .knack file of it with the import command"
+        );
+        let (file, Header { behavior, inputs: layout, network, steps, squash, input_clip }) =
             TensorReader::open(FORMAT, bytes)?;
         let spaces = &behavior.spaces;
         ensure!(
@@ -54,7 +67,9 @@ impl Policy {
             parameters.extend(file.floats(&format!("layer.{index}.bias"), &shape[1..])?);
         }
         parameters.extend(file.floats("log_std", &[spaces.action.continuous_size()])?);
-        let normalizer = Normalizer::read(&file, network.inputs)?;
-        Ok(Self { behavior, layout, normalizer, network, parameters, steps })
+        let clip = input_clip.unwrap_or(CLIP);
+        ensure!(clip > 0.0, "it is damaged (input_clip is not positive)");
+        let normalizer = Normalizer { clip, ..Normalizer::read(&file, network.inputs)? };
+        Ok(Self { behavior, layout, normalizer, network, parameters, squash, steps })
     }
 }

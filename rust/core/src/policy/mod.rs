@@ -4,7 +4,7 @@ mod file;
 
 pub use file::{EXTENSION, FORMAT};
 
-use crate::distribution::Distribution;
+use crate::distribution::{Distribution, Squash};
 use crate::input::InputLayout;
 use crate::network::Mlp;
 use crate::normalizer::Normalizer;
@@ -32,6 +32,7 @@ pub struct Policy {
     pub network: Mlp,
     /// The network's parameters, then one log standard deviation per continuous value.
     pub parameters: Vec<f32>,
+    pub squash: Squash,
     /// The steps that it has learned from; later snapshots of a run have more.
     pub steps: u64,
 }

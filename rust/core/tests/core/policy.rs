@@ -34,9 +34,11 @@ fn random_policy(
         normalizer: Normalizer {
             mean: noise(inputs),
             std: noise(inputs).iter().map(|x| x.exp()).collect(),
+            clip: 10.0,
         },
         network,
         parameters: noise(network.parameter_count() + 2),
+        squash: Default::default(),
         steps: seed,
     }
 }

@@ -3,8 +3,8 @@
 use super::observation::{name_of, numbers, type_name};
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::prelude::*;
-use knack_core::names;
 use knack_core::space::{ActionKind, ActionPart, ActionSpace};
+use knack_core::{interop, names};
 
 pub struct ActionCodec {
     pub space: ActionSpace,
@@ -12,6 +12,10 @@ pub struct ActionCodec {
     keys: Vec<Variant>,
     /// The part by which the agent says that it is done.
     done: Option<ActionPart>,
+    /// The parts' names in the order of their declaration.
+    declared: Vec<String>,
+    /// Whether actions go out as they would have come from JSON: Arrays, and floats for choices.
+    has_plain_values: bool,
 }
 
 impl ActionCodec {
@@ -30,15 +34,38 @@ impl ActionCodec {
             );
             parts.push((name, kind));
         }
+        let mut declared: Vec<_> = parts.iter().map(|(name, _)| name.clone()).collect();
+        if declared.iter().skip(1).any(|name| done_action.as_ref() == Some(name)) {
+            declared.remove(0);
+        }
         let space = ActionSpace::new(parts)?;
         let done =
             space.parts().iter().find(|part| done_action.as_ref() == Some(&part.name)).cloned();
-        Ok(Self { done, ..Self::of(space) })
+        Ok(Self { done, declared, ..Self::of(space) })
     }
 
     pub fn of(space: ActionSpace) -> Self {
         let keys = space.parts().iter().map(|part| part.name.to_variant()).collect();
-        Self { space, keys, done: None }
+        let declared = space.parts().iter().map(|part| part.name.clone()).collect();
+        Self { space, keys, done: None, declared, has_plain_values: false }
+    }
+
+    pub fn with_plain_values(self) -> Self {
+        Self { has_plain_values: true, ..self }
+    }
+
+    pub fn order(&self, is_sorted: bool) -> Vec<String> {
+        let mut names = self.declared.clone();
+        if is_sorted {
+            names.sort_unstable();
+        }
+        names
+    }
+
+    /// Takes the numbers of the parts in the order of their declaration.
+    pub fn read_flat(&self, flat: &[f32], action: &mut Vec<f32>) -> Result<()> {
+        action.resize(self.space.size(), 0.0);
+        interop::write_action(&interop::in_order(&self.space, &self.declared)?, flat, action)
     }
 
     pub fn done_action(&self) -> Option<&str> {
@@ -51,13 +78,19 @@ impl ActionCodec {
 
     pub fn to_dictionary(&self, action: &[f32]) -> VarDictionary {
         let mut dictionary = VarDictionary::new();
+        if self.has_plain_values {
+            self.declared.iter().for_each(|name| dictionary.set(name.as_str(), &Variant::nil()));
+        }
         for (part, key) in self.space.parts().iter().zip(&self.keys) {
             let values = &action[part.columns.clone()];
-            let value = match part.kind {
-                ActionKind::Continuous(_) => PackedFloat32Array::from(values).to_variant(),
-                ActionKind::Discrete(_) => {
-                    (values.iter().position(|&x| x == 1.0).unwrap_or(0) as i64).to_variant()
+            let choice = || values.iter().position(|&x| x == 1.0).unwrap_or(0) as i64;
+            let value = match (part.kind, self.has_plain_values) {
+                (ActionKind::Continuous(_), false) => PackedFloat32Array::from(values).to_variant(),
+                (ActionKind::Continuous(_), true) => {
+                    values.iter().map(f32::to_variant).collect::<VarArray>().to_variant()
                 }
+                (ActionKind::Discrete(_), false) => choice().to_variant(),
+                (ActionKind::Discrete(_), true) => (choice() as f64).to_variant(),
             };
             dictionary.set(key, &value);
         }
@@ -73,29 +106,13 @@ impl ActionCodec {
             part_named(&key, "action", self.space.parts().iter())?;
         }
         for (part, key) in self.space.parts().iter().zip(&self.keys) {
-            let (name, size) = (&part.name, part.kind.size());
+            let name = &part.name;
             let not_done = (self.done_action() == Some(name)).then(|| 0.to_variant());
             let value = given
                 .get(key)
                 .or(not_done)
                 .with_context(|| format!("action {name:?} is missing"))?;
-            let (values, out) = (numbers(&value, name)?, &mut action[part.columns.clone()]);
-            if let ActionKind::Continuous(_) = part.kind {
-                ensure!(
-                    values.len() == size,
-                    "action {name:?} has {} values, not {size}",
-                    values.len()
-                );
-                out.iter_mut().zip(values).for_each(|(out, x)| *out = x.clamp(-1.0, 1.0));
-            } else {
-                let is_choice = |x: f32| x.fract() == 0.0 && (0.0..size as f32).contains(&x);
-                ensure!(
-                    matches!(values[..], [x] if is_choice(x)),
-                    "action {name:?} must be an int from 0 to {}",
-                    size - 1
-                );
-                out[values[0] as usize] = 1.0;
-            }
+            interop::write_part(part, &numbers(&value, name)?, action)?;
         }
         Ok(())
     }

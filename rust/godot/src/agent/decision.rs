@@ -1,9 +1,8 @@
 //! Making one decision, and closing the transition of the one before.
 
 use super::{Agent, State};
-use crate::director::{self, Driver, Seat};
-use anyhow::Result;
-use knack_core::distribution::squash;
+use crate::director::{self, Driver, Finale, Seat};
+use anyhow::{Context, Result};
 use knack_core::episode::Episode;
 use knack_core::policy::Batch;
 use knack_core::random::generator;
@@ -37,10 +36,17 @@ impl Agent {
 
         let mut next = std::mem::take(&mut self.state.borrow_mut().next);
         hooks.action_mask(&mut next.mask)?;
-        if let Driver::Manual = seat.driver {
-            hooks.manual_action(&mut next.action)?;
+        self.controller.iter().try_for_each(|controller| controller.hand_to(&seat.driver))?;
+        match (&seat.driver, self.controller.as_ref().filter(|it| it.is_demonstrating())) {
+            (Driver::Manual, Some(it)) => hooks
+                .actions
+                .read_flat(&it.demonstrate()?, &mut next.action)
+                .context("get_action")?,
+            (Driver::Manual, None) => hooks.manual_action(&mut next.action)?,
+            _ => {}
         }
         let state = &mut *self.state.borrow_mut();
+        state.awaits_trainer = matches!(seat.driver, Driver::Remote);
         if let Driver::Scripted = seat.driver {
             let actions = (&hooks.actions.space, hooks.actions.done_action());
             let previous: &[f32] = if state.length > 0 { &state.last.action } else { &[] };
@@ -81,7 +87,8 @@ impl Agent {
         }
         next.log_probability = batch.log_probabilities.get(row).copied().unwrap_or(0.0);
         next.action.clone_from(&next.sample);
-        squash(space, &mut next.action);
+        let squash = seat.as_ref().map(|seat| seat.driver.squash()).unwrap_or_default();
+        squash.apply(space, &mut next.action);
         Ok(())
     }
 
@@ -98,7 +105,13 @@ impl Agent {
                 hooks.goals().map(|(_, columns)| state.observation[columns.desired()].to_vec());
             let action = &state.last.action;
             let is_claim = hooks.actions.says_done(action);
-            ((!action.is_empty()).then(|| hooks.actions.to_dictionary(action)), is_claim)
+            // A demonstrating controller has carried its own action out.
+            let is_done_already = self.is_adopted() && seat.driver == Driver::Manual;
+            (
+                (!action.is_empty() && !is_done_already)
+                    .then(|| hooks.actions.to_dictionary(action)),
+                is_claim,
+            )
         };
         if is_claim {
             self.hear_claim()?;
@@ -159,6 +172,12 @@ impl State {
 
     pub(super) fn finish_episode(&mut self, agent: u64, outcome: Outcome, episode: &Episode) {
         self.record(agent, outcome, self.is_learned_whole.then(|| episode.clone()));
+        self.awaits_trainer = false;
+        if self.last.seat.as_ref().is_some_and(|seat| seat.driver == Driver::Remote) {
+            let (observation, episode) = (self.observation.clone(), episode.clone());
+            let finale = Finale { observation, reward: self.reward, episode };
+            director::with(|it| it.serving().map(|serving| serving.finales.insert(agent, finale)));
+        }
         if let Some(seat) = self.last.seat.take()
             && std::mem::take(&mut self.is_counted)
         {

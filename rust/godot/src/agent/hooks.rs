@@ -7,6 +7,7 @@ use super::observation::ObservationReader;
 use super::warnings::{DOES_NOTHING, SEES_NOTHING};
 use crate::goal::GoalSource;
 use crate::script_errors::call_hook as call;
+use crate::takeover::Controller;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
 use knack_core::goal::GoalColumns;
@@ -64,6 +65,29 @@ impl Hooks {
         })
     }
 
+    pub fn of_controller(controller: &Controller) -> Result<Self> {
+        let node = controller.node()?;
+        for method in ["get_obs", "set_action"] {
+            ensure!(node.has_method(method), "its script lacks {method}()");
+        }
+        controller.observation_sizes()?;
+        let actions = ActionCodec::new(&controller.action_space()?, None);
+        Ok(Self {
+            equipment: Equipment::default(),
+            observe: Some("get_obs".into()),
+            act: Some("set_action".into()),
+            reset: None,
+            action_mask: None,
+            manual_action: None,
+            is_playable: controller.is_demonstrating(),
+            actions: actions.context("get_action_space")?.with_plain_values(),
+            observations: OnceCell::new(),
+            goal: None,
+            with_goal: OnceCell::new(),
+            node,
+        })
+    }
+
     /// Known from the first observation on.
     pub fn spaces(&self) -> Result<Spaces> {
         let own = &self.observations.get().context("it has observed nothing yet")?.space;
@@ -89,6 +113,10 @@ impl Hooks {
 
     pub fn has_reset(&self) -> bool {
         self.reset.is_some() || self.equipment.can_reset()
+    }
+
+    pub fn has_mask(&self) -> bool {
+        self.action_mask.is_some()
     }
 
     pub fn has_manual_action(&self) -> bool {

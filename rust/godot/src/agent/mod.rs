@@ -4,6 +4,7 @@
 //! across one, and the phase is checked again afterwards.
 
 mod action;
+mod adopted;
 mod decision;
 mod equipment;
 mod hooks;
@@ -14,15 +15,18 @@ mod node;
 mod observation;
 mod pursuit;
 mod report;
+mod served;
 mod warnings;
 
 pub use action::ActionCodec;
+pub use adopted::read_controllers;
 pub use moment::{Boundary, Moment};
 pub use node::RLAgent;
-pub use observation::numbers;
+pub use observation::{name_of, numbers};
 
 use crate::director::{self, Seat};
 use crate::resources::{KnackPolicy, KnackSettings};
+use crate::takeover::Controller;
 use anyhow::{Context, Result, bail, ensure};
 use decision::Decision;
 use godot::classes::Engine;
@@ -30,6 +34,7 @@ use godot::prelude::*;
 use hooks::Hooks;
 use knack_core::episode::{Episode, MAX_CHANNELS};
 use knack_core::groups::Start;
+use knack_core::policy::Behavior;
 use knack_core::rollout::Outcome;
 use knack_core::space::Spaces;
 use knack_core::variety::Manner;
@@ -97,6 +102,9 @@ struct State {
     start: Option<u64>,
     length: u64,
     pursuit: pursuit::Pursuit,
+    reading: adopted::Reading,
+    /// Whether `next` lacks only the action of a trainer in another process.
+    awaits_trainer: bool,
     /// Whether one learner made every decision of the episode.
     is_learned_whole: bool,
     /// Whether an evaluation counts the episode.
@@ -123,6 +131,8 @@ pub struct Agent {
     pub node: Gd<RLAgent>,
     /// Kept, because messages may come after the node is freed.
     pub path: String,
+    /// The node of Godot RL Agents that it stands in for.
+    controller: Option<Controller>,
     phase: Cell<Phase>,
     state: RefCell<State>,
     hooks: OnceCell<Hooks>,
@@ -134,12 +144,14 @@ pub struct Agent {
 }
 
 impl Agent {
-    fn new(node: Gd<RLAgent>, needs_reset: bool) -> Self {
+    fn new(node: Gd<RLAgent>, controller: Option<Controller>, needs_reset: bool) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let known_as = controller.as_ref().and_then(|controller| controller.link().in_tree());
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            path: node.clone().upcast::<Node>().get_path().to_string(),
+            path: known_as.unwrap_or_else(|| node.clone().upcast()).get_path().to_string(),
             node,
+            controller,
             phase: Cell::new(if needs_reset { Phase::AwaitingReset } else { Phase::Settling }),
             state: RefCell::default(),
             hooks: OnceCell::new(),
@@ -168,6 +180,21 @@ impl Agent {
 
     pub fn spaces(&self) -> Result<Spaces> {
         self.hooks()?.spaces()
+    }
+
+    /// Known from the first observation on.
+    pub fn behavior(&self) -> Result<Behavior> {
+        let Wiring { behavior, decision_period, .. } = self.wiring();
+        Ok(Behavior {
+            name: behavior.to_string(),
+            spaces: self.spaces()?,
+            decision_period: decision_period.try_into().unwrap_or(0),
+            tick_rate: crate::pace::tick_rate(),
+        })
+    }
+
+    pub fn action_order(&self, is_sorted: bool) -> Result<Vec<String>> {
+        Ok(self.hooks()?.actions.order(is_sorted))
     }
 
     /// The observation's parts, as messages name them, and their columns.
@@ -215,7 +242,10 @@ impl Agent {
         if let Some(hooks) = self.hooks.get() {
             return Ok(hooks);
         }
-        let hooks = Hooks::of(&self.node, self.done_action())?;
+        let hooks = match &self.controller {
+            Some(controller) => Hooks::of_controller(controller)?,
+            None => Hooks::of(&self.node, self.done_action())?,
+        };
         Ok(self.hooks.get_or_init(|| hooks))
     }
 
@@ -257,7 +287,10 @@ impl Agent {
             tick: Engine::singleton().get_physics_frames(),
         });
         self.attempt(Self::settle);
-        self.attempt(Self::observe);
+        // A controller's getters may be called only at decisions.
+        if !self.is_adopted() {
+            self.attempt(Self::observe);
+        }
     }
 
     /// Cuts the episode short, so that the next starts with a reset from now on.
@@ -282,6 +315,9 @@ impl Agent {
     /// The first stage of a tick: observes if a decision is due, and says whether one is.
     pub fn observe_if_due(&self) -> Result<bool> {
         match self.phase.get() {
+            Phase::Settling if self.is_adopted() && !self.has_waited_for_reset() => {
+                return Ok(false);
+            }
             Phase::Settling => {
                 self.phase.set(Phase::Running);
                 self.begin_members()?;
@@ -301,7 +337,7 @@ impl Agent {
         if is_due {
             self.review_decision()?;
         }
-        if is_due && self.is_running() {
+        if is_due && self.is_running() && !self.is_adopted() {
             self.observe()?;
         }
         Ok(is_due && self.is_running())
@@ -337,12 +373,15 @@ impl Agent {
     }
 
     pub fn reset_if_closed(&self) -> Result<()> {
-        if self.phase.get() != Phase::AwaitingReset {
+        if self.phase.get() != Phase::AwaitingReset || !director::with(|it| it.may_reset(self.id)) {
             return Ok(());
         }
         let hooks = self.hooks()?;
         if self.is_gone() {
             return Ok(());
+        }
+        if let Some(controller) = &self.controller {
+            return self.restart(controller);
         }
         self.phase.set(Phase::Settling);
         let start = director::with(|director| director.deal_start(self));

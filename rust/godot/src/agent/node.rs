@@ -3,6 +3,7 @@
 use super::{Agent, Wiring};
 use crate::attached::refresh;
 use crate::resources::{KnackPolicy, KnackSettings};
+use crate::takeover::Controller;
 use crate::{coordinator, director, is_main_thread};
 use godot::classes::Engine;
 use godot::classes::notify::NodeNotification;
@@ -68,6 +69,7 @@ pub struct RLAgent {
 
     /// Present while the node is in the tree.
     agent: Option<Rc<Agent>>,
+    controller: Option<Controller>,
     left_tree_at: Option<u64>,
     requested_outside_tree: bool,
     base: Base<Node>,
@@ -218,7 +220,7 @@ impl INode for RLAgent {
             NodeNotification::ENTER_TREE if is_main_thread() => {
                 // Back within the same tick, it was only given a new parent: leave it where it is.
                 let moved = self.left_tree_at == Some(Engine::singleton().get_physics_frames());
-                let agent = Rc::new(Agent::new(self.to_gd(), !moved));
+                let agent = Rc::new(Agent::new(self.to_gd(), self.controller.clone(), !moved));
                 if std::mem::take(&mut self.requested_outside_tree) {
                     agent.request_decision();
                 }
@@ -259,6 +261,22 @@ impl RLAgent {
         }
         this.upcast::<Object>().call_deferred(method, &arguments());
         None
+    }
+
+    pub fn standing_in_for(controller: Controller, wiring: Wiring) -> Gd<Self> {
+        Gd::from_init_fn(|base| Self {
+            behavior: wiring.behavior,
+            control_mode: wiring.control_mode,
+            trained_policy: wiring.policy,
+            decision_period: wiring.decision_period,
+            max_episode_steps: wiring.max_episode_steps,
+            settings: wiring.settings,
+            controller: Some(controller),
+            agent: None,
+            left_tree_at: None,
+            requested_outside_tree: false,
+            base,
+        })
     }
 
     pub fn agent(&self) -> Option<Rc<Agent>> {

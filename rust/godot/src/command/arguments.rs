@@ -241,6 +241,18 @@ impl Baseline {
     }
 }
 
+/// Where `--output` points, if a file can be made there.
+pub fn new_file(output: &str) -> Result<PathBuf> {
+    let path = paths::from_caller(output);
+    ensure!(!path.exists(), "{} exists already; choose another --output", path.display());
+    ensure!(
+        path.parent().is_some_and(|folder| folder.is_dir()),
+        "the folder of {} does not exist",
+        path.display()
+    );
+    Ok(path)
+}
+
 pub fn run_folder(given: Option<&str>, default_name: &str, resume: bool) -> RunFolder {
     match given {
         Some(path) => RunFolder::new(paths::from_caller(path)),

@@ -51,17 +51,9 @@ pub fn has_concluded() -> bool {
 }
 
 pub fn start() {
-    let arguments = Os::singleton().get_cmdline_user_args().to_vec();
-    let mut arguments = arguments
-        .iter()
-        .map(GString::to_string)
-        .skip_while(|argument| argument != "--knack")
-        .peekable();
-    if arguments.peek().is_none() {
-        return;
-    }
+    let Some(arguments) = own_arguments().or_else(trainers_arguments) else { return };
     IS_GIVEN.set(true);
-    match CommandLine::read(arguments).map(launch) {
+    match CommandLine::read(arguments.into_iter()).map(launch) {
         Ok(Ok(running)) => RUNNING.set(Some(running)),
         Ok(Err(error)) => drop(fail(&format!("{error:#}"))),
         Err(usage) if usage.use_stderr() => {
@@ -70,6 +62,27 @@ pub fn start() {
         }
         Err(help) => conclude(0, help.to_string()),
     }
+}
+
+fn own_arguments() -> Option<Vec<String>> {
+    let all = Os::singleton().get_cmdline_user_args().to_vec();
+    let own = all.iter().map(GString::to_string).skip_while(|argument| argument != "--knack");
+    Some(own.collect::<Vec<_>>()).filter(|own| !own.is_empty())
+}
+
+/// `godot-rl` starts a game with nothing but `--KEY=VALUE` arguments, so `serve` takes that form too.
+fn trainers_arguments() -> Option<Vec<String>> {
+    const KEYS: [&str; 7] =
+        ["host", "port", "env_seed", "action_repeat", "speedup", "allow_call", "timeout"];
+    let all = Os::singleton().get_cmdline_args().to_vec();
+    let all: Vec<_> = all.iter().map(GString::to_string).collect();
+    let option = |argument: &String| {
+        let (key, value) = argument.strip_prefix("--")?.split_once('=')?;
+        KEYS.contains(&key).then(|| format!("--{}={value}", key.replace('_', "-")))
+    };
+    let command = ["--knack", "serve"].map(String::from);
+    let is_asked = all.iter().any(|argument| argument == "--knack=serve");
+    is_asked.then(|| command.into_iter().chain(all.iter().filter_map(option)).collect())
 }
 
 fn launch(command: CommandLine) -> Result<Running> {
@@ -82,6 +95,7 @@ fn launch(command: CommandLine) -> Result<Running> {
     )?;
     signal_hook::flag::register(SIGINT, interrupted.clone())?;
     signal_hook::flag::register(SIGTERM, interrupted.clone())?;
+    crate::takeover::watch();
     let watchdog = (DisplayServer::singleton().get_name() == "headless").then(Watchdog::new);
     Ok(Running {
         json: command.json,

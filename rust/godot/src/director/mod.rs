@@ -6,11 +6,13 @@
 mod evaluating;
 mod rehearsal;
 mod seat;
+mod serving;
 mod training;
 
 pub use evaluating::{Evaluating, GivenPolicy};
 pub use rehearsal::Rehearsal;
-pub use seat::{Driver, LaneId, Seat, tick_rate};
+pub use seat::{Driver, LaneId, Seat};
+pub use serving::{Finale, Serving};
 pub use training::{Summary, Training};
 
 use crate::agent::{Agent, RLAgent, Wiring};
@@ -49,6 +51,7 @@ pub enum Event {
 pub struct Director {
     training: Option<Training>,
     evaluating: Option<Evaluating>,
+    serving: Option<Serving>,
     /// How the last run ended.
     summary: Option<Summary>,
     runs_started: u64,
@@ -78,6 +81,19 @@ impl Director {
     pub fn start_evaluating(&mut self, evaluating: Evaluating) {
         self.evaluating = Some(evaluating);
         self.epoch += 1;
+    }
+
+    pub fn start_serving(&mut self, serving: Serving) {
+        self.serving = Some(serving);
+        self.epoch += 1;
+    }
+
+    pub fn serving(&mut self) -> Option<&mut Serving> {
+        self.serving.as_mut()
+    }
+
+    pub fn may_reset(&self, agent: u64) -> bool {
+        self.serving.as_ref().is_none_or(|serving| serving.may_reset(agent))
     }
 
     /// The run, unless it has been told to stop.
@@ -138,8 +154,7 @@ impl Director {
     }
 
     pub fn set_manual(&mut self) {
-        self.is_manual = true;
-        self.epoch += 1;
+        self.epoch += u64::from(!std::mem::replace(&mut self.is_manual, true));
     }
 
     pub fn stop_training(&mut self, reason: StopReason) {
@@ -237,12 +252,13 @@ impl Director {
         let mut warnings = Vec::new();
         let mut seat = Seat::manual(wiring, self.epoch)?;
         seat.variety = self.variety;
-        match (&mut self.training, &self.evaluating) {
+        match (&mut self.training, &self.evaluating, &self.serving) {
             _ if self.is_manual && seat.wiring.follows_command() => {}
-            (Some(training), _) if training.trains(&seat.wiring) => {
+            (.., Some(serving)) if seat.wiring.follows_command() => serving.seat(&mut seat)?,
+            (Some(training), ..) if training.trains(&seat.wiring) => {
                 training.seat(agent, &mut seat, &mut warnings)?
             }
-            (_, Some(evaluating)) => evaluating.seat(agent, &mut seat, &mut warnings)?,
+            (_, Some(evaluating), _) => evaluating.seat(agent, &mut seat, &mut warnings)?,
             _ => seat.take_own_policy(agent, &mut warnings)?,
         }
         warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
@@ -251,7 +267,7 @@ impl Director {
 
     pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
         match driver {
-            Driver::Manual | Driver::Scripted => Ok(()),
+            Driver::Manual | Driver::Scripted | Driver::Remote => Ok(()),
             Driver::Fixed(policy) => {
                 if let Some(Evaluating { blur: Some((spread, rng)), .. }) = &mut self.evaluating {
                     policy.0.blur(batch, *spread, rng);

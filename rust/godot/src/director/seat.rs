@@ -1,9 +1,10 @@
 //! Who drives an agent, and on what terms.
 
 use crate::agent::{Agent, RLAgent, Wiring};
+use crate::pace::tick_rate;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use godot::classes::Engine;
 use godot::prelude::*;
+use knack_core::distribution::Squash;
 use knack_core::input::InputLayout;
 use knack_core::policy::Policy;
 use std::sync::Arc;
@@ -29,6 +30,8 @@ pub enum Driver {
     Manual,
     /// By the audit's script.
     Scripted,
+    /// By a trainer in another process.
+    Remote,
     /// Takes its likeliest action.
     Fixed(SharedPolicy),
     /// Explores with the lane's newest policy. The one given here is a fallback.
@@ -38,11 +41,23 @@ pub enum Driver {
 impl PartialEq for Driver {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Manual, Self::Manual) | (Self::Scripted, Self::Scripted) => true,
             (Self::Fixed(a), Self::Fixed(b)) => a == b,
             (Self::Learner(a, _), Self::Learner(b, _)) => a == b,
-            _ => false,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
+    }
+}
+
+impl Driver {
+    pub fn policy(&self) -> Option<&Policy> {
+        match self {
+            Self::Fixed(policy) | Self::Learner(_, policy) => Some(&policy.0),
+            Self::Manual | Self::Scripted | Self::Remote => None,
+        }
+    }
+
+    pub fn squash(&self) -> Squash {
+        self.policy().map(|policy| policy.squash).unwrap_or_default()
     }
 }
 
@@ -119,6 +134,11 @@ impl Seat {
                 bail!("control_mode is Infer, but trained_policy is empty")
             }
             (_, None) if agent.has_manual_action() => {}
+            (_, None) if agent.is_adopted() && crate::command::is_given() => {}
+            (_, None) if agent.is_adopted() => warnings.push(format!(
+                "KnackSync has no policy for its policy_name \"{}\", so a person plays it",
+                self.wiring.behavior
+            )),
             (_, None) => warnings
                 .push("it has no trained_policy and is not training, so it does nothing".into()),
         }
@@ -156,8 +176,4 @@ impl Seat {
         self.driver = Driver::Fixed(SharedPolicy(policy));
         Ok(())
     }
-}
-
-pub fn tick_rate() -> u32 {
-    Engine::singleton().get_physics_ticks_per_second().max(1) as u32
 }

@@ -1,6 +1,6 @@
 //! Seats agents in a training run.
 
-use super::seat::{Driver, LaneId, Seat, SharedPolicy, tick_rate};
+use super::seat::{Driver, LaneId, Seat, SharedPolicy};
 use crate::agent::{Agent, Wiring};
 use crate::coordinator;
 use crate::resources::KnackPolicy;
@@ -94,12 +94,7 @@ impl Training {
         seat: &mut Seat,
         warnings: &mut Vec<String>,
     ) -> Result<()> {
-        let behavior = Behavior {
-            name: seat.wiring.behavior.to_string(),
-            spaces: agent.spaces()?,
-            decision_period: seat.decision_period,
-            tick_rate: tick_rate(),
-        };
+        let behavior = agent.behavior()?;
         let index = match self.run.lanes().iter().position(|lane| lane.name() == behavior.name) {
             Some(index) => index,
             // The run is being saved; a newcomer waits for the seats to be given out again.
@@ -107,6 +102,10 @@ impl Training {
             None => self.found(agent, behavior.clone(), warnings)?,
         };
         let policy = self.run.lanes()[index].status.policy.clone();
+        ensure!(
+            !agent.is_adopted() || self.run.lanes()[index].groups.is_none(),
+            "GRPO repeats starts, and this game resets itself; set advantages to gae"
+        );
         let (founder, scene_settings) = &mut self.founders[index];
         let shared = format!("{founder}, which shares its behavior {:?}", behavior.name);
         behavior.spaces.check_matches(&policy.behavior.spaces, &shared)?;

@@ -1,13 +1,13 @@
 //! Guesses the agent and the arena that a user left unnamed.
 
 use crate::agent::{Agent, RLAgent};
+use crate::attached::{ancestors, is_spatial};
 use crate::coordinator;
 use godot::prelude::*;
 
 fn ancestry(node: Gd<Node>) -> impl Iterator<Item = Gd<Node>> {
     // A viewport, be it the root window or that of a tiler's copy, is no part of the scene in it.
-    std::iter::successors(Some(node), |node| node.get_parent())
-        .take_while(|node| !node.is_class("Viewport"))
+    [node.clone()].into_iter().chain(ancestors(&node)).take_while(|node| !node.is_class("Viewport"))
 }
 
 pub fn nearest_agent(recorder: Gd<Node>) -> Option<Gd<RLAgent>> {
@@ -29,10 +29,7 @@ pub fn arena_of(agent: &Agent) -> Gd<Node> {
         .iter()
         .take_while(|above| !others.iter().any(|other| above.is_ancestor_of(&other.node)))
         .count();
-    let body = line
-        .iter()
-        .position(|above| above.is_class("Node2D") || above.is_class("Node3D"))
-        .unwrap_or(0);
+    let body = line.iter().position(is_spatial).unwrap_or(0);
     let arena = match own > body + 1 {
         true => line.get(own - 1),
         false => {

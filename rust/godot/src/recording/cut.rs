@@ -44,6 +44,7 @@ impl Cut {
         let (source, policy_steps) = match &seat.driver {
             Driver::Manual => (Source::Manual, 0),
             Driver::Scripted => (Source::Policy, 0),
+            Driver::Remote => (Source::Training, 0),
             Driver::Fixed(policy) => (Source::Policy, policy.0.steps),
             Driver::Learner(_, policy) => (Source::Training, policy.0.steps),
         };

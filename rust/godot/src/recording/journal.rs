@@ -3,7 +3,7 @@
 use super::arena::arena_of;
 use super::cut::Cut;
 use crate::agent::{Agent, Boundary};
-use crate::director::tick_rate;
+use crate::pace::tick_rate;
 use crate::visuals::{Capture, CaptureOptions};
 use knack_core::audit::{Attempt, Play};
 use knack_core::clip::{Ending, MAX_STEPS};
@@ -77,11 +77,9 @@ impl Journal {
         }
     }
 
-    fn open(&mut self, agent: &Rc<Agent>) {
-        let (wiring, Some(play), Ok(spaces)) = (agent.wiring(), self.play, agent.spaces()) else {
-            return;
-        };
-        if !wiring.follows_command() {
+    pub(super) fn open(&mut self, agent: &Agent) {
+        let (Some(play), Ok(behavior)) = (self.play, agent.behavior()) else { return };
+        if !agent.wiring().follows_command() {
             return;
         }
         let wants_film = self.has_pictures && play != Play::Exploring;
@@ -99,12 +97,6 @@ impl Journal {
         let is_filmed =
             camera.is_some_and(|it| it.begin_clip().and_then(|()| it.frame(0.0)).is_ok());
         let (cut, start) = agent.moment(|moment| (Cut::begin(moment), moment.start));
-        let behavior = Behavior {
-            name: wiring.behavior.to_string(),
-            spaces,
-            decision_period: wiring.decision_period.try_into().unwrap_or(0),
-            tick_rate: tick_rate(),
-        };
         self.pages.insert(agent.id, Page { cut, behavior, start, ticks: 0, is_filmed });
     }
 

@@ -79,12 +79,13 @@ pub fn scene_library() -> LibraryFolder {
     let mut recorders: Vec<_> =
         STUDIO.with_borrow(|studio| studio.recorders.iter().map(|recorder| recorder.id).collect());
     recorders.extend(ARRIVALS.with_borrow(Vec::clone));
-    let first = recorders
-        .into_iter()
-        .find_map(|id| Gd::<TrajectoryRecorder>::try_from_instance_id(id).ok());
-    crate::paths::library(
-        &first.map(|node| node.bind().terms()).unwrap_or_default().library.to_string(),
-    )
+    let first = recorders.into_iter().find(|id| id.lookup_validity());
+    crate::paths::library(&terms_of(first).library.to_string())
+}
+
+fn terms_of(recorder: Option<InstanceId>) -> Terms {
+    let node = recorder.and_then(|id| Gd::<TrajectoryRecorder>::try_from_instance_id(id).ok());
+    node.map(|node| node.bind().terms()).unwrap_or_default()
 }
 
 pub fn saved_count() -> usize {
@@ -105,6 +106,20 @@ pub fn with_journal<T>(use_journal: impl FnOnce(&mut Journal) -> T) -> Option<T>
 
 pub fn note_departure(agent: &Agent) {
     with_journal(|journal| journal.note_departure(agent));
+}
+
+/// An agent whose episode ended in this tick is about to make the first decision of the next.
+pub fn note_restart(agent: &Agent) {
+    if with_journal(|journal| journal.open(agent)).is_some() {
+        return;
+    }
+    let mut studio = STUDIO.take();
+    let Studio { recorders, stand_ins, desk } = &mut studio;
+    let tapes = recorders.iter_mut().filter_map(|recorder| recorder.tape.as_mut());
+    for tape in tapes.chain(stand_ins.get_mut(&agent.id)).filter(|it| it.agent.id == agent.id) {
+        agent.attempt(|_| tape.restart(desk));
+    }
+    STUDIO.set(studio);
 }
 
 /// The stage of a tick between observing and resetting. `due` are those of `active` that decide.

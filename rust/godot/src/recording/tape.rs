@@ -4,7 +4,8 @@ use super::arena::arena_of;
 use super::cut::Cut;
 use super::{Desk, Terms};
 use crate::agent::{Agent, Boundary};
-use crate::director::{Seat, tick_rate};
+use crate::director::Seat;
+use crate::pace::tick_rate;
 use crate::visuals::{Capture, CaptureOptions};
 use anyhow::{Result, ensure};
 use godot::prelude::*;
@@ -82,6 +83,12 @@ impl Tape {
             _ => {}
         }
         Ok(())
+    }
+
+    /// For an episode that begins in the tick in which the last one ended.
+    pub fn restart(&mut self, desk: &mut Desk) -> Result<()> {
+        let recorder = self.recorder;
+        self.tick(Some(Boundary::Decision), desk, || super::terms_of(recorder))
     }
 
     fn begin_clip(&mut self, terms: Terms, desk: &mut Desk) -> Result<()> {

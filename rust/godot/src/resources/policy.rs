@@ -42,6 +42,12 @@ impl KnackPolicy {
         self.policy.as_ref().err().map(|problem| GString::from(&**problem)).unwrap_or_default()
     }
 
+    /// The name of the behavior that it was trained as, or an empty string if it cannot be used.
+    #[func]
+    fn get_behavior(&self) -> GString {
+        self.policy.as_ref().map(|policy| GString::from(&policy.behavior.name)).unwrap_or_default()
+    }
+
     #[func]
     fn get_summary(&self) -> GString {
         GString::from(&match &self.policy {

@@ -2,10 +2,10 @@
 
 use super::Steps;
 use crate::network::{Compute, Network};
-use crate::ppo::INITIAL_LOG_STD;
 use anyhow::{Result, ensure};
 use burn::prelude::*;
 use knack_core::clip::Clip;
+use knack_core::distribution::{INITIAL_LOG_STD, Squash};
 use knack_core::input::InputLayout;
 use knack_core::normalizer::RunningMoments;
 use knack_core::policy::{Behavior, Policy};
@@ -47,6 +47,7 @@ pub fn clone_behavior(
         normalizer: moments.normalizer(),
         network: shape,
         parameters,
+        squash: Squash::Tanh,
         steps: count as u64,
     };
 

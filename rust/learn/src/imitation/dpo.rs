@@ -7,6 +7,7 @@ use anyhow::Result;
 use burn::prelude::*;
 use burn::tensor::activation::log_sigmoid;
 use knack_core::clip::Clip;
+use knack_core::distribution::Squash;
 use knack_core::distribution::squash;
 use knack_core::policy::Policy;
 use knack_core::preferences::{Comparison, Dataset};
@@ -169,7 +170,8 @@ pub fn against_noise(demonstrations: Vec<Clip>, noise: f32, seed: u64) -> Datase
     let (mut dataset, mut rng) = (Dataset::default(), generator(seed, "noised copies"));
     for clip in demonstrations {
         let (space, mut copy) = (&clip.info.behavior.spaces.action, clip.clone());
-        for (step, sample) in clip.samples().chunks_exact_mut(space.size()).enumerate() {
+        for (step, sample) in clip.samples(Squash::Tanh).chunks_exact_mut(space.size()).enumerate()
+        {
             sample[..space.continuous_size()]
                 .iter_mut()
                 .for_each(|value| *value += noise * normal(&mut rng));

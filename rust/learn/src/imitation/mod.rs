@@ -30,7 +30,7 @@ impl Steps {
         for clip in clips {
             steps.clips.push(steps.len()..steps.len() + clip.info.steps);
             steps.inputs.extend(policy.normalizer.applied(&clip.inputs(policy.layout)));
-            steps.samples.extend(clip.samples());
+            steps.samples.extend(clip.samples(policy.squash));
             steps.masks.extend_from_slice(&clip.masks);
         }
         // A person may do what the mask forbids, and that must not have probability zero.

@@ -1,6 +1,7 @@
 //! Turns recorded clips into transitions for a replay buffer.
 
 use knack_core::clip::{Clip, Ending};
+use knack_core::distribution::Squash;
 use knack_core::goal::{self, Ruling};
 use knack_core::input::InputLayout;
 use knack_core::rollout::{Outcome, Rollout, Transition};
@@ -11,7 +12,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted
     clips.sort_by_key(|clip| (clip.info.episode, clip.info.first_step));
     let (mut rollout, mut last_input) = (Rollout::default(), Vec::new());
     for clip in clips {
-        let (info, inputs, samples) = (&clip.info, clip.inputs(layout), clip.samples());
+        let (info, inputs, samples) = (&clip.info, clip.inputs(layout), clip.samples(Squash::Tanh));
         let (space, width) = (&info.behavior.spaces.action, inputs.len() / info.steps);
         let last = info.steps - 1;
         layout.advance(

@@ -15,6 +15,7 @@ use anyhow::{Result, ensure};
 use diagnosis::Diagnosis;
 use dqn::Dqn;
 use knack_core::clip::Clip;
+use knack_core::distribution::Squash;
 use knack_core::goal::{GoalColumns, GoalRule};
 use knack_core::normalizer::{Normalizer, RunningMoments};
 use knack_core::policy::{Behavior, Policy};
@@ -191,6 +192,7 @@ impl OffPolicy {
             normalizer: self.normalizer(),
             network: network.shape,
             parameters: network.parameters.clone(),
+            squash: Squash::Tanh,
             steps,
         }
     }

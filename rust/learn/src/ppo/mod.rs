@@ -8,6 +8,7 @@ use crate::distribution::Distributions;
 use crate::network::{Compute, Network, gather, to_vec};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
+use knack_core::distribution::INITIAL_LOG_STD;
 use knack_core::network::Mlp;
 use knack_core::normalizer::{Normalizer, RunningMoments};
 use knack_core::policy::{Behavior, Policy};
@@ -20,8 +21,6 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-/// A standard deviation of 0.6 covers tanh's range without piling actions up at its ends.
-pub const INITIAL_LOG_STD: f32 = -0.5;
 /// Keeps the exponential finite for an action that the policy has long left behind.
 const MAX_LOG_RATIO: f32 = 10.0;
 
@@ -134,6 +133,7 @@ impl Ppo {
             normalizer: self.normalizer(),
             network: self.actor.shape,
             parameters: self.actor.parameters.clone(),
+            squash: self.baseline().map(|baseline| baseline.squash).unwrap_or_default(),
             steps,
         }
     }

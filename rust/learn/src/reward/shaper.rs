@@ -1,7 +1,7 @@
 //! Mixes a learned reward into rollouts, and watches for a policy that games it.
 
 use crate::ppo::KL_TAG;
-use knack_core::distribution::squash;
+use knack_core::distribution::Squash;
 use knack_core::episode::{Episode, Score};
 use knack_core::normalizer::RunningMoments;
 use knack_core::preferences::{RewardModel, push_features};
@@ -50,6 +50,7 @@ pub struct Shaper {
 
 pub struct Mix<'a> {
     model: &'a RewardModel,
+    squash: Squash,
     settings: &'a Settings,
     weight: f32,
 }
@@ -58,7 +59,8 @@ impl Mix<'_> {
     /// The steps' rewards with the learned one added. That is centred on these steps: any offset
     /// would pay for dying, or for never finishing.
     pub fn rewards(&self, steps: &Rollout) -> Vec<f32> {
-        let learned = self.model.score(&features(self.model, steps)).rewards(self.settings);
+        let learned =
+            self.model.score(&features(self.model, steps, self.squash)).rewards(self.settings);
         let centred = RunningMoments::of(&learned, 1).normalizer().applied(&learned);
         let task_weight = self.settings.task_reward_weight as f32;
         steps
@@ -85,11 +87,11 @@ impl Shaper {
     pub fn weigh<'a>(
         &mut self,
         model: &'a RewardModel,
-        rollout: &Rollout,
+        (rollout, squash): (&Rollout, Squash),
         settings: &'a Settings,
         scalars: &mut Scalars,
     ) -> Mix<'a> {
-        let scores = model.score(&features(model, rollout));
+        let scores = model.score(&features(model, rollout, squash));
         let learned = scores.rewards(settings);
         let moments = RunningMoments::of(&learned, 1);
         let spread = scores.means_and_spreads().map(|(_, spread)| f64::from(spread)).sum::<f64>()
@@ -115,7 +117,7 @@ impl Shaper {
         let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(least);
         scalars.insert("reward_model/trust".into(), model.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
-        Mix { model, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
+        Mix { model, squash, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
     }
 
     fn goes_by_return(&self) -> bool {
@@ -200,14 +202,14 @@ fn task_loss(before: &Score, now: &Score) -> (f64, String) {
     )
 }
 
-fn features(model: &RewardModel, rollout: &Rollout) -> Vec<f32> {
+fn features(model: &RewardModel, rollout: &Rollout, squash: Squash) -> Vec<f32> {
     let (observation, space) = (model.spaces.observation.size(), &model.spaces.action);
     let width = rollout.inputs.len() / rollout.len();
     let mut actions = rollout.samples.clone();
     let mut rows = Vec::with_capacity(rollout.len() * model.network.inputs);
     let inputs = rollout.inputs.chunks_exact(width).zip(rollout.next_inputs.chunks_exact(width));
     for ((input, next), action) in inputs.zip(actions.chunks_exact_mut(space.size())) {
-        squash(space, action);
+        squash.apply(space, action);
         push_features(
             &mut rows,
             &input[..observation],

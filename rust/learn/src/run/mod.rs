@@ -196,7 +196,7 @@ impl Run {
         let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
         Learner::check(&behavior, &settings, goal.as_ref())?;
         self.check_room(&behavior, &settings)?;
-        origin.check(&behavior)?;
+        origin.check(&behavior, &settings)?;
         let mut trainer =
             Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
         room::check_replay(&trainer, self.memory_bytes)?;

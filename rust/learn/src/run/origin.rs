@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use knack_core::config::Config;
+use knack_core::distribution::Squash;
 use knack_core::library::Library;
 use knack_core::policy::{Behavior, Policy};
 use knack_core::preferences::RewardModel;
@@ -39,9 +40,13 @@ impl Origin {
         }
     }
 
-    pub(super) fn check(&self, behavior: &Behavior) -> Result<()> {
+    pub(super) fn check(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
         if let Some(policy) = &self.policy {
             behavior.spaces.check_matches(&policy.behavior.spaces, "the starting policy")?;
+            ensure!(
+                policy.squash == Squash::Tanh || !settings.is_off_policy(),
+                "the starting policy clamps its actions, as imported PPO models do, and only PPO can go on from that; set algorithm to ppo"
+            );
             let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
             ensure!(
                 here == there,

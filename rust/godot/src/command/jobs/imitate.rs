@@ -2,9 +2,8 @@
 
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Baseline, Changes, Shelf, scene_behavior};
-use crate::paths;
-use anyhow::{Result, ensure};
+use crate::command::arguments::{Baseline, Changes, Shelf, new_file, scene_behavior};
+use anyhow::Result;
 use clap::Args;
 use knack_core::files;
 use knack_core::policy::Policy;
@@ -13,7 +12,6 @@ use knack_core::run::metrics::Scalars;
 use knack_core::settings::Settings;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
 use serde_json::json;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Args)]
@@ -28,17 +26,6 @@ struct Common {
 }
 
 impl Common {
-    fn output(&self) -> Result<PathBuf> {
-        let path = paths::from_caller(&self.output);
-        ensure!(!path.exists(), "{} exists already; choose another --output", path.display());
-        ensure!(
-            path.parent().is_some_and(|folder| folder.is_dir()),
-            "the folder of {} does not exist",
-            path.display()
-        );
-        Ok(path)
-    }
-
     fn settings(&self, behavior: &str) -> Result<(Settings, u64)> {
         let config = self.changes.config(&[])?;
         config.check_behaviors(&[behavior])?;
@@ -46,7 +33,7 @@ impl Common {
     }
 
     fn save(&self, policy: &Policy, figures: Scalars, notes: Vec<String>) -> Result<Step> {
-        let path = self.output()?;
+        let path = new_file(&self.output)?;
         files::write_atomically(&path, &policy.to_bytes()?)?;
         let mut lines = notes;
         lines.extend(figures.iter().map(|(name, value)| format!("{name}: {value:.3}")));
@@ -70,7 +57,7 @@ pub struct DpoArguments {
 
 impl Job for DpoArguments {
     fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        self.common.output()?;
+        new_file(&self.common.output)?;
         let in_scene = if self.baseline.policy.is_none() {
             scene_behavior(self.baseline.behavior.as_deref())?
         } else {
@@ -109,7 +96,7 @@ pub struct CloneArguments {
 
 impl Job for CloneArguments {
     fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        self.common.output()?;
+        new_file(&self.common.output)?;
         let library = self.common.shelf.open();
         let behavior = behavior_in(&library, self.behavior.as_deref())?;
         let (settings, seed) = self.common.settings(&behavior.name)?;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod compare;
+mod convert;
 mod eval;
 mod imitate;
 mod label;
@@ -9,6 +10,7 @@ mod play;
 mod probe;
 mod record;
 mod rounds;
+mod serve;
 mod train;
 mod tune;
 
@@ -59,6 +61,12 @@ enum Command {
     Dpo(imitate::DpoArguments),
     /// Make a policy that copies recorded play
     Clone(imitate::CloneArguments),
+    /// Write a policy as an ONNX model, in the layout of Godot RL Agents
+    Export(convert::ExportArguments),
+    /// Read an ONNX model, or a file of demonstrations, of Godot RL Agents
+    Import(convert::ImportArguments),
+    /// Let godot-rl, or another trainer that speaks its protocol, drive the scene
+    Serve(serve::Arguments),
 }
 
 /// What a command has to say at its end.
@@ -118,6 +126,9 @@ impl CommandLine {
             Command::Compare(arguments) => Box::new(arguments.start()?),
             Command::Dpo(arguments) => Box::new(arguments),
             Command::Clone(arguments) => Box::new(arguments),
+            Command::Export(arguments) => Box::new(arguments),
+            Command::Import(arguments) => Box::new(arguments),
+            Command::Serve(arguments) => Box::new(arguments.start(interrupted)),
         })
     }
 }

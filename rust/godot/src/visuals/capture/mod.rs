@@ -12,6 +12,7 @@ mod watcher;
 
 use super::format::{Stage, Tracks};
 use super::{allowed, wire};
+use crate::attached::{ancestors, is_spatial};
 use anyhow::{Context, Result, ensure};
 use bake::ResourceTable;
 use godot::prelude::*;
@@ -69,8 +70,7 @@ impl Capture {
                 format!("{text} is a script's variable, so only a replay scene shows it")
             })
             .collect();
-        let body = std::iter::successors(agent.get_parent(), |node| node.get_parent())
-            .find(|node| node.is_class("Node2D") || node.is_class("Node3D"));
+        let body = ancestors(&agent).find(is_spatial);
         let troupe = Troupe::new(arena.clone(), listed, replay_scene.is_some());
         Ok(Self { arena, body, replay_scene, troupe, baked: None, clip: None, warnings })
     }

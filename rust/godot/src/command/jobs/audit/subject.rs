@@ -1,8 +1,9 @@
 //! What the audit learns of a behaviour from its nodes and scripts, rather than from play.
 
 use crate::agent::{Agent, Wiring};
+use crate::attached::ancestors;
 use crate::coordinator;
-use crate::director::{GivenPolicy, tick_rate};
+use crate::director::GivenPolicy;
 use anyhow::{Context, Result, anyhow};
 use godot::classes::Script;
 use godot::prelude::*;
@@ -53,12 +54,7 @@ impl Subject {
             channels.declare(&channel)?;
             wired_channels.extend(is_paid_by_node.then_some(channel.name));
         }
-        let behavior = Behavior {
-            name: wiring.behavior.to_string(),
-            spaces: agent.spaces()?,
-            decision_period: wiring.decision_period.try_into().unwrap_or(0),
-            tick_rate: tick_rate(),
-        };
+        let behavior = agent.behavior()?;
         let evidence = Evidence {
             attempts: Vec::new(),
             channels,
@@ -89,8 +85,8 @@ impl Subject {
 /// Whether a script of the agent, or of a node above it, can end an episode as a success. No play
 /// shows that where the success is out of reach.
 fn speaks_of_success(agent: &Agent) -> bool {
-    let nodes =
-        std::iter::successors(Some(agent.node.clone().upcast::<Node>()), |it| it.get_parent());
+    let own = agent.node.clone().upcast::<Node>();
+    let nodes = [own.clone()].into_iter().chain(ancestors(&own));
     let with_bases =
         |script| std::iter::successors(script, |script: &Gd<Script>| script.get_base_script());
     nodes.flat_map(|node| with_bases(node.get_script())).any(|script| {
