@@ -37,6 +37,16 @@ install_packages() {
 # need COMMAND PACKAGE...: installs the packages unless the command is there.
 need() { has "$1" || install_packages "${@:2}"; }
 
+# need_python NAME PIP_ARGUMENT...: makes the environment $cache/NAME with those packages.
+need_python() {
+  local folder=$cache/$1
+  [[ $(cat "$folder/installed" 2>/dev/null) != "${*:2}" ]] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv
+  python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet "${@:2}" >&2
+  echo "${*:2}" >"$folder/installed"
+}
+
 # Always the whole workspace: fewer crates would get other features, and build burn again.
 cargo_all() {
   has cargo || PATH=$HOME/.cargo/bin:$PATH

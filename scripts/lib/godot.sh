@@ -45,6 +45,15 @@ find_godot() {
   godot=$("$root/scripts/lib/debian-godot" "$cache/debian-godot")
 }
 
+# Sets $template to a release export template for $godot.
+find_template() {
+  local version
+  version=$("$godot" --headless --version | tail -n 1 | grep -oE '^[0-9.]+[a-z]+[0-9]*')
+  template=$godot-template-release
+  [[ -e $template ]] || template=${XDG_DATA_HOME:-$HOME/.local/share}/godot/export_templates/$version/linux_release.x86_64
+  [[ -e $template ]] || template=$("$root/scripts/lib/debian-godot" "$cache/debian-godot")-template-release
+}
+
 is_imported() {
   grep -qs 'res://addons/knack/knack.gdextension' "$1/.godot/extension_list.cfg"
 }

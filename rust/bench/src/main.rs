@@ -2,20 +2,29 @@
 
 mod clips;
 mod engine;
+mod export;
 mod goals;
+mod interop;
+mod kernels;
 mod labels;
+mod learners;
+mod pendulum;
 mod plot;
 mod replay;
 mod rewards;
 mod sensors;
 mod shortcut;
+mod speed;
 mod style;
+mod takeover;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
+use export::Export;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use takeover::Contest;
 
 /// What one seed of an experiment measured.
 type Figures = BTreeMap<String, f64>;
@@ -45,6 +54,18 @@ enum Experiment {
     Replay,
     FirstAgent,
     Sensors,
+    Ballchase,
+    Jumperhard,
+    /// Any other game for Godot RL Agents
+    Takeover,
+    Interop,
+    LearnerPpo,
+    LearnerSac,
+    Kernels,
+    Engine,
+    Crowd,
+    Live,
+    Workers,
 }
 
 /// Runs one experiment and ends with one line of JSON: the medians over the seeds. Every label
@@ -58,41 +79,97 @@ struct Arguments {
     /// Where an experiment with curves draws them [default: runs/NAME.svg]
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+    /// The project of a game for Godot RL Agents; `workers` uses the guard without one
+    #[arg(long, value_name = "DIR")]
+    game: Option<PathBuf>,
+    /// Leave Godot RL Agents itself out of `ballchase` and `jumperhard`
+    #[arg(long)]
+    no_peer: bool,
+    /// For `learner-*`: a program that does the same work, and prints "Time: SECONDSs"
+    #[arg(long, value_name = "FILE")]
+    peer: Option<PathBuf>,
+    /// For `learner-*`: time Stable-Baselines3 too
+    #[arg(long)]
+    sb3: bool,
+}
+
+type Trial<'a> = Box<dyn FnMut(u64, &mut Vec<plot::Curve>) -> Result<Figures> + 'a>;
+
+impl Arguments {
+    /// Does what all seeds share, and gives what to do for each.
+    fn prepare(&self) -> Result<Trial<'_>> {
+        fn plain<'a>(trial: impl Fn(u64) -> Result<Figures> + 'a) -> Trial<'a> {
+            Box::new(move |seed, _| trial(seed))
+        }
+        let learn = |example, steps| plain(move |seed| rewards::learn(example, steps, seed));
+        let reach =
+            |task| -> Trial { Box::new(move |seed, curves| goals::learn(task, seed, curves)) };
+        let contest = |task| {
+            let game = self.game.as_ref().context("name the game's project with --game")?;
+            let contest = Contest::new(task, game, !self.no_peer)?;
+            anyhow::Ok(plain(move |seed| contest.run(seed)))
+        };
+        let race = |workload: learners::Workload| {
+            plain(move |seed| workload.measure(seed, self.peer.as_deref(), self.sb3))
+        };
+        Ok(match self.name {
+            Experiment::Cartpole => learn("cartpole", 100_000),
+            Experiment::Pendulum => learn("pendulum", 500_000),
+            Experiment::Guard => learn("guard", 500_000),
+            Experiment::Forager => learn("forager", 500_000),
+            Experiment::FirstAgent => learn("first_agent", 50_000),
+            Experiment::PendulumSac => {
+                plain(|seed| rewards::learn_with("pendulum", 20_000, "--set algorithm=sac", seed))
+            }
+            Experiment::Shortcut => plain(shortcut::compare),
+            Experiment::Clips => plain(clips::measure),
+            Experiment::GuardStyle => plain(style::tuned),
+            Experiment::GuardDpo => plain(style::by_dpo),
+            Experiment::Hacking => plain(style::hacking),
+            Experiment::SmoothCartpole => plain(labels::smooth_cartpole),
+            Experiment::LabelsOnly => plain(labels::labels_only),
+            Experiment::LabelCurve => plain(labels::curve),
+            Experiment::NoisyDemos => plain(labels::noisy_demonstrations),
+            Experiment::Reach => reach(&goals::REACH),
+            Experiment::BitFlip => reach(&goals::BIT_FLIP),
+            Experiment::Push => reach(&goals::PUSH),
+            Experiment::PickAndPlace => reach(&goals::PICK_AND_PLACE),
+            Experiment::Slide => reach(&goals::SLIDE),
+            Experiment::Door => plain(goals::door),
+            Experiment::Sensors => plain(sensors::measure),
+            Experiment::Replay => plain(replay::measure),
+            Experiment::Ballchase => contest(&takeover::BALL_CHASE)?,
+            Experiment::Jumperhard => contest(&takeover::JUMPER_HARD)?,
+            Experiment::Takeover => contest(&takeover::ANY_GAME)?,
+            Experiment::Interop => {
+                let game = Export::of_example("cartpole")?;
+                plain(move |seed| interop::check(&game, seed))
+            }
+            Experiment::LearnerPpo => race(learners::ppo()),
+            Experiment::LearnerSac => race(learners::sac()),
+            Experiment::Kernels => plain(kernels::measure),
+            Experiment::Engine => plain(speed::engine),
+            Experiment::Crowd => plain(speed::crowd),
+            Experiment::Live => plain(speed::live),
+            Experiment::Workers => {
+                let game = match &self.game {
+                    Some(project) => Export::new(project, None, true)?,
+                    None => Export::of_example("guard")?,
+                };
+                plain(move |seed| speed::workers(&game, seed))
+            }
+        })
+    }
 }
 
 fn main() -> Result<()> {
-    let Arguments { name, seeds, plot } = Arguments::parse();
+    let arguments = Arguments::parse();
+    let (Arguments { name, seeds, plot, .. }, mut trial) = (&arguments, arguments.prepare()?);
     let spelt = name.to_possible_value().unwrap_or_default();
-    let plot = plot.unwrap_or_else(|| format!("runs/{}.svg", spelt.get_name()).into());
+    let plot = plot.clone().unwrap_or_else(|| format!("runs/{}.svg", spelt.get_name()).into());
     let (mut results, mut curves) = (Vec::new(), Vec::new());
-    for &seed in &seeds {
-        let figures = match name {
-            Experiment::Cartpole => rewards::learn("cartpole", 100_000, seed),
-            Experiment::Pendulum => rewards::learn("pendulum", 500_000, seed),
-            Experiment::Guard => rewards::learn("guard", 500_000, seed),
-            Experiment::Forager => rewards::learn("forager", 500_000, seed),
-            Experiment::Shortcut => shortcut::compare(seed),
-            Experiment::Clips => clips::measure(seed),
-            Experiment::GuardStyle => style::tuned(seed),
-            Experiment::GuardDpo => style::by_dpo(seed),
-            Experiment::Hacking => style::hacking(seed),
-            Experiment::SmoothCartpole => labels::smooth_cartpole(seed),
-            Experiment::LabelsOnly => labels::labels_only(seed),
-            Experiment::LabelCurve => labels::curve(seed),
-            Experiment::NoisyDemos => labels::noisy_demonstrations(seed),
-            Experiment::PendulumSac => {
-                rewards::learn_with("pendulum", 20_000, "--set algorithm=sac", seed)
-            }
-            Experiment::Reach => goals::learn(&goals::REACH, seed, &mut curves),
-            Experiment::BitFlip => goals::learn(&goals::BIT_FLIP, seed, &mut curves),
-            Experiment::Push => goals::learn(&goals::PUSH, seed, &mut curves),
-            Experiment::PickAndPlace => goals::learn(&goals::PICK_AND_PLACE, seed, &mut curves),
-            Experiment::Slide => goals::learn(&goals::SLIDE, seed, &mut curves),
-            Experiment::Door => goals::door(seed),
-            Experiment::FirstAgent => rewards::learn("first_agent", 50_000, seed),
-            Experiment::Sensors => sensors::measure(seed),
-            Experiment::Replay => replay::measure(seed),
-        }?;
+    for &seed in seeds {
+        let figures = trial(seed, &mut curves)?;
         println!("seed {seed}: {}", json!(figures));
         results.push(figures);
     }

@@ -88,14 +88,14 @@ impl GoalRule {
 }
 
 /// What a scripted rule said of one transition, on the main thread.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Ruling {
     pub is_reached: bool,
     /// Only on the last transition of a stretch: equally many for each of its steps, in order.
     pub hindsight: Vec<Verdict>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Verdict {
     /// The step whose state was taken as the goal, counted from the judged one; 1 is its next state.
     pub ahead: i32,

@@ -3,10 +3,11 @@
 use crate::channels::Payment;
 use crate::episode::Episode;
 use crate::goal::Ruling;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// What came after a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Continued,
     /// The episode is over by the game's rules: nothing more can be earned.
@@ -34,7 +35,7 @@ pub struct Transition<'a> {
 }
 
 /// Transitions of one behaviour in the order in which they closed, one row each, all unscaled.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rollout {
     pub streams: Vec<u64>,
     pub inputs: Vec<f32>,
@@ -85,6 +86,19 @@ impl Rollout {
             outcome: self.outcomes[index],
             ruling: self.rulings.get(index),
         })
+    }
+
+    /// Empties it, and keeps its memory.
+    pub fn clear(&mut self) {
+        let Self { inputs, samples, log_probabilities, rewards, next_inputs, .. } = self;
+        [inputs, samples, log_probabilities, rewards, next_inputs].into_iter().for_each(Vec::clear);
+        self.streams.clear();
+        self.masks.clear();
+        self.payments.clear();
+        self.outcomes.clear();
+        self.rulings.clear();
+        self.episodes.clear();
+        self.groups.clear();
     }
 
     pub fn len(&self) -> usize {

@@ -34,7 +34,13 @@ macro_rules! with_settings {
             /// 0: the game waits for each update. 1: it gathers the next rollout meanwhile, with
             /// the policy before. The off-policy learners always use 1, and live training never
             /// waits.
-            policy_lag: usize = 0, int(0, 1);
+            policy_lag: usize = 1, int(0, 1);
+            /// Threads for each learner; 0 takes a second one whenever a core is free. The results
+            /// are the same with any number.
+            learner_threads: usize = 0, int(0, 2);
+            /// Physics ticks in each frame of headless training. 0 chooses 8, or 1 if anything in
+            /// the scene goes by frames, such as `_process()`, timers and tweens.
+            ticks_per_frame: usize = 0, int(0, 64);
 
             #[export_group(name = "Learning")]
             /// `auto` is PPO; with a `HerGoalEnv` it is SAC, or DQN if every action is discrete.
@@ -98,6 +104,8 @@ macro_rules! with_settings {
             /// Gradient steps for each decision, whatever the number of agents or the machine's
             /// speed; 0 chooses 1, or 0.25 with goals.
             updates_per_step: f64 = 0.0, float(0.0, 1000.0);
+            /// The critics' gradient steps for each of the actor's; 0 chooses 2, or 1 for `ddpg`.
+            actor_delay: u64 = 0, int(0, 100);
             /// Decisions gathered before the learner takes them in.
             chunk_steps: usize = 64, int(1, 100_000);
             /// Decisions taken at random before learning starts.
@@ -341,6 +349,9 @@ impl Settings {
         }
         if self.gamma == 0.0 {
             settings.gamma = gamma;
+        }
+        if self.actor_delay == 0 {
+            settings.actor_delay = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
         }
         if self.updates_per_step == 0.0 {
             settings.updates_per_step = updates_per_step;

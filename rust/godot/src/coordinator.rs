@@ -2,6 +2,7 @@
 
 use crate::agent::{self, Agent};
 use crate::director::{self, Driver, Seat};
+use crate::stopwatch::{self, Task};
 use crate::{command, recording, takeover, trainer};
 use godot::classes::Engine;
 use godot::classes::node::{InternalMode, ProcessMode};
@@ -65,6 +66,10 @@ pub fn tick() {
     }
     let is_paused = crate::scene_tree().is_some_and(|tree| tree.is_paused());
     TICKS.set((now, count + u64::from(!is_paused)));
+    stopwatch::time(Task::Tick, run_tick);
+}
+
+fn run_tick() {
     let agents = agents();
     command::before_tick();
     director::with(|director| director.before_tick(&agents));
@@ -117,7 +122,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         let is_due = due.binary_search_by_key(&agent.id, |due| due.id).is_ok();
         agent.attempt(|agent| agent.judge_goal(is_due, now));
     }
-    recording::tick(&agents, &due, now);
+    stopwatch::time(Task::Recording, || recording::tick(&agents, &due, now));
     for agent in &agents {
         agent.close_if_over(now);
     }
@@ -130,7 +135,7 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         .filter_map(|agent| Some((&**agent, agent.attempt(Agent::prepare_decision)?)))
         .collect();
     DECISIONS.set(DECISIONS.get() + deciding.len() as u64);
-    decide(&deciding);
+    stopwatch::time(Task::Inference, || decide(&deciding));
     for (agent, seat) in deciding.iter().filter(|(_, seat)| seat.driver != Driver::Remote) {
         agent.attempt(|agent| agent.act(seat));
     }

@@ -21,11 +21,13 @@ mod rewards;
 mod run_files;
 mod script_errors;
 mod sensors;
+mod stopwatch;
 mod takeover;
 mod tiler;
 mod trainer;
 mod viewer;
 mod visuals;
+mod workers;
 
 use godot::init::is_editor_hint;
 use godot::prelude::*;

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use burn::prelude::*;
 use knack_core::network::Mlp;
 use knack_core::policy::Policy;
+use knack_core::settings::Settings;
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 use std::sync::Arc;
 
@@ -60,6 +61,11 @@ impl Anchor {
         masks: &[bool],
     ) -> Tensor<1> {
         policy.divergence_from(&self.distributions(compute, outputs, masks))
+    }
+
+    /// The divergence's weight in a loss.
+    pub fn pull(&self, settings: &Settings) -> f32 {
+        if settings.kl_budget > 0.0 { self.weight } else { 0.0 }
     }
 
     /// Weighs more when the divergence is over the budget, and less when it is under.

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 /// Added to a masked logit. Its exponential is exactly 0, and unlike infinity it can be
 /// multiplied by 0.
-const MASKED: f32 = -1e30;
+pub const MASKED: f32 = -1e30;
 
 pub struct Distributions {
     /// Means `[rows, continuous]` and log standard deviations `[1, continuous]`.

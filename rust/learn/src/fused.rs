@@ -6,7 +6,7 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::{Autodiff, Dispatch, Flex, backend_extension};
 use burn::backend::{flex::FlexTensor, tensor::FloatTensor};
 use burn::prelude::*;
-use knack_core::network::Mlp;
+use knack_core::network::{Hidden, Mlp};
 use std::sync::Arc;
 
 /// Maps `inputs` `[rows, shape.inputs]` to `[rows, shape.outputs]`.
@@ -52,13 +52,13 @@ struct Pass {
     shape: Mlp,
     inputs: FlexTensor,
     parameters: FlexTensor,
-    hidden: Arc<Vec<f32>>,
+    hidden: Arc<Hidden>,
 }
 
 impl Pass {
     fn forward(inputs: &FlexTensor, parameters: &FlexTensor, shape: Mlp) -> (Self, FlexTensor) {
         let (inputs, parameters) = (inputs.to_contiguous(), parameters.to_contiguous());
-        let (mut hidden, mut outputs) = (Vec::new(), Vec::new());
+        let (mut hidden, mut outputs) = (Hidden::default(), Vec::new());
         shape.forward(values(&parameters), values(&inputs), &mut hidden, &mut outputs);
         let pass = Self { shape, inputs, parameters, hidden: Arc::new(hidden) };
         (pass, matrix(outputs, shape.outputs))
@@ -82,8 +82,11 @@ impl Backward<Flex, 2> for MlpBackward {
             inputs,
             &pass.hidden,
             values(&from_above),
-            of_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
-            of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
+            (
+                of_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
+                of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
+            ),
+            &mut Default::default(),
         );
         if let Some((node, gradient)) = of_parameters {
             let data = TensorData::new(gradient, [parameters.len()]);

@@ -2,6 +2,7 @@
 
 use crate::off_policy::{OffPolicy, Rescore};
 use crate::ppo::Ppo;
+use crate::threads::IsCancelled;
 use crate::trainer::Delivery;
 use anyhow::{Result, bail, ensure};
 use knack_core::goal::GoalRule;
@@ -95,7 +96,7 @@ impl Learner {
         &mut self,
         delivery: &Delivery,
         rescore: Option<Rescore>,
-        is_cancelled: &dyn Fn() -> bool,
+        is_cancelled: IsCancelled,
     ) -> Result<Option<Scalars>> {
         let mut rollout = Cow::Borrowed(&delivery.rollout);
         match self {

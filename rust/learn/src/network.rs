@@ -30,6 +30,10 @@ impl Compute {
         Self { backend, device: device.autodiff() }
     }
 
+    pub fn is_fused(&self) -> bool {
+        self.backend == Backend::Fused
+    }
+
     pub fn vector(&self, values: Vec<f32>) -> Tensor<1> {
         let length = values.len();
         Tensor::from_data(TensorData::new(values, [length]), &self.device)
@@ -97,10 +101,17 @@ pub fn to_vec<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
 
 pub fn gather<T: Copy>(table: &[T], columns: usize, rows: &[usize]) -> Vec<T> {
     let mut chosen = Vec::with_capacity(rows.len() * columns);
-    for row in rows {
-        chosen.extend_from_slice(&table[row * columns..][..columns]);
-    }
+    gather_into(&mut chosen, table, columns, rows);
     chosen
+}
+
+pub fn gather_into<T: Copy>(out: &mut Vec<T>, table: &[T], columns: usize, rows: &[usize]) {
+    out.clear();
+    match columns {
+        0 => {}
+        1 => out.extend(rows.iter().map(|&row| table[row])),
+        _ => rows.iter().for_each(|row| out.extend_from_slice(&table[row * columns..][..columns])),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,6 +5,7 @@ use crate::curriculum::Curriculum;
 use crate::learner::Learner;
 use crate::off_policy::Rescore;
 use crate::reward::Shaper;
+use crate::threads::{IsCancelled, with_helper};
 use anyhow::{Result, bail};
 use knack_core::channels::{Channels, Elapsed, Kind, Mixer};
 use knack_core::clip::Clip;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// A rollout, and what the run knew when it was complete.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +40,8 @@ pub struct Delivery {
     pub goal: Option<GoalRule>,
     /// To be logged with the update's own figures.
     pub scalars: Scalars,
+    /// Whether a core is free for a second learner thread.
+    pub has_spare_core: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +72,8 @@ pub struct Status {
     /// The share of decisions that are to be taken at random.
     pub random_action_rate: f64,
     pub difficulty: f64,
+    /// Spent on updates by this process.
+    pub learning_time: Duration,
 }
 
 #[derive(Clone)]
@@ -85,6 +91,7 @@ pub struct Trainer {
     /// `None` when this process has found nothing better than the run folder holds.
     best: Option<Arc<Policy>>,
     reached_target: bool,
+    learning_time: Duration,
 }
 
 impl Trainer {
@@ -112,6 +119,7 @@ impl Trainer {
             recent: VecDeque::new(),
             best: None,
             reached_target: false,
+            learning_time: Duration::ZERO,
         }
     }
 
@@ -141,6 +149,7 @@ impl Trainer {
             advice: off_policy.map(|learner| learner.advice()).unwrap_or_default(),
             random_action_rate: off_policy.map_or(0.0, |learner| learner.random_action_rate()),
             difficulty: self.curriculum.difficulty(&self.settings),
+            learning_time: self.learning_time,
         }
     }
 
@@ -164,15 +173,14 @@ impl Trainer {
 
     /// Learns from a delivery and gives its row of metrics. After an error, or when cancelled
     /// (`None`), the trainer is as it was.
-    pub fn learn(
-        &mut self,
-        delivery: &Delivery,
-        is_cancelled: &dyn Fn() -> bool,
-    ) -> Result<Option<Row>> {
+    pub fn learn(&mut self, delivery: &Delivery, is_cancelled: IsCancelled) -> Result<Option<Row>> {
         let Delivery { rollout, channels, dropped_steps, progress, seconds, reward_model, .. } =
             delivery;
         let (mut learner, mut shaper, mut curiosity) =
             (self.learner.clone(), self.shaper.clone(), self.curiosity.clone());
+        // The copy stays behind, since the original has the buffers.
+        std::mem::swap(&mut learner, &mut self.learner);
+        let started = Instant::now();
         let (mut mixer, mut scalars) = (self.mixer.clone(), delivery.scalars.clone());
         mixer.measure(channels, rollout);
         let elapsed = Elapsed { steps: self.counters.steps, share_of_run: *progress };
@@ -214,9 +222,12 @@ impl Trainer {
             rewards
         };
         let rescore = (mix.is_some() || curiosity.is_some()).then_some(&rescore as Rescore);
-        let Some(of_update) = learner.update(&weighted, rescore, is_cancelled)? else {
-            return Ok(None);
+        let mut update = || learner.update(&weighted, rescore, is_cancelled);
+        let of_update = match (self.settings.learner_threads, delivery.has_spare_core) {
+            (2, _) | (0, true) => with_helper(update)?,
+            _ => update(),
         };
+        let Some(of_update) = of_update? else { return Ok(None) };
         scalars.extend(of_update);
         self.mixer = mixer;
         // Before the swap: these episodes were played by the policy that is being replaced.
@@ -232,6 +243,7 @@ impl Trainer {
         }
         (self.learner, self.shaper, self.curiosity) = (learner, shaper, curiosity);
 
+        self.learning_time += started.elapsed();
         let steps = rollout.len() as u64 + dropped_steps;
         let counters = &mut self.counters;
         counters.steps += steps;

@@ -114,7 +114,7 @@ impl Channels {
 }
 
 /// What one channel paid for one decision.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Payment {
     /// An index into [`Channels`]; `None` for all undeclared channels together.
     pub channel: Option<usize>,

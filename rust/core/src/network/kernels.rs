@@ -2,73 +2,24 @@
 
 use multiversion::multiversion;
 
-/// A row-major matrix, or the transpose of one.
-#[derive(Clone, Copy)]
-pub struct Matrix<'a> {
-    values: &'a [f32],
-    rows: usize,
-    columns: usize,
-    row_stride: usize,
-    column_stride: usize,
-}
-
-impl<'a> Matrix<'a> {
-    pub fn new(values: &'a [f32], columns: usize) -> Self {
-        let rows = values.len() / columns;
-        Self { values, rows, columns, row_stride: columns, column_stride: 1 }
-    }
-
-    pub fn transposed(self) -> Self {
-        Self {
-            values: self.values,
-            rows: self.columns,
-            columns: self.rows,
-            row_stride: self.column_stride,
-            column_stride: self.row_stride,
-        }
-    }
-}
-
-/// `out = left * right`, row-major.
-#[allow(unsafe_code)]
-pub fn multiply(out: &mut [f32], left: Matrix, right: Matrix) {
-    assert!(left.columns == right.rows && out.len() == left.rows * right.columns);
-    // SAFETY: a `Matrix` addresses only its own slice, the assertion above sizes `out`, and the
-    // exclusive borrow keeps `out` apart from both inputs.
-    unsafe {
-        gemm::gemm(
-            left.rows,
-            right.columns,
-            left.columns,
-            out.as_mut_ptr(),
-            1,
-            right.columns as isize,
-            false,
-            left.values.as_ptr(),
-            left.column_stride as isize,
-            left.row_stride as isize,
-            right.values.as_ptr(),
-            right.column_stride as isize,
-            right.row_stride as isize,
-            0.0,
-            1.0,
-            false,
-            false,
-            false,
-            gemm::Parallelism::None,
-        );
-    }
-}
-
 /// Lambert's continued fraction for tanh, cut after eleven terms: within 1e-6, and it vectorises.
 #[inline(always)]
 pub fn fast_tanh(x: f32) -> f32 {
+    tanh_with(x, |a, b, c| a * b + c)
+}
+
+#[inline(always)]
+fn tanh_with(x: f32, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
     const ABOVE: [f32; 5] = [7.273092e-11, 1.5600782e-7, 4.9142464e-5, 4.6783626e-3, 0.14285714];
     const BELOW: [f32; 5] = [4.8002407e-9, 3.2761643e-6, 5.503956e-4, 0.030075188, 0.47619048];
     let x = x.clamp(-10.0, 10.0);
     let square = x * x;
     let polynomial = |[highest, rest @ ..]: [f32; 5]| {
-        rest.iter().fold(highest, |sum, term| sum * square + term) * square + 1.0
+        multiply_add(
+            rest.iter().fold(highest, |sum, &term| multiply_add(sum, square, term)),
+            square,
+            1.0,
+        )
     };
     (x * polynomial(ABOVE) / polynomial(BELOW)).clamp(-1.0, 1.0)
 }
@@ -80,9 +31,19 @@ pub fn add_bias(rows: &mut [f32], bias: &[f32]) {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub fn tanh(values: &mut [f32]) {
-    values.iter_mut().for_each(|x| *x = fast_tanh(*x));
+    // Without the instruction, `mul_add` is a slow call.
+    let has_fma =
+        multiversion::target::target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+    let multiply_add = |a: f32, b, c| if has_fma { a.mul_add(b, c) } else { a * b + c };
+    values.iter_mut().for_each(|x| *x = tanh_with(*x, multiply_add));
+}
+
+/// `value` where `gate` is positive, else 0. A branch here would become a masked store, which is slow.
+#[inline(always)]
+fn gated(value: f32, gate: f32) -> f32 {
+    value * f32::from(gate > 0.0)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -97,32 +58,48 @@ pub fn tanh_backward(gradient: &mut [f32], outputs: &[f32]) {
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn relu_backward(gradient: &mut [f32], outputs: &[f32]) {
-    gradient.iter_mut().zip(outputs).for_each(|(g, &y)| *g = if y > 0.0 { *g } else { 0.0 });
+    gradient.iter_mut().zip(outputs).for_each(|(g, &y)| *g = gated(*g, y));
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn sum_rows(out: &mut [f32], rows: &[f32]) {
     out.fill(0.0);
-    for row in rows.chunks_exact(out.len()) {
-        out.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
+    // A strip of columns at a time, so that its sums stay in registers.
+    const STRIP: usize = 64;
+    let width = out.len();
+    let (strips, rest) = out.as_chunks_mut::<STRIP>();
+    for (index, strip) in strips.iter_mut().enumerate() {
+        let mut sums = [0.0; STRIP];
+        for row in rows.chunks_exact(width) {
+            sums.iter_mut().zip(&row[index * STRIP..][..STRIP]).for_each(|(sum, x)| *sum += x);
+        }
+        *strip = sums;
+    }
+    for row in rows.chunks_exact(width).take_while(|_| width % STRIP > 0) {
+        rest.iter_mut().zip(&row[width - width % STRIP..]).for_each(|(sum, x)| *sum += x);
     }
 }
 
 /// Separate lanes let the sum vectorise, in an order that is the same on every processor.
 #[inline(always)]
 fn sum_of(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    const LANES: usize = 16;
+    const LANES: usize = 8;
     let mut lanes = [0.0f32; LANES];
-    let mut add = |left: &[f32], right: &[f32]| {
-        lanes.iter_mut().zip(left.iter().zip(right)).for_each(|(sum, (&a, &b))| *sum += term(a, b));
-    };
     let (left, right) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    left.0.iter().zip(right.0).for_each(|(left, right)| add(left, right));
-    add(left.1, right.1);
-    for half in [8, 4, 2, 1] {
-        (0..half).for_each(|lane| lanes[lane] += lanes[lane + half]);
+    for (left, right) in left.0.iter().zip(right.0) {
+        lanes = std::array::from_fn(|lane| lanes[lane] + term(left[lane], right[lane]));
     }
-    lanes[0]
+    let halves: [f32; 4] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 4]);
+    let whole = (halves[0] + halves[2]) + (halves[1] + halves[3]);
+    left.1.iter().zip(right.1).fold(whole, |sum, (&a, &b)| sum + term(a, b))
+}
+
+/// Each row's dot product with `column`, plus `bias`.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn dot_rows(out: &mut [f32], rows: &[f32], column: &[f32], bias: f32) {
+    for (out, row) in out.iter_mut().zip(rows.chunks_exact(column.len())) {
+        *out = bias + sum_of(row, column, |a, b| a * b);
+    }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -131,30 +108,50 @@ pub fn norm(values: &[f32]) -> f32 {
 }
 
 pub const LAYER_NORM_EPSILON: f32 = 1e-5;
+/// Rows that are normalised stage by stage together, so that one's sums need not wait for another's.
+const BLOCK: usize = 8;
 
 /// Leaves each normalised row in `kept`, followed by the factor that scaled it.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn normalized_relu(rows: &mut [f32], kept: &mut [f32], width: usize) {
-    for (row, kept) in rows.chunks_exact_mut(width).zip(kept.chunks_exact_mut(width + 1)) {
-        let mean = sum_of(row, row, |x, _| x) / width as f32;
-        let variance = sum_of(row, row, |x, _| (x - mean) * (x - mean)) / width as f32;
-        let scale = 1.0 / (variance + LAYER_NORM_EPSILON).sqrt();
-        kept[width] = scale;
-        for (x, normalized) in row.iter_mut().zip(kept) {
-            *normalized = (*x - mean) * scale;
-            *x = normalized.max(0.0);
+    let share = 1.0 / width as f32;
+    for (rows, kept) in rows.chunks_mut(BLOCK * width).zip(kept.chunks_mut(BLOCK * (width + 1))) {
+        let (mut means, mut variances) = ([0.0; BLOCK], [0.0; BLOCK]);
+        for (mean, row) in means.iter_mut().zip(rows.chunks_exact(width)) {
+            *mean = share * sum_of(row, row, |x, _| x);
+        }
+        for ((variance, mean), row) in variances.iter_mut().zip(means).zip(rows.chunks_exact(width))
+        {
+            *variance = share * sum_of(row, row, |x, _| (x - mean) * (x - mean));
+        }
+        let scales = variances.map(|variance| 1.0 / (variance + LAYER_NORM_EPSILON).sqrt());
+        let rows = rows.chunks_exact_mut(width).zip(kept.chunks_exact_mut(width + 1));
+        for ((row, kept), (mean, scale)) in rows.zip(means.into_iter().zip(scales)) {
+            kept[width] = scale;
+            for (x, normalized) in row.iter_mut().zip(kept) {
+                *normalized = (*x - mean) * scale;
+                *x = normalized.max(0.0);
+            }
         }
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn normalized_relu_backward(gradient: &mut [f32], kept: &[f32], width: usize) {
-    for (row, kept) in gradient.chunks_exact_mut(width).zip(kept.chunks_exact(width + 1)) {
-        let (normalized, scale) = (&kept[..width], kept[width]);
-        row.iter_mut().zip(normalized).for_each(|(g, &z)| *g = if z > 0.0 { *g } else { 0.0 });
-        let mean = sum_of(row, row, |g, _| g) / width as f32;
-        let slope = sum_of(row, normalized, |g, z| g * z) / width as f32;
-        row.iter_mut().zip(normalized).for_each(|(g, z)| *g = scale * (*g - mean - z * slope));
+    let share = 1.0 / width as f32;
+    for (rows, kept) in gradient.chunks_mut(BLOCK * width).zip(kept.chunks(BLOCK * (width + 1))) {
+        let (mut sums, kept) = ([(0.0, 0.0); BLOCK], kept.chunks_exact(width + 1));
+        for ((sums, row), kept) in sums.iter_mut().zip(rows.chunks_exact(width)).zip(kept.clone()) {
+            let normalized = &kept[..width];
+            *sums =
+                (sum_of(row, normalized, gated), sum_of(row, normalized, |g, z| g * z.max(0.0)));
+        }
+        for ((row, kept), (sum, along)) in rows.chunks_exact_mut(width).zip(kept).zip(sums) {
+            let (mean, slope, scale) = (share * sum, share * along, kept[width]);
+            row.iter_mut()
+                .zip(kept)
+                .for_each(|(g, &z)| *g = scale * (gated(*g, z) - mean - z * slope));
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! A multilayer perceptron over one flat slice of parameters.
 
+mod buffer;
 pub mod kernels;
+mod matmul;
 
 use crate::random::{Rng, normal};
-use kernels::Matrix;
+use buffer::Buffer;
+use matmul::{Matrix, multiply, transpose};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -38,6 +41,21 @@ pub struct Layer {
     pub weights: Range<usize>,
     pub bias: Range<usize>,
     pub is_hidden: bool,
+}
+
+/// The buffers of a backward pass.
+#[derive(Default)]
+pub struct Scratch {
+    above: Buffer,
+    below: Buffer,
+    transposed: Buffer,
+}
+
+/// The buffers of a forward pass, which the backward one reads.
+#[derive(Debug, Default)]
+pub struct Hidden {
+    values: Buffer,
+    weights: Buffer,
 }
 
 impl Mlp {
@@ -80,22 +98,27 @@ impl Mlp {
         &self,
         parameters: &[f32],
         inputs: &[f32],
-        hidden: &mut Vec<f32>,
+        Hidden { values: hidden, weights: aligned }: &mut Hidden,
         outputs: &mut Vec<f32>,
     ) {
         let rows = inputs.len() / self.inputs;
         let stride = rows * self.hidden_size;
         let kept = self.kept_for_normalization(rows);
-        hidden.resize(self.hidden_layers * (stride + kept), 0.0);
+        hidden.set_len(self.hidden_layers * (stride + kept));
         let (hidden, normalized) = hidden.split_at_mut(self.hidden_layers * stride);
         outputs.resize(rows * self.outputs, 0.0);
         for (index, layer) in self.layers().enumerate() {
             let (earlier, later) = hidden.split_at_mut(index * stride);
             let source = if index == 0 { inputs } else { &earlier[(index - 1) * stride..] };
             let result = if layer.is_hidden { &mut later[..stride] } else { &mut outputs[..] };
-            let weights = Matrix::new(&parameters[layer.weights], layer.outputs);
-            kernels::multiply(result, Matrix::new(source, layer.inputs), weights);
-            kernels::add_bias(result, &parameters[layer.bias]);
+            let (mut weights, bias) = (&parameters[layer.weights], &parameters[layer.bias]);
+            // For this many rows, an aligned copy of the weights pays.
+            if rows >= 48 {
+                aligned.set_len(weights.len());
+                aligned.copy_from_slice(weights);
+                weights = aligned;
+            }
+            multiply(result, Matrix::new(source, layer.inputs), weights, Some(bias));
             match self.activation {
                 _ if !layer.is_hidden => {}
                 Activation::Tanh => kernels::tanh(result),
@@ -119,9 +142,14 @@ impl Mlp {
     }
 
     pub fn outputs(&self, parameters: &[f32], inputs: &[f32]) -> Vec<f32> {
-        let mut outputs = Vec::new();
-        self.forward(parameters, inputs, &mut Vec::new(), &mut outputs);
-        outputs
+        // Few enough rows for their hidden values to stay in the cache.
+        const ROWS: usize = 96;
+        let (mut all, mut hidden, mut outputs) = (Vec::new(), Hidden::default(), Vec::new());
+        for rows in inputs.chunks(ROWS * self.inputs) {
+            self.forward(parameters, rows, &mut hidden, &mut outputs);
+            all.extend_from_slice(&outputs);
+        }
+        all
     }
 
     /// Writes the gradients that are asked for, given that of the outputs.
@@ -129,43 +157,42 @@ impl Mlp {
         &self,
         parameters: &[f32],
         inputs: &[f32],
-        hidden: &[f32],
+        Hidden { values: hidden, .. }: &Hidden,
         output_gradient: &[f32],
-        mut parameter_gradient: Option<&mut [f32]>,
-        input_gradient: Option<&mut [f32]>,
+        (mut parameter_gradient, input_gradient): (Option<&mut [f32]>, Option<&mut [f32]>),
+        Scratch { above, below, transposed }: &mut Scratch,
     ) {
         let stride = inputs.len() / self.inputs * self.hidden_size;
         let kept = self.kept_for_normalization(inputs.len() / self.inputs);
-        let mut gradient = output_gradient.to_vec();
-        let mut below = Vec::new();
         for index in (0..=self.hidden_layers).rev() {
             let layer = self.layer(index);
             let source =
                 if index == 0 { inputs } else { &hidden[(index - 1) * stride..][..stride] };
-            let above = Matrix::new(&gradient, layer.outputs);
+            let gradient = if layer.is_hidden { &above[..] } else { output_gradient };
             if let Some(out) = parameter_gradient.as_deref_mut() {
                 let source = Matrix::new(source, layer.inputs).transposed();
-                kernels::multiply(&mut out[layer.weights.clone()], source, above);
-                kernels::sum_rows(&mut out[layer.bias], &gradient);
+                multiply(&mut out[layer.weights.clone()], source, gradient, None);
+                kernels::sum_rows(&mut out[layer.bias], gradient);
             }
-            let weights = Matrix::new(&parameters[layer.weights], layer.outputs).transposed();
+            let mut pass_down = |out: &mut [f32]| {
+                transposed.set_len(layer.weights.len());
+                transpose(transposed, &parameters[layer.weights.clone()], layer.outputs);
+                multiply(out, Matrix::new(gradient, layer.outputs), transposed, None);
+            };
             if index == 0 {
-                if let Some(out) = input_gradient {
-                    kernels::multiply(out, above, weights);
-                }
-                return;
+                return input_gradient.into_iter().for_each(pass_down);
             }
-            below.resize(stride, 0.0);
-            kernels::multiply(&mut below, above, weights);
+            below.set_len(stride);
+            pass_down(below);
             match self.activation {
-                Activation::Tanh => kernels::tanh_backward(&mut below, source),
-                Activation::Relu => kernels::relu_backward(&mut below, source),
+                Activation::Tanh => kernels::tanh_backward(below, source),
+                Activation::Relu => kernels::relu_backward(below, source),
                 Activation::NormalizedRelu => {
                     let normalized = &hidden[self.hidden_layers * stride + (index - 1) * kept..];
-                    kernels::normalized_relu_backward(&mut below, normalized, self.hidden_size)
+                    kernels::normalized_relu_backward(below, normalized, self.hidden_size)
                 }
             }
-            std::mem::swap(&mut gradient, &mut below);
+            std::mem::swap(above, below);
         }
     }
 }

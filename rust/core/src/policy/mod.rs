@@ -6,7 +6,7 @@ pub use file::{EXTENSION, FORMAT};
 
 use crate::distribution::{Distribution, Squash};
 use crate::input::InputLayout;
-use crate::network::Mlp;
+use crate::network::{Hidden, Mlp};
 use crate::normalizer::Normalizer;
 use crate::random::{Rng, normal};
 use crate::space::Spaces;
@@ -47,7 +47,7 @@ pub struct Batch {
     /// Empty for the likeliest actions.
     pub log_probabilities: Vec<f32>,
     scaled: Vec<f32>,
-    hidden: Vec<f32>,
+    hidden: Hidden,
     outputs: Vec<f32>,
 }
 

@@ -33,6 +33,14 @@ pub struct Lesson {
     pub relabelled_successes: usize,
 }
 
+impl Lesson {
+    pub fn clear(&mut self) {
+        self.steps.clear();
+        self.next_masks.clear();
+        (self.relabelled, self.relabelled_successes) = (0, 0);
+    }
+}
+
 impl Replay {
     /// Adds `count` transitions to `lesson`. The buffer must not be empty.
     pub fn sample(

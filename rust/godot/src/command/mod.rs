@@ -4,6 +4,7 @@ mod arguments;
 mod jobs;
 mod progress;
 mod status;
+mod time_spent;
 mod watchdog;
 
 use crate::director::{self, Summary};
@@ -161,6 +162,7 @@ pub fn fail(message: &str) -> bool {
             running.line.flush();
         }
         conclude(EXIT_FAILURE, String::new());
+        jobs::tell_of_failure(message);
         godot::global::printerr(&[format!("Knack: error: {message}").to_variant()]);
     }
     is_given()

@@ -4,18 +4,21 @@
 //! What there is to tell waits in [`Event`]s.
 
 mod evaluating;
+mod feeding;
 mod rehearsal;
 mod seat;
 mod serving;
 mod training;
 
 pub use evaluating::{Evaluating, GivenPolicy};
+pub use feeding::Feeding;
 pub use rehearsal::Rehearsal;
 pub use seat::{Driver, LaneId, Seat};
 pub use serving::{Finale, Serving};
 pub use training::{Summary, Training};
 
 use crate::agent::{Agent, RLAgent, Wiring};
+use crate::workers::messages::LaneOrders;
 use anyhow::Result;
 use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
@@ -52,6 +55,7 @@ pub struct Director {
     training: Option<Training>,
     evaluating: Option<Evaluating>,
     serving: Option<Serving>,
+    feeding: Option<Feeding>,
     /// How the last run ended.
     summary: Option<Summary>,
     runs_started: u64,
@@ -90,6 +94,20 @@ impl Director {
 
     pub fn serving(&mut self) -> Option<&mut Serving> {
         self.serving.as_mut()
+    }
+
+    pub fn start_feeding(&mut self, feeding: Feeding) {
+        self.feeding = Some(feeding);
+    }
+
+    pub fn feeding(&mut self) -> Option<&mut Feeding> {
+        self.feeding.as_mut()
+    }
+
+    pub fn follow_orders(&mut self, lanes: Vec<LaneOrders>) -> Result<()> {
+        let has_changed = self.feeding.as_mut().map(|feeding| feeding.follow(lanes)).transpose()?;
+        self.epoch += u64::from(has_changed == Some(true));
+        Ok(())
     }
 
     pub fn may_reset(&self, agent: u64) -> bool {
@@ -252,13 +270,17 @@ impl Director {
         let mut warnings = Vec::new();
         let mut seat = Seat::manual(wiring, self.epoch)?;
         seat.variety = self.variety;
-        match (&mut self.training, &self.evaluating, &self.serving) {
-            _ if self.is_manual && seat.wiring.follows_command() => {}
-            (.., Some(serving)) if seat.wiring.follows_command() => serving.seat(&mut seat)?,
-            (Some(training), ..) if training.trains(&seat.wiring) => {
+        let follows = seat.wiring.follows_command();
+        match self {
+            Self { is_manual: true, .. } if follows => {}
+            Self { serving: Some(serving), .. } if follows => serving.seat(&mut seat)?,
+            Self { feeding: Some(feeding), .. } if follows => feeding.seat(agent, &mut seat)?,
+            Self { training: Some(training), .. } if training.trains(&seat.wiring) => {
                 training.seat(agent, &mut seat, &mut warnings)?
             }
-            (_, Some(evaluating), _) => evaluating.seat(agent, &mut seat, &mut warnings)?,
+            Self { evaluating: Some(evaluating), .. } => {
+                evaluating.seat(agent, &mut seat, &mut warnings)?
+            }
             _ => seat.take_own_policy(agent, &mut warnings)?,
         }
         warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
@@ -274,6 +296,9 @@ impl Director {
                 }
                 policy.0.decide(batch, None)
             }
+            Driver::Learner(lane, _) if let Some(feeding) = &mut self.feeding => {
+                feeding.explore(lane.index, batch)
+            }
             Driver::Learner(lane, policy) => match self.run_of(*lane) {
                 Some(run) => run.explore(lane.index, batch),
                 // A hook replaced the run during this tick.
@@ -283,7 +308,11 @@ impl Director {
     }
 
     pub fn record(&mut self, lane: LaneId, transition: Transition, finished: Option<Episode>) {
-        if let Some(run) = self.run_of(lane) {
+        if let Some(feeding) = &mut self.feeding {
+            let rollout = &mut feeding.lanes[lane.index].rollout;
+            rollout.push(transition);
+            rollout.episodes.extend(finished);
+        } else if let Some(run) = self.run_of(lane) {
             run.record(lane.index, transition, finished);
         }
     }
@@ -300,6 +329,10 @@ impl Director {
         {
             rule.tolerance = tolerance;
         }
+        if let Some(Feeding { lanes, seed, .. }) = &self.feeding {
+            let settings = &lanes[lane?.index].settings;
+            return Some((settings.goal_strategy, settings.hindsight_goals, *seed));
+        }
         let (run, index) = (self.run_of(lane?)?, lane?.index);
         let (seed, lane) = (run.seed(), &mut run.lanes_mut()[index]);
         lane.goal = Some(rule.clone());
@@ -307,9 +340,9 @@ impl Director {
     }
 
     pub fn difficulty(&self, wiring: &Wiring) -> f64 {
-        self.training()
-            .filter(|training| training.trains(wiring))
-            .map_or(1.0, |training| training.difficulty(wiring))
+        let training = self.training().filter(|training| training.trains(wiring));
+        let in_worker = || self.feeding.as_ref()?.difficulty(wiring);
+        training.map(|training| training.difficulty(wiring)).or_else(in_worker).unwrap_or(1.0)
     }
 
     fn run_of(&mut self, lane: LaneId) -> Option<&mut Run> {

@@ -16,6 +16,7 @@ use knack_learn::run::{Run, StopReason};
 use knack_learn::trainer::Status;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 pub struct Training {
     pub(super) id: u64,
@@ -34,6 +35,8 @@ pub struct Summary {
     pub reason: StopReason,
     pub folder: RunFolder,
     pub statuses: Vec<Status>,
+    pub waiting_time: Duration,
+    pub is_off_policy: bool,
 }
 
 impl Summary {
@@ -186,7 +189,14 @@ impl Training {
         }
         let reason =
             self.run.stop_reason().filter(|_| result.is_ok()).unwrap_or(StopReason::Failed);
-        (Summary { reason, folder: self.run.folder().clone(), statuses }, result)
+        let summary = Summary {
+            reason,
+            folder: self.run.folder().clone(),
+            statuses,
+            waiting_time: self.run.waiting_time(),
+            is_off_policy: self.run.lanes().iter().any(|lane| lane.settings.is_off_policy()),
+        };
+        (summary, result)
     }
 }
 

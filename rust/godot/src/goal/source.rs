@@ -76,7 +76,9 @@ impl GoalSource {
         let node = node.with_context(|| gone(property))?;
         let arena = arena.map(|arena| arena.with_context(|| gone("goal_arena"))).transpose()?;
         let other = other.flatten().unwrap_or_else(|| self.node.clone().upcast());
-        let arena = arena.or_else(|| crate::attached::ancestors(&node).find(|above| above.is_ancestor_of(&other)));
+        let arena = arena.or_else(|| {
+            crate::attached::ancestors(&node).find(|above| above.is_ancestor_of(&other))
+        });
         let position = position_in(&node, arena).with_context(|| {
             format!(
                 "{property} is a {}, which has no position; pick a Node2D or a Node3D",

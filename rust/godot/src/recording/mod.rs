@@ -96,6 +96,11 @@ pub fn keep_journal(journal: Journal) {
     JOURNAL.set(Some(journal));
 }
 
+/// No recorder records from now on.
+pub fn switch_off() {
+    keep_journal(Journal::new(false));
+}
+
 /// `None` with no journal. It is taken out meanwhile, as the studio is.
 pub fn with_journal<T>(use_journal: impl FnOnce(&mut Journal) -> T) -> Option<T> {
     let mut journal = JOURNAL.take()?;

@@ -1,8 +1,12 @@
 //! Double DQN (van Hasselt et al. 2016). The network of values is itself the policy.
 
 use super::minibatch::Minibatch;
-use super::values::{Fit, Tracked};
+use super::values::Tracked;
+use crate::head::dot;
 use crate::network::{Compute, Network};
+use crate::regression::Regression;
+use crate::threads::join;
+use crate::workspace::{Pass, Workspace};
 use anyhow::Result;
 use knack_core::distribution::Distribution;
 use knack_core::policy::Policy;
@@ -16,13 +20,27 @@ pub struct Dqn {
     space: ActionSpace,
     settings: Settings,
     values: Tracked,
+    work: Workspace<Work>,
+}
+
+#[derive(Default)]
+struct Work {
+    choosing: Pass,
+    valuing: Pass,
+    best: Vec<f32>,
+    targets: Vec<f32>,
 }
 
 impl Dqn {
     pub fn new(spaces: &Spaces, settings: &Settings, rng: &mut Rng) -> Self {
         let shape = settings.network(spaces);
         let values = Tracked::new(Network::new(shape, shape.initial_parameters(0.01, rng)));
-        Self { space: spaces.action.clone(), settings: settings.clone(), values }
+        Self {
+            space: spaces.action.clone(),
+            settings: settings.clone(),
+            values,
+            work: Workspace::default(),
+        }
     }
 
     pub fn start_from(&mut self, policy: &Policy) {
@@ -33,34 +51,27 @@ impl Dqn {
         &self.values.network
     }
 
-    pub fn step(&mut self, compute: &Compute, batch: &Minibatch) -> Result<Fit> {
-        let (shape, size) = (self.network().shape, self.space.size());
+    pub fn step(&mut self, compute: &Compute, batch: &Minibatch) -> Result<&Regression> {
+        let (Tracked { network, target, .. }, size) = (&self.values, self.space.size());
+        let Work { choosing, valuing, best, targets } = &mut *self.work;
         // One network chooses and the other values the choice, so their errors do not add up.
-        let choosing = self.network().outputs(compute, &batch.next_inputs);
-        let valuing = compute.outputs(&batch.next_inputs, &self.values.target, shape);
-        let mut best = vec![0.0; size];
-        let rows = choosing.chunks_exact(size).zip(valuing.chunks_exact(size));
-        let next_values: Vec<f32> = rows
-            .zip(batch.next_masks.chunks_exact(size))
-            .map(|((outputs, values), mask)| {
-                Distribution { space: &self.space, outputs, log_std: &[], mask }
-                    .sample(None, &mut best);
-                values.iter().zip(&best).map(|(value, chosen)| value * chosen).sum()
-            })
-            .collect();
-
-        let taken = (
-            compute.matrix(batch.inputs.clone(), shape.inputs),
-            Some(compute.matrix(batch.actions.clone(), size)),
+        let (choosing, valuing) = join(
+            || choosing.forward(network.shape, &network.parameters, &batch.next_inputs),
+            || valuing.forward(network.shape, target, &batch.next_inputs),
         );
-        let fit = self.values.fit(
-            compute,
-            taken,
-            &batch.targets(&next_values),
-            self.settings.learning_rate as f32,
-        )?;
+        best.resize(size, 0.0);
+        targets.clear();
+        let rows = choosing.chunks_exact(size).zip(valuing.chunks_exact(size));
+        for ((outputs, values), mask) in rows.zip(batch.next_masks.chunks_exact(size)) {
+            Distribution { space: &self.space, outputs, log_std: &[], mask }.sample(None, best);
+            targets.push(dot(values, best));
+        }
+        batch.make_targets(targets);
+
+        let learning_rate = self.settings.learning_rate as f32;
+        self.values.fit(compute, (&batch.inputs, &batch.actions), targets, learning_rate)?;
         self.values.move_target(self.settings.tau as f32);
-        Ok(fit)
+        Ok(&self.values.last_fit)
     }
 
     pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) {

@@ -49,6 +49,7 @@ impl RewardScale {
     }
 }
 
+#[derive(Default)]
 pub struct Minibatch {
     pub inputs: Vec<f32>,
     pub masks: Vec<bool>,
@@ -67,42 +68,43 @@ pub struct Minibatch {
 }
 
 impl Minibatch {
-    pub fn new(
-        lesson: Lesson,
+    pub fn fill(
+        &mut self,
+        Lesson { steps, next_masks, .. }: &Lesson,
         demonstrated: usize,
         normalizer: &Normalizer,
         learner: &OffPolicy,
-    ) -> Self {
-        let (Lesson { steps, next_masks, .. }, space) = (lesson, &learner.behavior.spaces.action);
+    ) {
+        let space = &learner.behavior.spaces.action;
         let (gamma, scale) = (learner.settings.gamma, &learner.state.rewards);
         let horizon = horizon(gamma);
         let factor = (VALUE_RANGE / horizon.min(100.0) / scale.typical(horizon.min(100.0))) as f32;
-        let mut actions = steps.samples;
-        actions.chunks_exact_mut(space.size()).for_each(|action| squash(space, action));
+        self.actions.clone_from(&steps.samples);
+        self.actions.chunks_exact_mut(space.size()).for_each(|action| squash(space, action));
         let discount = |&outcome| if outcome == Outcome::Ended { 0.0 } else { gamma as f32 };
         let (low, high) = scale.bounds(horizon as f32);
-        Self {
-            inputs: normalizer.applied(&steps.inputs),
-            masks: steps.masks,
-            actions,
-            next_inputs: normalizer.applied(&steps.next_inputs),
-            next_masks,
-            demonstrated,
-            reward_factor: factor,
-            bounds: learner.goal.is_some().then_some((low * factor, high * factor)),
-            rewards: steps.rewards.iter().map(|reward| reward * factor).collect(),
-            discounts: steps.outcomes.iter().map(discount).collect(),
-        }
+        normalizer.apply(&steps.inputs, &mut self.inputs);
+        normalizer.apply(&steps.next_inputs, &mut self.next_inputs);
+        self.masks.clone_from(&steps.masks);
+        self.next_masks.clone_from(next_masks);
+        (self.demonstrated, self.reward_factor) = (demonstrated, factor);
+        self.bounds = learner.goal.is_some().then_some((low * factor, high * factor));
+        self.rewards.clear();
+        self.rewards.extend(steps.rewards.iter().map(|reward| reward * factor));
+        self.discounts.clear();
+        self.discounts.extend(steps.outcomes.iter().map(discount));
     }
 
     pub fn len(&self) -> usize {
         self.rewards.len()
     }
 
-    /// What each row's action is worth, given what its next state is.
-    pub fn targets(&self, next_values: &[f32]) -> Vec<f32> {
+    /// Turns the value of each row's next state into what its action is worth.
+    pub fn make_targets(&self, values: &mut [f32]) {
         let (low, high) = self.bounds.unwrap_or((f32::MIN, f32::MAX));
-        let rows = self.rewards.iter().zip(&self.discounts).zip(next_values);
-        rows.map(|((reward, discount), next)| reward + discount * next.clamp(low, high)).collect()
+        for ((value, reward), discount) in values.iter_mut().zip(&self.rewards).zip(&self.discounts)
+        {
+            *value = reward + discount * value.clamp(low, high);
+        }
     }
 }

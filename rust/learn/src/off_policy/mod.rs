@@ -10,7 +10,9 @@ mod values;
 use crate::anchor::Anchor;
 use crate::network::Compute;
 use crate::ppo::KL_TAG;
-use actor_critic::ActorCritic;
+use crate::threads::IsCancelled;
+use crate::workspace::Workspace;
+use actor_critic::{ActorCritic, Progress};
 use anyhow::{Result, ensure};
 use diagnosis::Diagnosis;
 use dqn::Dqn;
@@ -29,6 +31,8 @@ use minibatch::{Minibatch, RewardScale};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+const CRITIC_TAGS: [&str; 2] = ["train/critic_loss", "train/mean_value"];
+
 #[derive(Clone)]
 enum Method {
     ActorCritic(Box<ActorCritic>),
@@ -36,7 +40,7 @@ enum Method {
 }
 
 /// Changes the rewards of sampled transitions, so that a new reward model rescores them all.
-pub type Rescore<'a> = &'a dyn Fn(&Rollout) -> Vec<f32>;
+pub type Rescore<'a> = &'a (dyn Fn(&Rollout) -> Vec<f32> + Sync);
 
 #[derive(Clone)]
 pub struct OffPolicy {
@@ -50,6 +54,7 @@ pub struct OffPolicy {
     /// Kept apart, so that they are never pushed out.
     demonstrations: Replay,
     state: State,
+    work: Workspace<(Lesson, Minibatch)>,
 }
 
 /// All that changes in training, apart from the networks and the buffers.
@@ -90,6 +95,7 @@ impl OffPolicy {
             compute: Compute::new(settings.backend),
             method,
             anchor: None,
+            work: Workspace::default(),
             replay: Replay::new(spaces, layout, settings.replay_size, verdicts),
             demonstrations: Replay::new(spaces, layout, usize::MAX, verdicts),
             state: State {
@@ -204,16 +210,16 @@ impl OffPolicy {
         chunk: &Rollout,
         follows_gap: bool,
         rescore: Option<Rescore>,
-        is_cancelled: &dyn Fn() -> bool,
+        is_cancelled: IsCancelled,
     ) -> Result<Option<Scalars>> {
         self.store(chunk, follows_gap);
-        let mut scalars = Scalars::new();
-        let mut normalizer = None;
+        let (mut normalizer, mut critic, mut actor) = (None, None, None);
+        let (mut lesson, mut batch) = std::mem::take(&mut *self.work);
         while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
             if is_cancelled() {
                 return Ok(None);
             }
-            let (mut lesson, demonstrated) = self.sample();
+            let demonstrated = self.sample(&mut lesson);
             if let Some(rescore) = rescore {
                 lesson.steps.rewards = rescore(&lesson.steps);
             }
@@ -228,12 +234,18 @@ impl OffPolicy {
             });
             self.state.rewards.add(&lesson.steps);
             self.state.diagnosis.watch_lesson(&lesson);
-            let batch = Minibatch::new(lesson, demonstrated, normalizer, self);
+            batch.fill(&lesson, demonstrated, normalizer, self);
             self.state.owed_updates -= 1.0;
             self.state.updates += 1;
-            self.step(&batch, &mut scalars)?;
+            let (of_critic, of_actor) = self.step(&batch)?;
+            (critic, actor) = (Some(of_critic), of_actor.or(actor));
         }
+        *self.work = (lesson, batch);
 
+        let mut scalars = Scalars::new();
+        let of_critic = critic.into_iter().flat_map(|it| CRITIC_TAGS.into_iter().zip(it));
+        let figures = of_critic.chain(actor.iter().flat_map(Progress::figures));
+        scalars.extend(figures.map(|(tag, value)| (tag.to_owned(), value.into())));
         if let Some((anchor, &divergence)) = self.anchor.as_mut().zip(scalars.get(KL_TAG)) {
             anchor.adapt(divergence, self.settings.kl_budget);
             scalars.insert("policy/kl_weight".into(), anchor.weight.into());
@@ -260,8 +272,8 @@ impl OffPolicy {
         *owed_updates += earning as f64 * self.settings.updates_per_step;
     }
 
-    /// Also gives how many of the lesson's last rows are demonstrations.
-    fn sample(&mut self) -> (Lesson, usize) {
+    /// Gives how many of the lesson's last rows are demonstrations.
+    fn sample(&mut self, lesson: &mut Lesson) -> usize {
         let Settings { minibatch_size, demonstration_share, gamma, .. } = self.settings;
         let relabelling = self.goal.as_ref().map(|rule| Relabelling {
             rule,
@@ -270,40 +282,32 @@ impl OffPolicy {
             failure_value: (-gamma * minibatch::horizon(gamma)) as f32,
         });
         let share = if self.demonstrations.is_empty() { 0.0 } else { demonstration_share };
-        let (demonstrated, mut lesson) =
-            ((share * minibatch_size as f64) as usize, Lesson::default());
-        self.replay.sample(
-            minibatch_size - demonstrated,
-            relabelling,
-            &mut self.state.rng,
-            &mut lesson,
-        );
-        self.demonstrations.sample(demonstrated, relabelling, &mut self.state.rng, &mut lesson);
-        (lesson, demonstrated)
+        let (demonstrated, rng) = ((share * minibatch_size as f64) as usize, &mut self.state.rng);
+        lesson.clear();
+        self.replay.sample(minibatch_size - demonstrated, relabelling, rng, lesson);
+        self.demonstrations.sample(demonstrated, relabelling, rng, lesson);
+        demonstrated
     }
 
-    fn step(&mut self, batch: &Minibatch, scalars: &mut Scalars) -> Result<()> {
-        let trains_actor = !self.is_warming_up();
-        let fit = match &mut self.method {
-            Method::Dqn(method) => method.step(&self.compute, batch)?,
+    /// Gives the figures of [`CRITIC_TAGS`], and the actor's if it was its turn.
+    fn step(&mut self, batch: &Minibatch) -> Result<([f32; 2], Option<Progress>)> {
+        let (trains_actor, compute) = (!self.is_warming_up(), &self.compute);
+        let (fit, progress) = match &mut self.method {
+            Method::Dqn(method) => (method.step(compute, batch)?, None),
             Method::ActorCritic(method) => {
-                let fit = method.fit_critics(&self.compute, batch, &mut self.state.rng)?;
-                if method.is_actors_turn(self.state.updates) {
-                    if trains_actor {
-                        let (anchor, rng) = (self.anchor.as_ref(), &mut self.state.rng);
-                        method.improve_actor(&self.compute, batch, &fit, anchor, rng, scalars)?;
-                    }
+                let is_actors_turn = self.state.updates.is_multiple_of(self.settings.actor_delay);
+                let (anchor, rng) = (self.anchor.as_ref(), &mut self.state.rng);
+                let progress =
+                    method.step(compute, batch, is_actors_turn && trains_actor, anchor, rng)?;
+                if is_actors_turn {
                     method.move_targets();
                 }
-                fit
+                (method.last_fit(), progress)
             }
         };
         self.state.diagnosis.watch_values(&fit.values, batch.bounds);
-        let mean_value =
-            fit.values.iter().sum::<f32>() / fit.values.len() as f32 / batch.reward_factor;
-        scalars.insert("train/critic_loss".into(), fit.loss.into());
-        scalars.insert("train/mean_value".into(), mean_value.into());
-        Ok(())
+        let mean_value = fit.values.iter().sum::<f32>() / fit.values.len() as f32;
+        Ok(([fit.loss, mean_value / batch.reward_factor], progress))
     }
 
     /// Logs how hindsight fares, and explains a success rate that stays flat.

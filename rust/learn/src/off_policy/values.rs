@@ -1,11 +1,9 @@
-//! A network of action values, with the slow copy that its targets come from.
-//!
-//! It has an output for each discrete choice, and an action is worth the sum over its parts. With
-//! no discrete part it has one output.
+//! A network, with the slow copy that its targets come from.
 
-use crate::network::{Compute, Network, to_vec};
+use crate::network::{Compute, Network};
+use crate::regression::Regression;
+use crate::workspace::Workspace;
 use anyhow::Result;
-use burn::prelude::*;
 use knack_core::network::kernels;
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 
@@ -16,43 +14,25 @@ pub const MAX_GRADIENT_NORM: f32 = 100.0;
 pub struct Tracked {
     pub network: Network,
     pub target: Vec<f32>,
-}
-
-/// One gradient step's loss, and the values before it.
-pub struct Fit {
-    pub loss: f32,
-    pub values: Vec<f32>,
-}
-
-/// Maps `outputs` to `[rows, 1]`. `choices` are one-hot, or probabilities for the expected value.
-pub fn worth(outputs: Tensor<2>, choices: Option<Tensor<2>>) -> Tensor<2> {
-    match choices {
-        Some(choices) => (outputs * choices).sum_dim(1),
-        None => outputs,
-    }
+    /// The last fit's loss, and the values before it.
+    pub last_fit: Workspace<Regression>,
 }
 
 impl Tracked {
     pub fn new(network: Network) -> Self {
-        Self { target: network.parameters.clone(), network }
+        Self { target: network.parameters.clone(), network, last_fit: Workspace::default() }
     }
 
+    /// `taken` holds the network's inputs and the one-hot choices.
     pub fn fit(
         &mut self,
         compute: &Compute,
-        (inputs, choices): (Tensor<2>, Option<Tensor<2>>),
+        taken: (&[f32], &[f32]),
         targets: &[f32],
         learning_rate: f32,
-    ) -> Result<Fit> {
-        let mut fit = Fit { loss: 0.0, values: Vec::new() };
-        let gradient = compute.gradient(&self.network.parameters, |parameters| {
-            let values = worth(compute.mlp(inputs, parameters, self.network.shape), choices);
-            let loss = (values.clone() - compute.matrix(targets.to_vec(), 1)).square().mean();
-            fit = Fit { loss: loss.clone().into_scalar(), values: to_vec(values) };
-            loss
-        });
-        self.network.descend(compute, &gradient, learning_rate, MAX_GRADIENT_NORM)?;
-        Ok(fit)
+    ) -> Result<()> {
+        let gradient = self.last_fit.gradient(compute, &self.network, taken, targets);
+        self.network.descend(compute, gradient, learning_rate, MAX_GRADIENT_NORM)
     }
 
     pub fn move_target(&mut self, share: f32) {

@@ -1,26 +1,32 @@
 //! Generalised advantage estimation (Schulman et al. 2016) over interleaved agents.
 
 use knack_core::rollout::{Outcome, Rollout};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+
+/// The row in which each transition's episode goes on, if the rollout has it.
+pub fn successors(rollout: &Rollout) -> Vec<Option<usize>> {
+    let (mut successors, mut following) = (vec![None; rollout.len()], BTreeMap::new());
+    for row in (0..rollout.len()).rev() {
+        let next = following.insert(rollout.streams[row], row);
+        successors[row] = next.filter(|_| rollout.outcomes[row] == Outcome::Continued);
+    }
+    successors
+}
 
 pub fn estimate(
     rollout: &Rollout,
+    successors: &[Option<usize>],
     values: &[f32],
     next_values: &[f32],
-    gamma: f32,
-    lambda: f32,
+    (gamma, lambda): (f32, f32),
 ) -> Vec<f32> {
     let mut advantages = vec![0.0; rollout.len()];
-    let mut following = HashMap::new();
-    for step in (0..rollout.len()).rev() {
-        let later = following.entry(rollout.streams[step]).or_insert(0.0);
-        let future = match rollout.outcomes[step] {
-            Outcome::Continued => next_values[step] + lambda * *later,
-            Outcome::Truncated => next_values[step],
+    for row in (0..rollout.len()).rev() {
+        let future = match rollout.outcomes[row] {
             Outcome::Ended => 0.0,
+            _ => next_values[row] + lambda * successors[row].map_or(0.0, |next| advantages[next]),
         };
-        *later = rollout.rewards[step] + gamma * future - values[step];
-        advantages[step] = *later;
+        advantages[row] = rollout.rewards[row] + gamma * future - values[row];
     }
     advantages
 }
@@ -38,7 +44,8 @@ mod tests {
             outcomes: vec![Continued, Continued, Ended, Truncated, Continued],
             ..Rollout::default()
         };
-        let advantages = estimate(&rollout, &[1.0; 5], &[4.0; 5], 0.5, 0.5);
+        let advantages =
+            estimate(&rollout, &successors(&rollout), &[1.0; 5], &[4.0; 5], (0.5, 0.5));
         assert_eq!(advantages, [2.0 + 0.25, 11.0 + 0.25 * 21.0, 1.0, 21.0, 101.0]);
     }
 }

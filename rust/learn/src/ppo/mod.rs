@@ -1,13 +1,16 @@
 //! Proximal policy optimisation (Schulman et al. 2017) with separate actor and critic.
 
 mod advantages;
+mod epochs;
 mod groups;
+mod loss;
 
 use crate::anchor::Anchor;
-use crate::distribution::Distributions;
-use crate::network::{Compute, Network, gather, to_vec};
+use crate::network::{Compute, Network, gather};
+use crate::threads::{IsCancelled, join};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
-use burn::prelude::*;
+use epochs::{ActorWork, CriticWork, Epochs, Lessons};
 use knack_core::distribution::INITIAL_LOG_STD;
 use knack_core::network::Mlp;
 use knack_core::normalizer::{Normalizer, RunningMoments};
@@ -17,12 +20,10 @@ use knack_core::rollout::Rollout;
 use knack_core::run::metrics::Scalars;
 use knack_core::settings::{Advantages, Settings};
 use knack_core::tensor_file::{TensorReader, TensorWriter};
-use rand::seq::SliceRandom;
+use loss::{Loss, Totals};
+use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-
-/// Keeps the exponential finite for an action that the policy has long left behind.
-const MAX_LOG_RATIO: f32 = 10.0;
 
 pub const KL_TAG: &str = "policy/kl_to_ref";
 
@@ -36,6 +37,7 @@ pub struct Ppo {
     /// Present when training started from a policy.
     anchor: Option<Anchor>,
     state: State,
+    work: Workspace<(ActorWork, CriticWork)>,
 }
 
 /// All that changes in training, apart from the networks.
@@ -48,30 +50,6 @@ pub struct State {
     /// The anchor's weight, if there is one.
     #[serde(default)]
     anchor_weight: Option<f32>,
-}
-
-/// A rollout made ready for the epochs.
-struct Lessons<'a> {
-    rollout: &'a Rollout,
-    inputs: Vec<f32>,
-    advantages: Vec<f32>,
-    value_targets: Vec<f32>,
-    /// What the anchor's policy outputs for the inputs.
-    reference: Vec<f32>,
-    trains_actor: bool,
-    /// The rows to learn from.
-    rows: Vec<usize>,
-}
-
-/// Sums over the rows of the last epoch.
-#[derive(Default)]
-struct Totals {
-    actor_loss: f64,
-    critic_loss: f64,
-    entropy: f64,
-    divergence: f64,
-    clipped: f64,
-    from_reference: f64,
 }
 
 impl Ppo {
@@ -94,6 +72,7 @@ impl Ppo {
                 anchor_weight: None,
             },
             anchor: None,
+            work: Workspace::default(),
             behavior,
             settings,
         }
@@ -151,7 +130,7 @@ impl Ppo {
         &mut self,
         rollout: &Rollout,
         progress: f64,
-        is_cancelled: &dyn Fn() -> bool,
+        is_cancelled: IsCancelled,
     ) -> Result<Option<Scalars>> {
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
@@ -164,33 +143,38 @@ impl Ppo {
             return Ok(Some(scalars));
         }
 
-        // Even minibatches: a remainder of one row would take a whole step on its own.
-        let count = (lessons.rows.len() / self.settings.minibatch_size).max(1);
-        let mut order = lessons.rows.clone();
-        let mut totals = Totals::default();
-        for epoch in 1..=self.settings.epochs {
-            order.shuffle(&mut self.state.shuffler);
-            for index in 0..count {
-                if is_cancelled() {
-                    return Ok(None);
-                }
-                let rows = &order[index * order.len() / count..(index + 1) * order.len() / count];
-                let totals = (epoch == self.settings.epochs).then_some(&mut totals);
-                self.step(&lessons, rows, learning_rate as f32, totals)?;
-            }
+        let trains_critic = self.has_critic();
+        let Self { compute, settings, actor, critic, work, .. } = self;
+        let shuffler = Rng::from_rng(&mut self.state.shuffler);
+        let learning_rate = learning_rate as f32;
+        let epochs =
+            Epochs { lessons: &lessons, compute, settings, shuffler, learning_rate, is_cancelled };
+        let space = &self.behavior.spaces.action;
+        let loss = Loss { compute, space, settings, anchor: self.anchor.as_ref() };
+        let (actor_work, critic_work) = &mut **work;
+        let (totals, critic_loss) = join(
+            || {
+                lessons
+                    .trains_actor
+                    .then(|| epochs.train_actor(actor, &loss, actor_work))
+                    .transpose()
+            },
+            || trains_critic.then(|| epochs.train_critic(critic, critic_work)).transpose(),
+        );
+        let (totals, critic_loss): (Totals, _) = (totals?.unwrap_or_default(), critic_loss?);
+        if is_cancelled() {
+            return Ok(None);
         }
 
-        let rows = order.len() as f64;
+        let rows = lessons.rows.len() as f64;
         let means = [
-            ("train/actor_loss", totals.actor_loss / rows),
+            ("train/actor_loss", totals.loss / rows),
             ("train/entropy", totals.entropy / rows),
             ("train/approx_kl", totals.divergence / rows),
             ("train/clip_fraction", totals.clipped / rows),
         ];
         scalars.extend(means.map(|(tag, value)| (tag.to_owned(), value)));
-        if self.has_critic() {
-            scalars.insert("train/critic_loss".into(), totals.critic_loss / rows);
-        }
+        scalars.extend(critic_loss.map(|sum| ("train/critic_loss".into(), sum / rows)));
         if let Some(anchor) = self.anchor.as_mut().filter(|_| lessons.trains_actor) {
             anchor.adapt(totals.from_reference / rows, self.settings.kl_budget);
             scalars.insert(KL_TAG.into(), totals.from_reference / rows);
@@ -200,10 +184,17 @@ impl Ppo {
     }
 
     fn prepare<'a>(&mut self, rollout: &'a Rollout, scalars: &mut Scalars) -> Result<Lessons<'a>> {
-        let (values, next_values) =
-            (self.values(&rollout.inputs), self.values(&rollout.next_inputs));
-        let (gamma, lambda) = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
-        let advantages = advantages::estimate(rollout, &values, &next_values, gamma, lambda);
+        let (values, successors) = (self.values(&rollout.inputs), advantages::successors(rollout));
+        // Most next states are the state of a later row, and have their value already.
+        let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
+        let of_open = self.values(&gather(&rollout.next_inputs, self.actor.shape.inputs, &open));
+        let mut of_open = of_open.into_iter();
+        let next_value =
+            |next: &Option<usize>| next.map(|row| values[row]).or_else(|| of_open.next());
+        let next_values: Vec<_> = successors.iter().filter_map(next_value).collect();
+        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
+        let advantages =
+            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
         let returns: Vec<_> =
             advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
         ensure!(
@@ -256,85 +247,6 @@ impl Ppo {
             advantages,
             value_targets: Vec::new(),
             rows: (0..rollout.len()).collect(),
-        }
-    }
-
-    fn step(
-        &mut self,
-        lessons: &Lessons,
-        rows: &[usize],
-        learning_rate: f32,
-        mut totals: Option<&mut Totals>,
-    ) -> Result<()> {
-        let (compute, max_norm) = (&self.compute, self.settings.max_gradient_norm as f32);
-        let inputs = compute.rows(&lessons.inputs, self.actor.shape.inputs, rows);
-
-        if lessons.trains_actor {
-            let gradient = compute.gradient(&self.actor.parameters, |parameters| {
-                self.actor_loss(parameters, inputs.clone(), lessons, rows, totals.as_deref_mut())
-            });
-            self.actor.descend(compute, &gradient, learning_rate, max_norm)?;
-        }
-        if !self.has_critic() {
-            return Ok(());
-        }
-
-        let gradient = compute.gradient(&self.critic.parameters, |parameters| {
-            let values = compute.mlp(inputs, parameters, self.critic.shape);
-            let loss = (values - compute.rows(&lessons.value_targets, 1, rows)).square().mean();
-            if let Some(totals) = totals {
-                totals.critic_loss += loss.clone().into_scalar::<f64>() * rows.len() as f64;
-            }
-            loss
-        });
-        self.critic.descend(compute, &gradient, learning_rate, max_norm)
-    }
-
-    fn actor_loss(
-        &self,
-        parameters: &Tensor<1>,
-        inputs: Tensor<2>,
-        lessons: &Lessons,
-        rows: &[usize],
-        totals: Option<&mut Totals>,
-    ) -> Tensor<1> {
-        let (compute, space, rollout) =
-            (&self.compute, &self.behavior.spaces.action, lessons.rollout);
-        let masks = gather(&rollout.masks, space.mask_size(), rows);
-        let policy =
-            Distributions::of_actor(compute, (self.actor.shape, parameters), space, inputs, &masks);
-        let log_probability =
-            policy.log_probability(&compute.rows(&rollout.samples, space.size(), rows));
-        let log_ratio = (log_probability - compute.rows(&rollout.log_probabilities, 1, rows))
-            .clamp_max(MAX_LOG_RATIO);
-
-        let (ratio, clip) = (log_ratio.clone().exp(), self.settings.clip_range as f32);
-        let advantages = compute.rows(&lessons.advantages, 1, rows);
-        let clipped = ratio.clone().clamp(1.0 - clip, 1.0 + clip) * advantages.clone();
-        let mut loss = (ratio * advantages).min_pair(clipped).mean().neg();
-        let divergence = self.anchor.as_ref().map(|anchor| {
-            let reference = compute.rows(&lessons.reference, space.size(), rows);
-            (anchor.weight, anchor.divergence(compute, &policy, reference, &masks))
-        });
-
-        if let Some(totals) = totals {
-            totals.actor_loss += loss.clone().into_scalar::<f64>() * rows.len() as f64;
-            totals.entropy += policy.entropy().into_scalar::<f64>() * rows.len() as f64;
-            if let Some((_, divergence)) = &divergence {
-                totals.from_reference +=
-                    divergence.clone().into_scalar::<f64>() * rows.len() as f64;
-            }
-            for log_ratio in to_vec(log_ratio) {
-                totals.divergence += f64::from(log_ratio.exp_m1() - log_ratio);
-                totals.clipped += f64::from(log_ratio.exp_m1().abs() > clip);
-            }
-        }
-        if let Some((weight, divergence)) = divergence.filter(|_| self.settings.kl_budget > 0.0) {
-            loss = loss + divergence * weight;
-        }
-        match self.settings.entropy_bonus {
-            0.0 => loss,
-            bonus => loss - policy.entropy() * bonus,
         }
     }
 

@@ -8,7 +8,7 @@ use knack_core::channels::Channels;
 use knack_core::distribution::sample_uniformly;
 use knack_core::goal::GoalRule;
 use knack_core::groups::{Groups, Start};
-use knack_core::policy::Batch;
+use knack_core::policy::{Batch, Policy};
 use knack_core::preferences::RewardModel;
 use knack_core::random::Rng;
 use knack_core::rollout::{Rollout, Transition};
@@ -42,6 +42,27 @@ pub struct Lane {
     dropped_steps: u64,
     progress: f64,
     delivered_at: Instant,
+    /// For the learner: in all, and since the last delivery.
+    pub(super) waited: (Duration, Duration),
+}
+
+/// Draws an action for each row of the batch, a share of them at random.
+pub fn explore(
+    (policy, random_action_rate): (&Policy, f64),
+    algorithm: Algorithm,
+    rng: &mut Rng,
+    batch: &mut Batch,
+) -> Result<()> {
+    // DQN's outputs are values, not logits.
+    policy.decide(batch, (algorithm != Algorithm::Dqn).then_some(rng))?;
+    let space = &policy.behavior.spaces.action;
+    for (row, sample) in batch.samples.chunks_exact_mut(space.size()).enumerate() {
+        if random_action_rate > 0.0 && rng.random_bool(random_action_rate) {
+            let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
+            sample_uniformly(space, mask, rng, sample);
+        }
+    }
+    Ok(())
 }
 
 impl Lane {
@@ -69,27 +90,12 @@ impl Lane {
             dropped_steps: 0,
             progress,
             delivered_at: Instant::now(),
+            waited: Default::default(),
         }
     }
 
     pub fn name(&self) -> &str {
         &self.status.policy.behavior.name
-    }
-
-    /// Draws an action for each row of the batch.
-    pub(super) fn explore(&mut self, batch: &mut Batch) -> Result<()> {
-        let Status { policy, random_action_rate, .. } = &self.status;
-        // DQN's outputs are values, not logits.
-        policy
-            .decide(batch, (self.settings.algorithm != Algorithm::Dqn).then_some(&mut self.rng))?;
-        let space = &policy.behavior.spaces.action;
-        for (row, sample) in batch.samples.chunks_exact_mut(space.size()).enumerate() {
-            if *random_action_rate > 0.0 && self.rng.random_bool(*random_action_rate) {
-                let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
-                sample_uniformly(space, mask, &mut self.rng, sample);
-            }
-        }
-        Ok(())
     }
 
     /// Under GRPO, how `agent`'s next episode is to start.
@@ -111,9 +117,13 @@ impl Lane {
     }
 
     /// Hands the rollout to the learner without waiting, or drops it if one is queued already.
-    pub(super) fn deliver(&mut self, progress: f64, may_drop: bool) {
+    pub(super) fn deliver(&mut self, progress: f64, may_drop: bool, free_cores: isize) {
         let Some(deliveries) = &self.thread.deliveries else { return };
+        // A simulation that mostly waits leaves its own core free.
+        let is_mostly_idle = 3 * std::mem::take(&mut self.waited.1) > self.delivered_at.elapsed();
+        let will_wait = !may_drop && self.lag() == 0;
         let delivery = Delivery {
+            has_spare_core: free_cores + isize::from(is_mostly_idle || will_wait) > 0,
             rollout: std::mem::take(&mut self.rollout),
             channels: self.channels.clone(),
             dropped_steps: self.dropped_steps,
@@ -124,11 +134,13 @@ impl Lane {
             scalars: self.scalars.clone(),
         };
         let steps = delivery.rollout.len() as u64;
+        let started = Instant::now();
         let taken = if may_drop {
             deliveries.try_send(delivery).is_ok()
         } else {
             deliveries.send(delivery).is_ok()
         };
+        self.waited.0 += started.elapsed();
         if taken {
             self.awaited_updates += 1;
             self.dropped_steps = 0;
@@ -141,14 +153,19 @@ impl Lane {
 
     /// Lockstep: blocks until no more than `policy_lag` updates are outstanding.
     pub(super) fn catch_up(&mut self, interrupted: &AtomicBool) {
-        let lag = if self.settings.is_off_policy() { 1 } else { self.settings.policy_lag };
-        while self.awaited_updates > lag && !interrupted.load(Relaxed) {
+        let started = Instant::now();
+        while self.awaited_updates > self.lag() && !interrupted.load(Relaxed) {
             match self.thread.updates.recv_timeout(INTERRUPT_CHECK) {
                 Ok(status) => self.accept(status),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        self.waited = (self.waited.0 + started.elapsed(), started.elapsed());
+    }
+
+    fn lag(&self) -> usize {
+        if self.settings.is_off_policy() { 1 } else { self.settings.policy_lag }
     }
 
     pub(super) fn take_updates(&mut self) {

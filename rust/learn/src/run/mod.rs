@@ -5,7 +5,7 @@ mod origin;
 mod rollback;
 mod room;
 
-pub use lane::Lane;
+pub use lane::{Lane, explore};
 pub use origin::Origin;
 pub use rollback::roll_back;
 
@@ -30,6 +30,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 const MAX_BEHAVIORS: usize = 64;
 
@@ -71,6 +72,8 @@ impl StopReason {
 pub struct Run {
     /// The machine's memory, where it is known.
     pub memory_bytes: Option<u64>,
+    /// Cores that no simulation is using.
+    pub free_cores: isize,
     options: RunOptions,
     seed: u64,
     /// The settings of every behaviour so far, as `config.toml` has them.
@@ -116,8 +119,11 @@ impl Run {
                 resumed_at.insert(behavior.name, counters.steps);
             }
         }
+        let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
         Ok(Self {
             memory_bytes: None,
+            // A game that is being played has other threads to run.
+            free_cores: cores - if options.lockstep { 1 } else { 2 },
             options,
             seed,
             resolved,
@@ -285,6 +291,11 @@ impl Run {
         if limits().any(|limit| limit == 0) { 0 } else { limits().max().unwrap_or(0) }
     }
 
+    /// How long the simulation has waited for learners.
+    pub fn waiting_time(&self) -> Duration {
+        self.lanes.iter().map(|lane| lane.waited.0).sum()
+    }
+
     pub fn dropped_rollouts(&self) -> u64 {
         self.lanes.iter().map(|lane| lane.dropped_rollouts).sum()
     }
@@ -295,7 +306,8 @@ impl Run {
 
     /// Draws an action for each row of the batch from the lane's current policy.
     pub fn explore(&mut self, lane: usize, batch: &mut Batch) -> Result<()> {
-        self.lanes[lane].explore(batch)
+        let Lane { status, settings, rng, .. } = &mut self.lanes[lane];
+        explore((&status.policy, status.random_action_rate), settings.algorithm, rng, batch)
     }
 
     /// Adds a transition, with the episode that it finishes. In lockstep this waits for the
@@ -316,8 +328,9 @@ impl Run {
 
     fn deliver(&mut self, lane: usize) {
         let progress = share(self.steps, self.step_limit());
+        let free_cores = self.free_cores - self.lanes.len() as isize;
         let lane = &mut self.lanes[lane];
-        lane.deliver(progress, !self.options.lockstep);
+        lane.deliver(progress, !self.options.lockstep, free_cores);
         if self.options.lockstep {
             lane.catch_up(&self.options.interrupted);
         }

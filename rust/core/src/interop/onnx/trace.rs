@@ -83,12 +83,22 @@ impl From<Flow> for Value {
     }
 }
 
+/// With a batch of one, these leave the numbers of their first input, and their order, as they are.
+const RESHAPING: [&str; 7] =
+    ["Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Expand", "Tile"];
+
+fn inputs_that_matter(node: &Node) -> impl Iterator<Item = &String> {
+    node.input.iter().take(if RESHAPING.contains(&node.op_type.as_str()) { 1 } else { usize::MAX })
+}
+
 /// The operators that `output` depends on, in order, and all the names that they use.
 pub fn needed_for<'a>(graph: &'a Graph, output: &'a str) -> (Vec<&'a Node>, HashSet<&'a str>) {
     let (mut nodes, mut names) = (Vec::new(), HashSet::from([output]));
     for node in graph.node.iter().rev() {
         if node.output.iter().any(|name| names.contains(name.as_str())) {
-            names.extend(node.input.iter().map(String::as_str).filter(|name| !name.is_empty()));
+            names.extend(
+                inputs_that_matter(node).map(String::as_str).filter(|name| !name.is_empty()),
+            );
             nodes.push(node);
         }
     }
@@ -158,7 +168,7 @@ impl<'a> Tracer<'a> {
             name => self.values.get(name).cloned().map(Some).context("an input is missing"),
         };
         let operator = format!("the operator {:.40}", node.op_type);
-        let inputs = node.input.iter().map(look_up).collect::<Result<_>>();
+        let inputs = inputs_that_matter(node).map(look_up).collect::<Result<_>>();
         let call = Call { node, inputs: inputs.with_context(|| operator.clone())? };
         call.inputs.iter().flatten().try_for_each(|input| self.spend(input.size()))?;
         let results =
@@ -180,11 +190,7 @@ impl<'a> Tracer<'a> {
                     Value::list(call.numbers(name, usize::MAX)?, name.contains("int"))
                 }
             },
-            "ConstantOfShape" => Value::list(vec![1.0], true),
-            // With a batch of one, these leave the numbers and their order as they are.
-            "Identity" | "Flatten" | "Reshape" | "Squeeze" | "Unsqueeze" | "Expand" | "Tile" => {
-                call.input(0)?.clone()
-            }
+            _ if RESHAPING.contains(&operator) => call.input(0)?.clone(),
             "Cast" => call.cast()?,
             "Shape" => call.shape()?,
             "Tanh" => call.follow_with(Tail::Tanh)?,

@@ -13,6 +13,9 @@ mod rounds;
 mod serve;
 mod train;
 mod tune;
+mod work;
+
+pub use work::tell_of_failure;
 
 use crate::director::Summary;
 use anyhow::{Result, bail};
@@ -67,6 +70,8 @@ enum Command {
     Import(convert::ImportArguments),
     /// Let godot-rl, or another trainer that speaks its protocol, drive the scene
     Serve(serve::Arguments),
+    #[command(hide = true)]
+    Work(work::Arguments),
 }
 
 /// What a command has to say at its end.
@@ -126,6 +131,7 @@ impl CommandLine {
             Command::Compare(arguments) => Box::new(arguments.start()?),
             Command::Dpo(arguments) => Box::new(arguments),
             Command::Clone(arguments) => Box::new(arguments),
+            Command::Work(arguments) => Box::new(arguments.start()?),
             Command::Export(arguments) => Box::new(arguments),
             Command::Import(arguments) => Box::new(arguments),
             Command::Serve(arguments) => Box::new(arguments.start(interrupted)),

@@ -6,10 +6,13 @@ use crate::command::arguments::{
 };
 use crate::command::progress::{ProgressLine, brief, duration, grouped};
 use crate::command::status::{StatusFile, joined};
+use crate::command::time_spent::{Circumstances, TimeSpent};
 use crate::director::{self, Summary};
+use crate::pace::Pacer;
+use crate::workers::Crew;
 use crate::{paths, recording};
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{Args, value_parser};
 use knack_core::config::Config;
 use knack_core::library::Library;
 use knack_core::random::generator;
@@ -40,6 +43,9 @@ pub struct Arguments {
     /// Never wait for the learner, and drop what it has no time for; not repeatable
     #[arg(long)]
     live: bool,
+    /// Copies of the game that feed the learner, this one included; each takes a core
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "live", value_parser = value_parser!(u32).range(1..=256))]
+    workers: u32,
     /// Start from this policy, such as a clone, rather than from nothing
     #[arg(long, value_name = "[BEHAVIOR=]FILE")]
     start_from: Option<String>,
@@ -66,6 +72,9 @@ pub struct Train {
     warnings_shown: HashSet<String>,
     /// `None` within `tune`, which writes its own.
     status_file: Option<StatusFile>,
+    pacer: Pacer,
+    /// Present with more than one worker, as is their number.
+    crew: Option<(Crew, u32)>,
 }
 
 impl Arguments {
@@ -98,8 +107,15 @@ impl Arguments {
             resume: self.resume,
             lockstep: !self.live,
             config,
-            interrupted,
+            interrupted: interrupted.clone(),
         })?;
+        if self.workers > 1 {
+            train.crew = Some((Crew::start(self.workers, seed, interrupted)?, self.workers));
+            let others = self.workers as isize - 1;
+            director::with(|it| {
+                it.training_mut().map(|training| training.run.free_cores -= others)
+            });
+        }
         train.status_file = Some(StatusFile::new(folder, "train"));
         if origin.policy.is_some()
             || origin.reward_model.is_some()
@@ -137,9 +153,21 @@ impl Train {
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
                 status_file: None,
+                pacer: Pacer::default(),
+                crew: None,
             },
             seed,
         ))
+    }
+
+    fn keep_pace(&mut self) -> Result<()> {
+        let wanted = director::with(|director| {
+            let run = &director.training().filter(|it| !it.is_paused && it.run.is_lockstep())?.run;
+            run.lanes().iter().map(|lane| lane.settings.ticks_per_frame).max()
+        });
+        let Some(wanted) = wanted else { return Ok(()) };
+        self.pacer.tick(wanted);
+        self.crew.as_mut().map_or(Ok(()), |(crew, _)| crew.tick())
     }
 
     /// Obeys the run's control file, which is how the editor stops a run on any system.
@@ -169,6 +197,7 @@ impl Job for Train {
             });
         }
         self.read_orders();
+        self.keep_pace()?;
         Ok(director::with(|director| {
             let Some(training) = director.training() else { return Step::Waiting };
             let warnings = training
@@ -226,12 +255,33 @@ impl Job for Train {
                 status.warnings.iter().chain(&status.advice).map(|warning| format!("  {warning}")),
             );
         }
+        let (crew, workers) = self.crew.take().unzip();
+        let circumstances = Circumstances {
+            workers: workers.unwrap_or(1),
+            waited_for_workers: crew.as_ref().map_or(0.0, |crew| crew.waited.as_secs_f64()),
+            is_off_policy: summary.is_off_policy,
+            frame_bound: self.pacer.obstacle.clone(),
+        };
+        let time = TimeSpent::of(summary, seconds, circumstances);
+        // Under `tune` most of the time goes to labels.
+        if self.status_file.is_some() {
+            lines.extend([time.in_words(), time.advice.clone()]);
+        }
         if summary.reason == StopReason::Requested {
             lines.push("Add --resume to go on.".into());
         }
         let (reason, run) = (summary.reason.name(), summary.folder.path().to_string_lossy());
         let behaviors = behaviors(summary.statuses.iter(), &summary.folder);
-        let json = json!({"reason": reason, "steps": summary.steps(), "seconds": seconds, "run": run, "behaviors": behaviors});
+        let json = json!({
+            "reason": reason,
+            "steps": summary.steps(),
+            "seconds": seconds,
+            "run": run,
+            "behaviors": behaviors,
+            "time": time,
+            "ticks_per_frame": crate::pace::speed_up(),
+            "workers_replaced": crew.map_or(0, |crew| crew.replaced()),
+        });
         if let Some(file) = &mut self.status_file {
             let notes = director::with(|director| json!(director.warnings()));
             file.try_write(&joined(json!({"state": "done", "notes": notes}), &json));

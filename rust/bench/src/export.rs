@@ -1,0 +1,73 @@
+//! A release build of a project, which is how Godot RL Agents runs fastest, made from a copy of it.
+
+use crate::engine::{output_of, root, variable};
+use anyhow::{Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub struct Export(TempDir);
+
+impl Export {
+    pub fn new(project: &Path, main_scene: Option<&str>, has_knack: bool) -> Result<Self> {
+        ensure!(
+            project.join("project.godot").exists(),
+            "{} is no Godot project",
+            project.display()
+        );
+        let export = Self(tempfile::tempdir()?);
+        let copy = export.0.path().join("project");
+        output_of(Command::new("cp").arg("-RL").arg(project).arg(&copy))?;
+        for made in [".godot", "addons/knack"] {
+            let _ = fs::remove_dir_all(copy.join(made));
+        }
+        if let Some(scene) = main_scene {
+            let settings = fs::read_to_string(copy.join("project.godot"))?;
+            let more = format!("\n[application]\nrun/main_scene=\"{scene}\"\n");
+            fs::write(copy.join("project.godot"), settings + &more)?;
+        }
+        // With scripts as text, Knack can see whether the scene allows several ticks in a frame.
+        let preset = format!(
+            "[preset.0]\nname=\"Linux\"\nplatform=\"Linux\"\nexport_filter=\"all_resources\"\n\
+            include_filter=\"\"\nexclude_filter=\"\"\nscript_export_mode=0\n\
+            [preset.0.options]\ncustom_template/release={:?}\nbinary_format/architecture=\"x86_64\"\n",
+            variable("GODOT_RELEASE_TEMPLATE")?
+        );
+        fs::write(copy.join("export_presets.cfg"), preset)?;
+        let editor = || -> Result<Command> {
+            let mut godot = Command::new(variable("GODOT")?);
+            godot.args(["--headless", "--path"]).arg(&copy);
+            Ok(godot)
+        };
+        if has_knack {
+            let addon = root()?.join("godot_project/addons/knack");
+            fs::create_dir_all(copy.join("addons"))?;
+            output_of(Command::new("cp").arg("-RL").arg(addon).arg(copy.join("addons/knack")))?;
+            // Without this list, the first import aborts as it exits.
+            fs::create_dir(copy.join(".godot"))?;
+            let list = copy.join(".godot/extension_list.cfg");
+            fs::write(list, "res://addons/knack/knack.gdextension\n")?;
+        }
+        output_of(editor()?.arg("--import"))?;
+        output_of(editor()?.args(["--export-release", "Linux"]).arg(export.game()))?;
+        Ok(export)
+    }
+
+    pub fn of_example(name: &str) -> Result<Self> {
+        let scene = format!("res://examples/{name}/{name}.tscn");
+        Self::new(&root()?.join("godot_project"), Some(&scene), true)
+    }
+
+    pub fn game(&self) -> PathBuf {
+        self.0.path().join("game.x86_64")
+    }
+
+    /// Relative paths in `arguments` lie in `folder`.
+    pub fn knack(&self, folder: &Path, arguments: &str) -> Command {
+        let mut game = Command::new(self.game());
+        game.args(["--headless", "--fixed-fps", "60", "--", "--knack"]);
+        game.args(arguments.split_whitespace()).arg("--json").env("PWD", folder);
+        game
+    }
+}

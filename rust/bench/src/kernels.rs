@@ -1,0 +1,78 @@
+//! How much of a core's arithmetic a PPO update puts to use.
+
+use crate::{Figures, figures, median, pendulum};
+use anyhow::Result;
+use knack_core::network::Mlp;
+use knack_core::policy::Batch;
+use knack_core::random::{generator, normal};
+use knack_core::rollout::{Outcome, Rollout};
+use knack_core::settings::Settings;
+use knack_learn::ppo::Ppo;
+use multiversion::multiversion;
+use std::hint::black_box;
+use std::time::Instant;
+
+const ROWS: usize = 2048;
+const MINIBATCH: usize = 256;
+const EPOCHS: usize = 10;
+const ROUNDS: usize = 31;
+/// Twelve vectors of eight: enough sums in flight to keep every unit busy.
+const SUMS: usize = 96;
+const PEAK_STEPS: usize = 5_000_000;
+
+/// The time is that of whole updates, and the operations are those of their minibatches' products.
+pub fn measure(seed: u64) -> Result<Figures> {
+    let settings = Settings {
+        minibatch_size: MINIBATCH,
+        epochs: EPOCHS,
+        hidden_size: 64,
+        ..Settings::default()
+    };
+    let mut ppo = Ppo::new(pendulum::behavior(32, 4)?, settings, seed);
+    let (policy, mut rng, mut batch) = (ppo.policy(0), generator(seed, "rows"), Batch::default());
+    batch.inputs = (0..ROWS * 32).map(|_| normal(&mut rng)).collect();
+    policy.decide(&mut batch, Some(&mut rng))?;
+    let rollout = Rollout {
+        streams: vec![0; ROWS],
+        rewards: (0..ROWS).map(|_| normal(&mut rng)).collect(),
+        outcomes: vec![Outcome::Continued; ROWS],
+        next_inputs: batch.inputs.clone(),
+        inputs: batch.inputs,
+        samples: batch.samples,
+        log_probabilities: batch.log_probabilities,
+        ..Rollout::default()
+    };
+    let per_row = products(policy.network) + products(Mlp { outputs: 1, ..policy.network });
+    let (mut updates, mut peaks) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        let started = Instant::now();
+        ppo.update(&rollout, 0.0, &|| false)?;
+        updates.push(started.elapsed().as_secs_f64());
+        let started = Instant::now();
+        black_box(multiply_and_add(black_box(0.5)));
+        peaks.push((2 * SUMS * PEAK_STEPS) as f64 / started.elapsed().as_secs_f64() / 1e9);
+    }
+    let (seconds, peak) = (median(updates), median(peaks));
+    let gflops = (2 * per_row * ROWS * EPOCHS) as f64 / seconds / 1e9;
+    Ok(figures([
+        ("minibatch_us", 1e6 * seconds / (ROWS / MINIBATCH * EPOCHS) as f64),
+        ("gflops", gflops),
+        ("peak_gflops", peak),
+        ("peak_fraction", gflops / peak),
+    ]))
+}
+
+/// Forward, to the weights and, past the first layer, to the layer below.
+fn products(network: Mlp) -> usize {
+    let layers = network.layers().enumerate();
+    layers.map(|(index, layer)| layer.weights.len() * if index == 0 { 2 } else { 3 }).sum()
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn multiply_and_add(factor: f32) -> f32 {
+    let mut sums: [f32; SUMS] = std::array::from_fn(|at| at as f32);
+    for _ in 0..PEAK_STEPS {
+        sums.iter_mut().for_each(|sum| *sum = sum.mul_add(factor, factor));
+    }
+    sums.iter().sum()
+}

@@ -1,0 +1,144 @@
+//! The learners alone, on the workloads of RLtools' two Pendulum examples.
+
+use crate::engine::{Outcome as Output, output_of, python};
+use crate::pendulum::{self, EPISODE_STEPS, Pendulum};
+use crate::{Figures, figures};
+use anyhow::{Context, Result, ensure};
+use knack_core::network::kernels::fast_tanh;
+use knack_core::policy::{Batch, Policy};
+use knack_core::random::generator;
+use knack_core::rollout::{Outcome, Transition};
+use knack_core::settings::{ActivationChoice, Algorithm, Settings};
+use knack_learn::run::explore;
+use knack_learn::trainer::{Delivery, Trainer};
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+
+const EPISODES: usize = 1000;
+
+pub struct Workload {
+    name: &'static str,
+    pendulums: usize,
+    settings: Settings,
+}
+
+pub fn ppo() -> Workload {
+    let settings = Settings {
+        algorithm: Algorithm::Ppo,
+        steps: 74 * 4096,
+        rollout_steps: 4096,
+        minibatch_size: 256,
+        epochs: 2,
+        gamma: 0.9,
+        gae_lambda: 0.95,
+        learning_rate: 1e-3,
+        anneal_learning_rate: false,
+        activation: ActivationChoice::Relu,
+        ..Settings::default()
+    };
+    Workload { name: "ppo", pendulums: 4, settings }
+}
+
+pub fn sac() -> Workload {
+    let settings = Settings {
+        algorithm: Algorithm::Sac,
+        steps: 10_000,
+        chunk_steps: 50,
+        warmup_steps: 100,
+        minibatch_size: 100,
+        updates_per_step: 1.0,
+        actor_delay: 1,
+        gamma: 0.99,
+        learning_rate: 1e-3,
+        random_action_rate: 0.0,
+        ..Settings::default()
+    };
+    Workload { name: "sac", pendulums: 1, settings }
+}
+
+impl Workload {
+    /// `peer` is a program that does the same work, and prints `Time: SECONDSs`.
+    pub fn measure(&self, seed: u64, peer: Option<&Path>, has_sb3: bool) -> Result<Figures> {
+        let ((seconds_one_thread, alone), (seconds, policy)) =
+            (self.train(1, seed)?, self.train(2, seed)?);
+        ensure!(alone == policy, "the policy depends on the number of threads");
+        let mut figures = figures([
+            ("seconds_one_thread", seconds_one_thread),
+            ("seconds", seconds),
+            ("mean_return", mean_return(&policy, seed)?),
+        ]);
+        if let Some(peer) = peer {
+            let text = output_of(Command::new(peer).env("OPENBLAS_NUM_THREADS", "1"))?;
+            let time = |line: &str| line.strip_prefix("Time: ")?.trim_end_matches('s').parse().ok();
+            let seconds = text.lines().rev().find_map(time).context("the peer printed no time")?;
+            figures.insert("peer_seconds".into(), seconds);
+        }
+        if has_sb3 {
+            let sb3 = Output::of(python("pendulum.py")?.args([self.name, &seed.to_string()]))?;
+            for key in ["seconds", "mean_return"] {
+                figures.insert(format!("sb3_{key}"), sb3.number(key)?);
+            }
+        }
+        Ok(figures)
+    }
+
+    fn train(&self, learner_threads: usize, seed: u64) -> Result<(f64, Arc<Policy>)> {
+        let (started, settings) =
+            (Instant::now(), Settings { learner_threads, ..self.settings.clone() });
+        let mut trainer = Trainer::new(pendulum::behavior(3, 1)?, settings.clone(), seed);
+        let (mut rng, mut batch, mut delivery) =
+            (generator(seed, "play"), Batch::default(), Delivery::default());
+        let mut pendulums: Vec<_> = (0..self.pendulums).map(|_| Pendulum::new(&mut rng)).collect();
+        for _ in 0..settings.steps as usize / settings.delivery_steps() {
+            let status = trainer.status();
+            delivery.rollout.clear();
+            while delivery.rollout.len() < settings.delivery_steps() {
+                batch.clear();
+                pendulums.iter().for_each(|pendulum| batch.push(&pendulum.observation, &[]));
+                explore(
+                    (&status.policy, status.random_action_rate),
+                    settings.algorithm,
+                    &mut rng,
+                    &mut batch,
+                )?;
+                for (row, pendulum) in pendulums.iter_mut().enumerate() {
+                    let reward = pendulum.step(fast_tanh(batch.samples[row]));
+                    let is_over = pendulum.steps == EPISODE_STEPS;
+                    delivery.rollout.push(Transition {
+                        stream: row as u64,
+                        input: &batch.inputs[3 * row..][..3],
+                        mask: &[],
+                        sample: &batch.samples[row..=row],
+                        log_probability: batch.log_probabilities[row],
+                        reward,
+                        payments: &[],
+                        next_input: &pendulum.observation,
+                        outcome: if is_over { Outcome::Truncated } else { Outcome::Continued },
+                        ruling: None,
+                    });
+                    if is_over {
+                        *pendulum = Pendulum::new(&mut rng);
+                    }
+                }
+            }
+            trainer.learn(&delivery, &|| false)?;
+        }
+        Ok((started.elapsed().as_secs_f64(), trainer.policy()))
+    }
+}
+
+fn mean_return(policy: &Policy, seed: u64) -> Result<f64> {
+    let (mut rng, mut batch, mut sum) = (generator(seed, "fresh episodes"), Batch::default(), 0.0);
+    let mut pendulums: Vec<_> = (0..EPISODES).map(|_| Pendulum::new(&mut rng)).collect();
+    for _ in 0..EPISODE_STEPS {
+        batch.clear();
+        pendulums.iter().for_each(|pendulum| batch.push(&pendulum.observation, &[]));
+        policy.decide(&mut batch, None)?;
+        for (pendulum, &sample) in pendulums.iter_mut().zip(&batch.samples) {
+            sum += f64::from(pendulum.step(fast_tanh(sample)));
+        }
+    }
+    Ok(sum / EPISODES as f64)
+}

@@ -1,0 +1,161 @@
+//! More copies of the game, in processes of their own, that feed this one's run.
+//!
+//! All play in rounds of the same number of ticks, and the run takes each report at a set tick and
+//! in a set order. So a run with workers is repeatable too, unless one of them dies.
+
+pub mod messages;
+mod process;
+
+use crate::{coordinator, director, pace};
+use anyhow::{Result, bail, ensure};
+use knack_core::random::{Rng, generator};
+use knack_core::rollout::{Outcome, Rollout};
+use knack_learn::run::Run;
+use messages::{LaneOrders, Orders, Report};
+use process::Process;
+use rand::RngExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// With a round in hand, a worker need not wait for the run's answer to its report.
+const ROUNDS_AHEAD: usize = 2;
+/// All copies' decisions in a round. More would be made with older policies.
+const ROUND_DECISIONS: u64 = 128;
+const MOST_ROUND_TICKS: u64 = 256;
+const MOST_FALSE_STARTS: u32 = 3;
+/// Sets the streams of different processes apart.
+const STREAM_BITS: u32 = 40;
+
+struct Hand {
+    process: Process,
+    /// Counts up with each process that is started.
+    number: u64,
+    open_orders: usize,
+    /// The updates behind the policy that it has, for each lane.
+    updates: Vec<u64>,
+    /// Processes in a row in this place that died before their first report.
+    false_starts: u32,
+}
+
+pub struct Crew {
+    hands: Vec<Hand>,
+    seeds: Rng,
+    started: u64,
+    interrupted: Arc<AtomicBool>,
+    ticks_left: u64,
+    /// The ticks and this process's decisions, since the first round.
+    played: Option<(u64, u64)>,
+    pub waited: Duration,
+}
+
+impl Crew {
+    /// `count` includes this process.
+    pub fn start(count: u32, seed: u64, interrupted: Arc<AtomicBool>) -> Result<Self> {
+        let mut crew = Self {
+            hands: Vec::new(),
+            seeds: generator(seed, "workers"),
+            started: 0,
+            interrupted,
+            ticks_left: 0,
+            played: None,
+            waited: Duration::ZERO,
+        };
+        crew.hands = (1..count).map(|_| crew.hire()).collect::<Result<_>>()?;
+        Ok(crew)
+    }
+
+    fn hire(&mut self) -> Result<Hand> {
+        self.started += 1;
+        let (process, number) = (Process::start(self.seeds.random())?, self.started);
+        Ok(Hand { process, number, open_orders: 0, updates: Vec::new(), false_starts: 0 })
+    }
+
+    pub fn replaced(&self) -> u64 {
+        self.started - self.hands.len() as u64
+    }
+
+    /// Call once per tick of a run that has a lane.
+    pub fn tick(&mut self) -> Result<()> {
+        let (ticks, first_decisions) = self.played.get_or_insert((0, coordinator::decisions()));
+        *ticks += 1;
+        self.ticks_left = self.ticks_left.saturating_sub(1);
+        if self.ticks_left > 0 {
+            return Ok(());
+        }
+        let decisions =
+            (coordinator::decisions() - *first_decisions) * (self.hands.len() as u64 + 1);
+        let round = (ROUND_DECISIONS * *ticks).div_ceil(decisions.max(1));
+        self.ticks_left = round.min(MOST_ROUND_TICKS).min(2 * *ticks);
+        (0..self.hands.len()).try_for_each(|index| self.turn_to(index))
+    }
+
+    fn turn_to(&mut self, index: usize) -> Result<()> {
+        if self.hands[index].open_orders == ROUNDS_AHEAD {
+            let (started, hand) = (Instant::now(), &mut self.hands[index]);
+            let report = hand.process.report(|| self.interrupted.load(Relaxed));
+            self.waited += started.elapsed();
+            match report {
+                Some(Report::Played(rollouts)) => {
+                    (hand.open_orders, hand.false_starts) = (hand.open_orders - 1, 0);
+                    with_run(|run| take_in(run, rollouts, hand.number))?;
+                }
+                Some(Report::Failed(message)) => bail!("worker {}: {message}", index + 2),
+                None if self.interrupted.load(Relaxed) => return Ok(()),
+                None => self.replace(index)?,
+            }
+        }
+        with_run(|run| self.hands[index].order(run, self.ticks_left))
+    }
+
+    fn replace(&mut self, index: usize) -> Result<()> {
+        let (number, false_starts) = (index + 2, self.hands[index].false_starts + 1);
+        ensure!(
+            false_starts <= MOST_FALSE_STARTS,
+            "worker {number} keeps dying as it starts; can two copies of this game run at once?"
+        );
+        self.hands[index] = Hand { false_starts, ..self.hire()? };
+        director::with(|director| {
+            director.warn(None, format!("worker {number} died, and was replaced"))
+        });
+        Ok(())
+    }
+}
+
+impl Hand {
+    fn order(&mut self, run: &Run, ticks: u64) -> Result<()> {
+        self.updates.resize(run.lanes().len(), u64::MAX);
+        let mut lanes = Vec::new();
+        for (lane, known) in run.lanes().iter().zip(&mut self.updates) {
+            ensure!(lane.groups.is_none(), "GRPO cannot use --workers; set advantages to gae");
+            let status = &lane.status;
+            let is_new = std::mem::replace(known, status.counters.updates) != *known;
+            let policy = is_new.then(|| status.policy.to_bytes()).transpose()?;
+            lanes.push(LaneOrders {
+                policy: policy.map(|policy| (policy, lane.settings.clone())),
+                channels: lane.channels.iter().map(|channel| channel.name.clone()).collect(),
+                random_action_rate: status.random_action_rate,
+                difficulty: status.difficulty,
+            });
+        }
+        self.process.order(&Orders { ticks, speed_up: pace::speed_up(), lanes });
+        self.open_orders += 1;
+        Ok(())
+    }
+}
+
+fn with_run(use_run: impl FnOnce(&mut Run) -> Result<()>) -> Result<()> {
+    director::with(|director| director.training_mut().map_or(Ok(()), |it| use_run(&mut it.run)))
+}
+
+fn take_in(run: &mut Run, rollouts: Vec<Rollout>, worker: u64) -> Result<()> {
+    for (lane, mut rollout) in rollouts.into_iter().enumerate() {
+        rollout.streams.iter_mut().for_each(|stream| *stream |= worker << STREAM_BITS);
+        let mut episodes = std::mem::take(&mut rollout.episodes).into_iter();
+        for transition in rollout.transitions() {
+            let is_last = transition.outcome != Outcome::Continued;
+            run.record(lane, transition, is_last.then(|| episodes.next()).flatten());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! [`super::definition`] with its gradients worked out by hand, in buffers that are kept.
+
+use super::{Judgement, LOWEST_LOG_P, Minibatch, Progress, SATURATION, SATURATION_PENALTY};
+use crate::anchor::Anchor;
+use crate::head::{Row, dot};
+use crate::regression::row_worth;
+use crate::workspace::{ActorPass, Pass};
+use knack_core::distribution::LOG_NORMALIZER;
+use knack_core::network::kernels::fast_tanh;
+use std::f32::consts::LN_2;
+
+#[derive(Default)]
+pub struct Proposal {
+    pub actor: ActorPass,
+    pub values: Vec<f32>,
+    reference: ActorPass,
+    critic: Pass,
+    /// Each row's state, then its continuous actions.
+    critic_inputs: Vec<f32>,
+    /// Of each row's continuous actions, and of its discrete ones.
+    entropies: Vec<[f32; 2]>,
+    by_critic_outputs: Vec<f32>,
+    by_critic_inputs: Vec<f32>,
+}
+
+impl Proposal {
+    pub fn find_values(&mut self, judgement: &Judgement) {
+        self.propose(judgement);
+        let bonuses = self.entropies.iter().map(|it| dot(it, &judgement.temperatures));
+        self.values.iter_mut().zip(bonuses).for_each(|(value, bonus)| *value += bonus);
+    }
+
+    fn propose(&mut self, judgement: &Judgement) {
+        let Judgement { space, actor, inputs, masks, noise, critic_shape, .. } = *judgement;
+        let head = self.actor.forward(actor, space, inputs, masks);
+        self.critic_inputs.clear();
+        self.entropies.clear();
+        for (index, state) in inputs.chunks_exact(actor.0.inputs).enumerate() {
+            let (row, mut entropy) = (head.row(index), 0.0);
+            self.critic_inputs.extend_from_slice(state);
+            for (at, noise) in
+                noise[index * row.means.len()..][..row.means.len()].iter().enumerate()
+            {
+                let sample = row.means[at] + noise * row.std[at];
+                self.critic_inputs.push(fast_tanh(sample));
+                let twice = -2.0 * sample.abs();
+                let log_slope = twice - 2.0 * (1.0 + twice.exp()).ln() + 2.0 * LN_2;
+                entropy += 0.5 * noise * noise + row.log_std[at] + LOG_NORMALIZER + log_slope;
+            }
+            self.entropies.push([entropy, row.discrete_entropy()]);
+        }
+
+        self.values.clear();
+        self.values.resize(head.len(), f32::INFINITY);
+        for critic in [judgement.critics.0].into_iter().chain(judgement.critics.1) {
+            let outputs = self.critic.forward(critic_shape, critic, &self.critic_inputs);
+            for (index, outputs) in outputs.chunks_exact(critic_shape.outputs).enumerate() {
+                self.values[index] = row_worth(outputs, head.row(index).p).min(self.values[index]);
+            }
+        }
+    }
+
+    /// Leaves the gradient in `self.actor`. There is one critic in `judgement`.
+    pub fn find_actor_gradient(
+        &mut self,
+        judgement: &Judgement,
+        (batch, shown): (&Minibatch, &[f32]),
+        anchor: Option<&Anchor>,
+    ) -> Progress {
+        let Judgement { space, settings, actor, inputs, masks, temperatures, .. } = *judgement;
+        self.propose(judgement);
+        let share = 1.0 / batch.len() as f32;
+        self.climb_critic(judgement, share);
+
+        let (head, mut progress) = (&mut self.actor.head, Progress::default());
+        let first_shown = batch.len() - if shown.is_empty() { 0 } else { batch.demonstrated };
+        for (index, (value, entropies)) in self.values.iter().zip(&self.entropies).enumerate() {
+            let mut row = head.row(index);
+            row.add_entropies(temperatures.map(|temperature| -temperature * share));
+            progress.loss -= share * (value + dot(entropies, &temperatures));
+            progress.entropies.iter_mut().zip(entropies).for_each(|(mean, it)| *mean += share * it);
+            if judgement.fears_saturation {
+                let weight = SATURATION_PENALTY * share / space.size() as f32;
+                progress.loss += add_saturation(&mut row, weight);
+            }
+            if index >= first_shown && shown[index] > *value {
+                let action = &batch.actions[index * space.size()..][..space.size()];
+                let weight = settings.demonstration_weight as f32 / batch.demonstrated as f32;
+                add_imitation(&mut row, action, weight);
+            }
+        }
+        progress.divergence = anchor.map(|anchor| {
+            let network = (anchor.reference.network, &anchor.reference.parameters[..]);
+            let reference = self.reference.forward(network, space, inputs, masks);
+            head.add_divergence(reference, anchor.pull(settings))
+        });
+        self.actor.backward(actor, space, inputs);
+        progress
+    }
+
+    /// Takes `share` of each value off the loss, and of the part of its entropy that is tanh's.
+    fn climb_critic(&mut self, judgement: &Judgement, share: f32) {
+        let (head, shape) = (&mut self.actor.head, judgement.critic_shape);
+        self.by_critic_outputs.clear();
+        for (index, outputs) in self.critic.outputs.chunks_exact(shape.outputs).enumerate() {
+            let row = head.row(index);
+            if row.p.is_empty() {
+                self.by_critic_outputs.push(-share);
+            }
+            for ((p, by_log_p), output) in row.p.iter().zip(row.by_log_p).zip(outputs) {
+                self.by_critic_outputs.push(-share * p);
+                *by_log_p -= share * p * output;
+            }
+        }
+        let continuous = judgement.space.continuous_size();
+        if continuous == 0 {
+            return;
+        }
+        let (critic, inputs) = ((shape, judgement.critics.0), &self.critic_inputs);
+        let by_inputs = &mut self.by_critic_inputs;
+        self.critic.backward_to_inputs(critic, inputs, &self.by_critic_outputs, by_inputs);
+        for (index, noise) in judgement.noise.chunks_exact(continuous).enumerate() {
+            let (row, first) = (head.row(index), (index + 1) * shape.inputs - continuous);
+            for (at, noise) in noise.iter().enumerate() {
+                let action = inputs[first + at];
+                let by_sample = by_inputs[first + at] * (1.0 - action * action)
+                    + 2.0 * action * judgement.temperatures[0] * share;
+                row.by_means[at] += by_sample;
+                row.by_log_std[at] += by_sample * noise * row.std[at];
+            }
+        }
+    }
+}
+
+/// Gives what it added to the loss.
+fn add_saturation(row: &mut Row, weight: f32) -> f32 {
+    let excess = |x: f32| (x.abs() - SATURATION).max(0.0).copysign(x);
+    let mut squares = 0.0;
+    for (&mean, by_mean) in row.means.iter().zip(&mut *row.by_means) {
+        squares += excess(mean).powi(2);
+        *by_mean += 2.0 * weight * excess(mean);
+    }
+    for (&log_p, by_log_p) in row.log_p.iter().zip(&mut *row.by_log_p) {
+        let excess = excess(0.5 * log_p.max(LOWEST_LOG_P));
+        squares += excess * excess;
+        *by_log_p += if log_p < LOWEST_LOG_P { 0.0 } else { weight * excess };
+    }
+    weight * squares
+}
+
+fn add_imitation(row: &mut Row, action: &[f32], weight: f32) {
+    let (values, chosen) = action.split_at(row.means.len());
+    for ((&mean, by_mean), value) in row.means.iter().zip(&mut *row.by_means).zip(values) {
+        let own = fast_tanh(mean);
+        *by_mean += 2.0 * weight * (own - value) * (1.0 - own * own);
+    }
+    row.by_log_p.iter_mut().zip(chosen).for_each(|(by, chosen)| *by -= weight * chosen);
+}

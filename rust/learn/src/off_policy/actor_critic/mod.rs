@@ -1,0 +1,306 @@
+//! SAC (Haarnoja et al. 2018), TD3 (Fujimoto et al. 2018) and DDPG: an actor that climbs its critics.
+//!
+//! The critics take the continuous actions as inputs and give a value for each discrete choice, so
+//! mixed actions need no relaxation. The actor's spread does not depend on the state, which lets
+//! every learner share one kind of policy.
+
+mod definition;
+mod fused;
+
+use super::minibatch::Minibatch;
+use super::values::{MAX_GRADIENT_NORM, Tracked};
+use crate::anchor::Anchor;
+use crate::network::{Compute, Network};
+use crate::ppo::KL_TAG;
+use crate::regression::{Regression, row_worth};
+use crate::threads::join;
+use crate::workspace::{Pass, Workspace};
+use anyhow::Result;
+use fused::Proposal;
+use knack_core::distribution::INITIAL_LOG_STD;
+use knack_core::network::{Activation, Mlp};
+use knack_core::policy::Policy;
+use knack_core::random::{Rng, normal};
+use knack_core::settings::{Algorithm, Settings};
+use knack_core::space::{ActionSpace, Spaces};
+use knack_core::tensor_file::{TensorReader, TensorWriter};
+
+const FIRST_LOG_TEMPERATURE: f32 = -3.5;
+const TEMPERATURE_RATE: f32 = 2e-3;
+/// The entropy that SAC aims at: nats for each continuous value, and a share of the most that the
+/// discrete choices allow.
+const CONTINUOUS_ENTROPY: f32 = -1.0;
+const DISCRETE_ENTROPY: f32 = 0.3;
+/// With no entropy to hold them, outputs would grow until tanh and softmax pass no gradient.
+const SATURATION: f32 = 2.0;
+const SATURATION_PENALTY: f32 = 0.01;
+const LOWEST_LOG_P: f32 = -50.0;
+
+#[derive(Clone)]
+pub struct ActorCritic {
+    space: ActionSpace,
+    settings: Settings,
+    /// A bonus for entropy at each step would pay for never reaching the goal.
+    values_entropy: bool,
+    actor: Tracked,
+    critics: Vec<Tracked>,
+    /// SAC's, for the continuous actions and for the discrete ones.
+    log_temperatures: [f32; 2],
+    work: Workspace<Work>,
+}
+
+#[derive(Default)]
+struct Work {
+    /// The critics' inputs for the actions that were taken, and their discrete choices.
+    taken: (Vec<f32>, Vec<f32>),
+    /// What the actor's critic makes of those, where some are to be imitated.
+    shown: (Pass, Vec<f32>),
+    /// For the next states and for the present ones, as are the proposals.
+    noises: [Vec<f32>; 2],
+    proposals: [Proposal; 2],
+}
+
+/// An actor's actions in some states, to be judged by one critic or by the lower of two.
+#[derive(Clone, Copy)]
+struct Judgement<'a> {
+    compute: &'a Compute,
+    space: &'a ActionSpace,
+    settings: &'a Settings,
+    actor: (Mlp, &'a [f32]),
+    critic_shape: Mlp,
+    critics: (&'a [f32], Option<&'a [f32]>),
+    inputs: &'a [f32],
+    masks: &'a [bool],
+    /// Standard normal, or zeros, for each continuous value.
+    noise: &'a [f32],
+    /// What a nat of continuous and of discrete entropy adds to a value.
+    temperatures: [f32; 2],
+    fears_saturation: bool,
+}
+
+/// The figures of one step of the actor.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    loss: f32,
+    entropies: [f32; 2],
+    divergence: Option<f32>,
+    /// SAC's.
+    temperature: Option<f32>,
+}
+
+impl Progress {
+    pub fn figures(&self) -> impl Iterator<Item = (&'static str, f32)> + use<> {
+        let figures = [
+            ("train/actor_loss", Some(self.loss)),
+            ("train/entropy", self.temperature.map(|_| self.entropies.iter().sum())),
+            ("train/temperature", self.temperature),
+            (KL_TAG, self.divergence),
+        ];
+        figures.into_iter().filter_map(|(tag, value)| Some((tag, value?)))
+    }
+}
+
+impl ActorCritic {
+    pub fn new(spaces: &Spaces, settings: &Settings, has_goals: bool, rng: &mut Rng) -> Self {
+        let (space, actor) = (spaces.action.clone(), settings.network(spaces));
+        let is_sac = settings.algorithm == Algorithm::Sac;
+        let log_std = if is_sac { INITIAL_LOG_STD } else { settings.exploration_noise.ln() as f32 };
+        let parameters =
+            [actor.initial_parameters(0.01, rng), vec![log_std; space.continuous_size()]];
+        let critic = Mlp {
+            inputs: actor.inputs + space.continuous_size(),
+            outputs: space.mask_size().max(1),
+            activation: Activation::NormalizedRelu,
+            ..actor
+        };
+        let count = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
+        let critics = (0..count)
+            .map(|_| Tracked::new(Network::new(critic, critic.initial_parameters(0.1, rng))));
+        Self {
+            critics: critics.collect(),
+            actor: Tracked::new(Network::new(actor, parameters.concat())),
+            space,
+            settings: settings.clone(),
+            values_entropy: is_sac && !has_goals,
+            log_temperatures: [FIRST_LOG_TEMPERATURE; 2],
+            work: Workspace::default(),
+        }
+    }
+
+    pub fn start_from(&mut self, policy: &Policy) {
+        self.actor = Tracked::new(Network::new(policy.network, policy.parameters.clone()));
+    }
+
+    pub fn actor(&self) -> &Network {
+        &self.actor.network
+    }
+
+    fn is_sac(&self) -> bool {
+        self.settings.algorithm == Algorithm::Sac
+    }
+
+    pub fn last_fit(&self) -> &Regression {
+        &self.critics[0].last_fit
+    }
+
+    /// One gradient step of the critics, and maybe of the actor. Each starts from the networks as
+    /// they are now, so they need not wait for each other.
+    pub fn step(
+        &mut self,
+        compute: &Compute,
+        batch: &Minibatch,
+        trains_actor: bool,
+        anchor: Option<&Anchor>,
+        rng: &mut Rng,
+    ) -> Result<Option<Progress>> {
+        let mut work = std::mem::take(&mut *self.work);
+        self.prepare(batch, trains_actor, rng, &mut work);
+        let Work { taken, shown, noises, proposals: [next, own] } = &mut work;
+        let [of_next, of_own] = self.judgements(compute, batch, noises);
+        let find_targets = || {
+            match compute.is_fused() {
+                true => next.find_values(&of_next),
+                false => next.values = definition::values(&of_next),
+            }
+            batch.make_targets(&mut next.values);
+        };
+        let mut find_actor_gradient = || match compute.is_fused() {
+            true => own.find_actor_gradient(&of_own, (batch, &shown.1), anchor),
+            false => {
+                let (gradient, progress) =
+                    definition::actor_gradient(&of_own, (batch, &shown.1), anchor);
+                own.actor.pass.gradient = gradient;
+                progress
+            }
+        };
+        let (mut progress, ()) = match trains_actor {
+            true => join(|| Some(find_actor_gradient()), find_targets),
+            false => (None, { find_targets }()),
+        };
+
+        let learning_rate = self.settings.learning_rate as f32;
+        let fit = |critics: &mut [Tracked]| {
+            let taken = (&taken.0[..], &taken.1[..]);
+            critics
+                .iter_mut()
+                .try_for_each(|it| it.fit(compute, taken, &next.values, learning_rate))
+        };
+        let (first, second) = self.critics.split_at_mut(1);
+        let (first, second) = join(|| fit(first), || fit(second));
+        first.and(second)?;
+
+        if let Some(progress) = &mut progress {
+            let gradient = &own.actor.pass.gradient;
+            self.actor.network.descend(compute, gradient, learning_rate, MAX_GRADIENT_NORM)?;
+            progress.temperature =
+                self.is_sac().then(|| self.adapt_temperatures(progress.entropies, &batch.masks));
+        }
+        *self.work = work;
+        Ok(progress)
+    }
+
+    fn prepare(&self, batch: &Minibatch, trains_actor: bool, rng: &mut Rng, work: &mut Work) {
+        let Work { taken: (inputs, choices), shown: (pass, shown), noises, .. } = work;
+        let (continuous, critic) = (self.space.continuous_size(), &self.critics[0].network);
+        [&mut *inputs, choices, shown].into_iter().for_each(Vec::clear);
+        let states = batch.inputs.chunks_exact(self.actor().shape.inputs);
+        for (state, action) in states.zip(batch.actions.chunks_exact(self.space.size())) {
+            inputs.extend(state.iter().chain(&action[..continuous]));
+            choices.extend_from_slice(&action[continuous..]);
+        }
+        if trains_actor && batch.demonstrated > 0 && self.settings.demonstration_weight > 0.0 {
+            let outputs = pass.forward(critic.shape, &critic.parameters, inputs);
+            let rows = outputs
+                .chunks_exact(critic.shape.outputs)
+                .zip(batch.actions.chunks_exact(self.space.size()));
+            shown.extend(rows.map(|(outputs, action)| row_worth(outputs, &action[continuous..])));
+        }
+        let is_noisy = [self.settings.algorithm != Algorithm::Ddpg, self.is_sac() && trains_actor];
+        for (noise, is_noisy) in noises.iter_mut().zip(is_noisy) {
+            noise.clear();
+            noise
+                .resize_with(batch.len() * continuous, || if is_noisy { normal(rng) } else { 0.0 });
+        }
+    }
+
+    /// Of the next states for the critics' targets, and of the present ones for the actor's loss.
+    fn judgements<'a>(
+        &'a self,
+        compute: &'a Compute,
+        batch: &'a Minibatch,
+        noises: &'a [Vec<f32>; 2],
+    ) -> [Judgement<'a>; 2] {
+        let (actor, critic) = (self.actor(), &self.critics[0]);
+        let temperatures =
+            |counts: bool| self.log_temperatures.map(|log| f32::from(counts) * log.exp());
+        let own = Judgement {
+            compute,
+            space: &self.space,
+            settings: &self.settings,
+            actor: (actor.shape, &actor.parameters),
+            critic_shape: critic.network.shape,
+            critics: (&critic.network.parameters, None),
+            inputs: &batch.inputs,
+            masks: &batch.masks,
+            noise: &noises[1],
+            temperatures: temperatures(self.is_sac()),
+            fears_saturation: !self.is_sac(),
+        };
+        let next = Judgement {
+            actor: if self.is_sac() { own.actor } else { (actor.shape, &self.actor.target) },
+            critics: (&critic.target, self.critics.get(1).map(|twin| &twin.target[..])),
+            inputs: &batch.next_inputs,
+            masks: &batch.next_masks,
+            noise: &noises[0],
+            temperatures: temperatures(self.values_entropy),
+            ..own
+        };
+        [next, own]
+    }
+
+    /// Gives the temperature of the continuous actions, or with none that of the discrete ones.
+    fn adapt_temperatures(&mut self, entropies: [f32; 2], masks: &[bool]) -> f32 {
+        let rows = masks.chunks_exact(self.space.mask_size().max(1));
+        let most = |mask: &[bool]| -> f32 {
+            let allowed = |part| {
+                mask[self.space.mask_columns(part)].iter().filter(|&&allowed| allowed).count()
+            };
+            self.space.discrete_parts().map(|part| (allowed(part) as f32).ln()).sum()
+        };
+        let most = rows.clone().map(most).sum::<f32>() / rows.len().max(1) as f32;
+        let wanted =
+            [CONTINUOUS_ENTROPY * self.space.continuous_size() as f32, DISCRETE_ENTROPY * most];
+        let rate = TEMPERATURE_RATE * self.settings.actor_delay as f32;
+        for ((log_temperature, entropy), wanted) in
+            self.log_temperatures.iter_mut().zip(entropies).zip(wanted)
+        {
+            *log_temperature =
+                (*log_temperature + rate * (wanted - entropy).clamp(-1.0, 1.0)).clamp(-12.0, 2.0);
+        }
+        self.log_temperatures[usize::from(self.space.continuous_size() == 0)].exp()
+    }
+
+    pub fn move_targets(&mut self) {
+        let share = (self.settings.tau as f32 * self.settings.actor_delay as f32).min(1.0);
+        self.critics
+            .iter_mut()
+            .chain([&mut self.actor])
+            .for_each(|network| network.move_target(share));
+    }
+
+    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) {
+        self.actor.write(file, "actor");
+        for (index, critic) in self.critics.iter().enumerate() {
+            critic.write(file, &format!("critic.{index}"));
+        }
+        file.floats("log_temperatures", &[2], &self.log_temperatures);
+    }
+
+    pub fn read(&mut self, file: &TensorReader) -> Result<()> {
+        for (index, critic) in self.critics.iter_mut().enumerate() {
+            critic.read(file, &format!("critic.{index}"))?;
+        }
+        self.log_temperatures.copy_from_slice(&file.floats("log_temperatures", &[2])?);
+        self.actor.read(file, "actor")
+    }
+}

@@ -1,0 +1,110 @@
+//! The passes over one rollout. The actor's and the critic's share nothing but the order of the rows.
+
+use super::loss::{Loss, Minibatch, Totals};
+use crate::head::Head;
+use crate::network::{Compute, Network, gather_into};
+use crate::regression::Regression;
+use crate::threads::IsCancelled;
+use crate::workspace::ActorPass;
+use anyhow::Result;
+use knack_core::random::Rng;
+use knack_core::rollout::Rollout;
+use knack_core::settings::Settings;
+use rand::seq::SliceRandom;
+
+/// A rollout made ready for the epochs.
+pub struct Lessons<'a> {
+    pub rollout: &'a Rollout,
+    pub inputs: Vec<f32>,
+    pub advantages: Vec<f32>,
+    pub value_targets: Vec<f32>,
+    /// What the anchor's policy outputs for the inputs.
+    pub reference: Vec<f32>,
+    pub trains_actor: bool,
+    /// The rows to learn from.
+    pub rows: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct ActorWork {
+    batch: Minibatch,
+    actor: ActorPass,
+    reference: Head,
+}
+
+#[derive(Default)]
+pub struct CriticWork {
+    inputs: Vec<f32>,
+    targets: Vec<f32>,
+    regression: Regression,
+}
+
+pub struct Epochs<'a> {
+    pub lessons: &'a Lessons<'a>,
+    pub compute: &'a Compute,
+    pub settings: &'a Settings,
+    pub shuffler: Rng,
+    pub learning_rate: f32,
+    pub is_cancelled: IsCancelled<'a>,
+}
+
+impl Epochs<'_> {
+    /// Gives the last epoch's totals.
+    pub fn train_actor(
+        &self,
+        actor: &mut Network,
+        loss: &Loss,
+        work: &mut ActorWork,
+    ) -> Result<Totals> {
+        let Lessons { rollout, inputs, advantages, reference, .. } = self.lessons;
+        let (space, batch, mut totals) = (loss.space, &mut work.batch, Totals::default());
+        self.each_minibatch(|rows, is_last_epoch| {
+            gather_into(&mut batch.inputs, inputs, actor.shape.inputs, rows);
+            gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
+            gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
+            gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
+            gather_into(&mut batch.advantages, advantages, 1, rows);
+            gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
+            let totals = is_last_epoch.then_some(&mut totals);
+            loss.gradient(actor, batch, (&mut work.actor, &mut work.reference), totals);
+            self.descend(actor, &work.actor.pass.gradient)
+        })?;
+        Ok(totals)
+    }
+
+    /// Gives the last epoch's sum of squared errors.
+    pub fn train_critic(&self, critic: &mut Network, work: &mut CriticWork) -> Result<f64> {
+        let (CriticWork { inputs, targets, regression }, mut total) = (work, 0.0);
+        self.each_minibatch(|rows, is_last_epoch| {
+            gather_into(inputs, &self.lessons.inputs, critic.shape.inputs, rows);
+            gather_into(targets, &self.lessons.value_targets, 1, rows);
+            let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
+            self.descend(critic, gradient)?;
+            total += f64::from(is_last_epoch) * f64::from(regression.loss) * rows.len() as f64;
+            Ok(())
+        })?;
+        Ok(total)
+    }
+
+    fn descend(&self, network: &mut Network, gradient: &[f32]) -> Result<()> {
+        let max_norm = self.settings.max_gradient_norm as f32;
+        network.descend(self.compute, gradient, self.learning_rate, max_norm)
+    }
+
+    fn each_minibatch(&self, mut step: impl FnMut(&[usize], bool) -> Result<()>) -> Result<()> {
+        let (mut order, mut shuffler) = (self.lessons.rows.clone(), self.shuffler.clone());
+        // Even minibatches: a remainder of one row would take a whole step on its own.
+        let count = (order.len() / self.settings.minibatch_size).max(1);
+        for epoch in 1..=self.settings.epochs {
+            order.shuffle(&mut shuffler);
+            for index in 0..count {
+                if (self.is_cancelled)() {
+                    return Ok(());
+                }
+                let rows = &order[index * order.len() / count..(index + 1) * order.len() / count];
+                step(rows, epoch == self.settings.epochs)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! The actor's loss on one minibatch: its definition, and the same fused.
+
+use crate::anchor::Anchor;
+use crate::distribution::Distributions;
+use crate::head::Head;
+use crate::network::{Compute, Network, to_vec};
+use crate::workspace::ActorPass;
+use knack_core::settings::Settings;
+use knack_core::space::ActionSpace;
+
+/// Keeps the exponential finite for an action that the policy has long left behind.
+const MAX_LOG_RATIO: f32 = 10.0;
+
+#[derive(Default)]
+pub struct Minibatch {
+    pub inputs: Vec<f32>,
+    pub masks: Vec<bool>,
+    pub samples: Vec<f32>,
+    pub log_probabilities: Vec<f32>,
+    pub advantages: Vec<f32>,
+    /// What the anchor's policy outputs for the inputs.
+    pub reference: Vec<f32>,
+}
+
+/// Sums over rows.
+#[derive(Default)]
+pub struct Totals {
+    pub loss: f64,
+    pub entropy: f64,
+    pub divergence: f64,
+    pub clipped: f64,
+    pub from_reference: f64,
+}
+
+pub struct Loss<'a> {
+    pub compute: &'a Compute,
+    pub space: &'a ActionSpace,
+    pub settings: &'a Settings,
+    pub anchor: Option<&'a Anchor>,
+}
+
+impl Totals {
+    fn add_ratio(&mut self, log_ratio: f32, clip: f32) {
+        self.divergence += f64::from(log_ratio.exp_m1() - log_ratio);
+        self.clipped += f64::from(log_ratio.exp_m1().abs() > clip);
+    }
+}
+
+impl Loss<'_> {
+    /// Leaves the gradient in `work`.
+    pub fn gradient(
+        &self,
+        actor: &Network,
+        batch: &Minibatch,
+        (work, reference): (&mut ActorPass, &mut Head),
+        totals: Option<&mut Totals>,
+    ) {
+        match self.compute.is_fused() {
+            true => self.fused(actor, batch, (work, reference), totals),
+            false => work.pass.gradient = self.by_definition(actor, batch, totals),
+        }
+    }
+
+    fn by_definition(
+        &self,
+        actor: &Network,
+        batch: &Minibatch,
+        totals: Option<&mut Totals>,
+    ) -> Vec<f32> {
+        let Self { compute, space, settings, anchor } = *self;
+        let matrix = |values: &[f32], columns| compute.matrix(values.to_vec(), columns);
+        let (rows, clip) = (batch.advantages.len() as f64, settings.clip_range as f32);
+        compute.gradient(&actor.parameters, |parameters| {
+            let inputs = matrix(&batch.inputs, actor.shape.inputs);
+            let policy = Distributions::of_actor(
+                compute,
+                (actor.shape, parameters),
+                space,
+                inputs,
+                &batch.masks,
+            );
+            let log_probability = policy.log_probability(&matrix(&batch.samples, space.size()));
+            let log_ratio =
+                (log_probability - matrix(&batch.log_probabilities, 1)).clamp_max(MAX_LOG_RATIO);
+
+            let (ratio, advantages) = (log_ratio.clone().exp(), matrix(&batch.advantages, 1));
+            let clipped = ratio.clone().clamp(1.0 - clip, 1.0 + clip) * advantages.clone();
+            let surrogate = (ratio * advantages).min_pair(clipped).mean().neg();
+            let divergence = anchor.map(|anchor| {
+                let reference = matrix(&batch.reference, space.size());
+                (
+                    anchor.divergence(compute, &policy, reference, &batch.masks),
+                    anchor.pull(settings),
+                )
+            });
+
+            if let Some(totals) = totals {
+                totals.loss += surrogate.clone().into_scalar::<f64>() * rows;
+                totals.entropy += policy.entropy().into_scalar::<f64>() * rows;
+                totals.from_reference +=
+                    divergence.clone().map_or(0.0, |(it, _)| it.into_scalar::<f64>()) * rows;
+                to_vec(log_ratio).into_iter().for_each(|it| totals.add_ratio(it, clip));
+            }
+            let loss = surrogate - policy.entropy() * settings.entropy_bonus;
+            divergence.into_iter().fold(loss, |loss, (divergence, pull)| loss + divergence * pull)
+        })
+    }
+
+    fn fused(
+        &self,
+        actor: &Network,
+        batch: &Minibatch,
+        (work, reference): (&mut ActorPass, &mut Head),
+        mut totals: Option<&mut Totals>,
+    ) {
+        let Self { space, settings, anchor, .. } = *self;
+        let network = (actor.shape, &actor.parameters[..]);
+        let head = work.forward(network, space, &batch.inputs, &batch.masks);
+        let (rows, clip) = (batch.advantages.len() as f32, settings.clip_range as f32);
+        let entropy_weight = -settings.entropy_bonus as f32 / rows;
+        for (index, sample) in batch.samples.chunks_exact(space.size()).enumerate() {
+            let (mut row, advantage) = (head.row(index), batch.advantages[index]);
+            let log_ratio = row.log_probability(sample) - batch.log_probabilities[index];
+            let ratio = log_ratio.min(MAX_LOG_RATIO).exp();
+            let (plain, clipped) =
+                (ratio * advantage, ratio.clamp(1.0 - clip, 1.0 + clip) * advantage);
+            let is_flat = plain > clipped || log_ratio > MAX_LOG_RATIO;
+            row.add_log_probability(sample, if is_flat { 0.0 } else { -plain / rows });
+            if entropy_weight != 0.0 {
+                row.add_entropies([entropy_weight; 2]);
+            }
+            if let Some(totals) = &mut totals {
+                totals.loss -= f64::from(plain.min(clipped));
+                totals.entropy += f64::from(row.continuous_entropy() + row.discrete_entropy());
+                totals.add_ratio(log_ratio.min(MAX_LOG_RATIO), clip);
+            }
+        }
+        if let Some(anchor) = anchor {
+            reference.read(space, &batch.reference, anchor.reference.log_std(), &batch.masks);
+            let divergence = head.add_divergence(reference, anchor.pull(settings));
+            totals.into_iter().for_each(|it| it.from_reference += f64::from(divergence * rows));
+        }
+        work.backward(network, space, &batch.inputs);
+    }
+}
