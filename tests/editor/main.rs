@@ -2,10 +2,12 @@
 
 mod audit;
 mod desktop;
+mod fixtures;
 mod game;
 mod nodes;
 mod panel;
 mod project;
+mod takeover;
 mod teaching;
 mod training;
 mod window;

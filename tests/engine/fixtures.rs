@@ -48,3 +48,10 @@ fn a_version_1_tuning_resumes_on_its_library_and_its_reward_model_trains() {
     let rows = sandbox.json_lines("r/metrics.jsonl");
     assert!(rows[rows.len() - 1]["policy/kl_to_ref"].as_f64() > Some(0.0));
 }
+
+#[test]
+fn a_version_1_policy_that_was_imported_from_onnx_plays() {
+    let sandbox = with_fixture("imported_v1", "r");
+    let score = sandbox.knack("takeover:older", "eval --policy r/policy.knack --json").succeed();
+    assert!(score.json()["mean_return"].as_f64().unwrap() > 2.3);
+}

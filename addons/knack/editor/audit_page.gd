@@ -7,6 +7,7 @@ const GodotProcess := preload("godot_process.gd")
 const Look := preload("../viewer/look.gd")
 const Notice := preload("../viewer/notice.gd")
 const OpenScene := preload("open_scene.gd")
+const VersionedJson := preload("versioned_json.gd")
 const Wording := preload("../viewer/wording.gd")
 const REPORT_VERSION := 1
 const EXPLANATION := (
@@ -117,10 +118,10 @@ func _on_finished(failure: String) -> void:
 
 func _show_last_report() -> void:
 	_scene_path = OpenScene.path()
-	var json := JSON.new()
-	json.parse(FileAccess.get_file_as_string(_folder().path_join("audit.json")))
-	var report: Dictionary = json.data if json.data is Dictionary else {}
-	if report.get("version") != REPORT_VERSION or report.get("scene") != _scene_path:
+	var report := VersionedJson.read(_folder().path_join("audit.json"), REPORT_VERSION)
+	if report.has("problem"):
+		_say("The last audit cannot be shown", Wording.sentence(report.problem))
+	elif report.get("scene") != _scene_path:
 		_say("Check the reward before training", EXPLANATION)
 	elif report.findings.is_empty():
 		var caveat := "A longer training may still find a flaw that this one did not."

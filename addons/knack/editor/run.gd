@@ -9,6 +9,7 @@ signal ended(failure: String)
 
 const DetachedProcess := preload("detached_process.gd")
 const GodotProcess := preload("godot_process.gd")
+const VersionedJson := preload("versioned_json.gd")
 const RUNS := "res://runs"
 const LOG := "log.txt"
 const STATUS_VERSION := 1
@@ -16,6 +17,20 @@ const POLL_SECONDS := 0.25
 ## How long a run may take to save before it is killed: on `stop()`, and as the editor closes.
 const STOP_MSEC := 30_000
 const CLOSE_MSEC := 5_000
+## By `state()`, or once that is "done" by the reason.
+const HEADINGS: Dictionary[String, String] = {
+	"starting": "Starting",
+	"recording": "Recording clips",
+	"waiting": "Training waits for labels",
+	"training": "Training",
+	"stopping": "Saving",
+	"interrupted": "Interrupted",
+	"steps": "Finished",
+	"target": "Reached its target",
+	"gaming": "Stopped on a warning",
+	"stopped": "Stopped",
+	"error": "Failed",
+}
 
 var scene_path := ""
 ## Absolute, or empty while there is no run to follow.
@@ -33,13 +48,9 @@ var _failure: Variant
 var _stop_deadline := 0
 
 
-## Empty if the folder has none that this version reads.
+## Empty if the folder has none. That of a newer Knack has only `problem`.
 static func read_status(of_folder: String) -> Dictionary:
-	var json := JSON.new()
-	var text := FileAccess.get_file_as_string(of_folder.path_join("status.json"))
-	if json.parse(text) != OK or json.data is not Dictionary:
-		return {}
-	return json.data if json.data.get("version") == STATUS_VERSION else {}
+	return VersionedJson.read(of_folder.path_join("status.json"), STATUS_VERSION)
 
 
 ## Every folder in the project's `runs`, the one that changed last first.
@@ -141,6 +152,8 @@ func is_running() -> bool:
 func failure() -> String:
 	if is_running() or folder.is_empty():
 		return ""
+	if status.has("problem"):
+		return status.problem
 	if _failure == null:
 		_failure = ""
 		if status.get("state") != "done" or status.get("reason") == "error":
@@ -172,12 +185,16 @@ func is_own() -> bool:
 ## The status's own word, or "starting", "stopping", "interrupted", or "none" without a run.
 func state() -> String:
 	if not is_running():
-		if status.is_empty():
+		if not status.has("state"):
 			return "error" if failure() else "none"
 		return "done" if status.state == "done" else "interrupted"
 	if _stop_deadline > 0 or (_has_reported and status.get("state") == "done"):
 		return "stopping"
 	return status.get("state", "starting") if _has_reported else "starting"
+
+
+func heading() -> String:
+	return HEADINGS.get(status.get("reason", "") if state() == "done" else state(), "")
 
 
 ## Asks the run to save and end.

@@ -78,13 +78,19 @@ impl Engine {
     }
 
     pub fn knack_in(&self, scene: &str, arguments: &str) -> Result<Outcome> {
-        let scene = format!("res://examples/{}/{scene}.tscn", self.example);
-        self.godot(
-            [&scene, "--", "--knack"]
-                .into_iter()
-                .chain(arguments.split_whitespace())
-                .chain(["--json"]),
-        )
+        Outcome::of(&mut self.command_in(scene, arguments)?)
+    }
+
+    /// For the caller to start.
+    pub fn knack_command(&self, arguments: &str) -> Result<Command> {
+        self.command_in(self.example, &format!("{arguments} --seed {}", self.seed))
+    }
+
+    fn command_in(&self, scene: &str, arguments: &str) -> Result<Command> {
+        let mut godot = self.command()?;
+        godot.arg(format!("res://examples/{}/{scene}.tscn", self.example)).args(["--", "--knack"]);
+        godot.args(arguments.split_whitespace()).arg("--json");
+        Ok(godot)
     }
 
     /// On episodes that training has not seen.

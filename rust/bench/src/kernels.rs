@@ -8,7 +8,7 @@ use knack_core::random::{generator, normal};
 use knack_core::rollout::{Outcome, Rollout};
 use knack_core::settings::Settings;
 use knack_learn::ppo::Ppo;
-use multiversion::multiversion;
+use multiversion::{multiversion, target::target_cfg_f};
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -16,13 +16,13 @@ const ROWS: usize = 2048;
 const MINIBATCH: usize = 256;
 const EPOCHS: usize = 10;
 const ROUNDS: usize = 31;
-/// Twelve vectors of eight: enough sums in flight to keep every unit busy.
-const SUMS: usize = 96;
+
 const PEAK_STEPS: usize = 5_000_000;
 
 /// The time is that of whole updates, and the operations are those of their minibatches' products.
 pub fn measure(seed: u64) -> Result<Figures> {
     let settings = Settings {
+        rollout_steps: ROWS,
         minibatch_size: MINIBATCH,
         epochs: EPOCHS,
         hidden_size: 64,
@@ -49,8 +49,8 @@ pub fn measure(seed: u64) -> Result<Figures> {
         ppo.update(&rollout, 0.0, &|| false)?;
         updates.push(started.elapsed().as_secs_f64());
         let started = Instant::now();
-        black_box(multiply_and_add(black_box(0.5)));
-        peaks.push((2 * SUMS * PEAK_STEPS) as f64 / started.elapsed().as_secs_f64() / 1e9);
+        let operations = multiply_and_add(black_box(0.5));
+        peaks.push(operations as f64 / started.elapsed().as_secs_f64() / 1e9);
     }
     let (seconds, peak) = (median(updates), median(peaks));
     let gflops = (2 * per_row * ROWS * EPOCHS) as f64 / seconds / 1e9;
@@ -68,11 +68,15 @@ fn products(network: Mlp) -> usize {
     layers.map(|(index, layer)| layer.weights.len() * if index == 0 { 2 } else { 3 }).sum()
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn multiply_and_add(factor: f32) -> f32 {
+/// Gives how many operations it made, on the widest vectors that the core has.
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn multiply_and_add(factor: f32) -> usize {
+    // Twelve vectors: enough sums in flight to keep every unit busy.
+    const SUMS: usize = 12 * if target_cfg_f!(target_feature = "avx512f") { 16 } else { 8 };
     let mut sums: [f32; SUMS] = std::array::from_fn(|at| at as f32);
     for _ in 0..PEAK_STEPS {
         sums.iter_mut().for_each(|sum| *sum = sum.mul_add(factor, factor));
     }
-    sums.iter().sum()
+    black_box(sums);
+    2 * SUMS * PEAK_STEPS
 }

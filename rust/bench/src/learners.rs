@@ -91,10 +91,10 @@ impl Workload {
         let (mut rng, mut batch, mut delivery) =
             (generator(seed, "play"), Batch::default(), Delivery::default());
         let mut pendulums: Vec<_> = (0..self.pendulums).map(|_| Pendulum::new(&mut rng)).collect();
-        for _ in 0..settings.steps as usize / settings.delivery_steps() {
+        for _ in 0..settings.steps as usize / settings.largest_delivery() {
             let status = trainer.status();
             delivery.rollout.clear();
-            while delivery.rollout.len() < settings.delivery_steps() {
+            while delivery.rollout.len() < settings.largest_delivery() {
                 batch.clear();
                 pendulums.iter().for_each(|pendulum| batch.push(&pendulum.observation, &[]));
                 explore(

@@ -3,7 +3,9 @@
 mod clips;
 mod engine;
 mod export;
+mod faults;
 mod goals;
+mod growth;
 mod interop;
 mod kernels;
 mod labels;
@@ -66,6 +68,9 @@ enum Experiment {
     Crowd,
     Live,
     Workers,
+    Faults,
+    Soak,
+    Tenfold,
 }
 
 /// Runs one experiment and ends with one line of JSON: the medians over the seeds. Every label
@@ -74,7 +79,8 @@ enum Experiment {
 #[command(bin_name = "scripts/bench")]
 struct Arguments {
     name: Experiment,
-    #[arg(long, value_delimiter = ',', default_value = "1,2,3")]
+    /// [default: 1,2,3; for `faults` and `soak`, 1]
+    #[arg(long, value_delimiter = ',')]
     seeds: Vec<u64>,
     /// Where an experiment with curves draws them [default: runs/NAME.svg]
     #[arg(long, value_name = "FILE")]
@@ -151,6 +157,9 @@ impl Arguments {
             Experiment::Engine => plain(speed::engine),
             Experiment::Crowd => plain(speed::crowd),
             Experiment::Live => plain(speed::live),
+            Experiment::Faults => plain(faults::measure),
+            Experiment::Soak => plain(growth::soak),
+            Experiment::Tenfold => plain(growth::tenfold),
             Experiment::Workers => {
                 let game = match &self.game {
                     Some(project) => Export::new(project, None, true)?,
@@ -165,6 +174,11 @@ impl Arguments {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let (Arguments { name, seeds, plot, .. }, mut trial) = (&arguments, arguments.prepare()?);
+    let seeds = match (&seeds[..], name) {
+        ([], Experiment::Faults | Experiment::Soak) => &[1][..],
+        ([], _) => &[1, 2, 3],
+        (given, _) => given,
+    };
     let spelt = name.to_possible_value().unwrap_or_default();
     let plot = plot.clone().unwrap_or_else(|| format!("runs/{}.svg", spelt.get_name()).into());
     let (mut results, mut curves) = (Vec::new(), Vec::new());
@@ -183,6 +197,10 @@ fn main() -> Result<()> {
     match name {
         Experiment::GuardStyle => style::add_worst(&mut medians),
         Experiment::GuardDpo => style::add_median(&mut medians),
+        // A median could hide a loss.
+        Experiment::Faults => medians
+            .iter_mut()
+            .for_each(|(key, total)| *total = results.iter().map(|figures| figures[key]).sum()),
         Experiment::LabelCurve => labels::CHART.draw(&plot, &labels::curves(&medians))?,
         _ if !curves.is_empty() => goals::CHART.draw(&plot, &curves)?,
         _ => {}

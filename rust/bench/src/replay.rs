@@ -1,5 +1,6 @@
 //! The replay buffer's memory, and its speed as it fills.
 
+use crate::engine::megabytes;
 use crate::{Figures, figures};
 use anyhow::{Context, Result};
 use knack_core::goal::{GoalColumns, GoalRule};
@@ -63,9 +64,5 @@ pub fn measure(seed: u64) -> Result<Figures> {
 }
 
 fn resident_bytes() -> Result<f64> {
-    let status =
-        std::fs::read_to_string("/proc/self/status").context("this experiment needs Linux")?;
-    let line =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("there is no VmRSS")?;
-    Ok(1024.0 * line.trim_end_matches("kB").trim().parse::<f64>()?)
+    Ok(1e6 * megabytes(std::process::id(), "VmRSS").context("this experiment needs Linux")?)
 }

@@ -119,12 +119,10 @@ impl ClipInfo {
     }
 
     pub fn is_comparable_with(&self, other: &Self) -> bool {
-        let (a, b) = (&self.behavior, &other.behavior);
         !self.is_remainder
             && !other.is_remainder
             && self.steps == other.steps
-            && a.name == b.name
-            && a.spaces == b.spaces
+            && self.behavior.is_like(&other.behavior)
     }
 
     fn check(&self) -> Result<()> {

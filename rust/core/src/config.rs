@@ -23,7 +23,7 @@ impl Config {
         files::check_size(bytes.len() as u64, MAX_BYTES)?;
         let text = files::decode_text(bytes)?;
         files::check_no_conflict(&text)?;
-        let mut table: Table = text.parse()?;
+        let mut table = in_lower_case(text.parse()?)?;
         if let Some(version) = table.remove("version") {
             let version = version.try_into().context("version must be a whole number")?;
             tensor_file::check_version("settings", version, VERSION)?;
@@ -51,6 +51,7 @@ impl Config {
                 "behavior.{behavior} must be a section; write [behavior.NAME] above its settings"
             );
         };
+        let changes = in_lower_case(changes.clone())?;
         changes.iter().try_for_each(|(name, value)| self.set(Some(behavior), name, value))
     }
 
@@ -69,6 +70,7 @@ impl Config {
     }
 
     fn set(&mut self, behavior: Option<&str>, name: &str, value: &Value) -> Result<()> {
+        let name = &name.to_ascii_lowercase();
         if name == "seed" && behavior.is_none() {
             self.seed = Some(Allowed::Int(0, MAX_SEED).check(name, value)?.try_into()?);
             return Ok(());
@@ -122,4 +124,15 @@ impl Config {
         table.insert("behavior".into(), self.by_behavior.clone().into());
         table.to_string()
     }
+}
+
+fn in_lower_case(table: Table) -> Result<Table> {
+    let mut lower = Table::new();
+    for (key, value) in table {
+        let key = key.to_ascii_lowercase();
+        if lower.insert(key.clone(), value).is_some() {
+            bail!("{key:.60} is set twice");
+        }
+    }
+    Ok(lower)
 }

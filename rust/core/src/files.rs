@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
 /// Reads a whole file, refusing one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -25,6 +26,16 @@ pub fn check_size(size: u64, limit: u64) -> Result<()> {
     Ok(())
 }
 
+/// Refuses JSON or CSV with more than `limit` values, each of which costs far more once it is parsed.
+pub fn check_value_count(text: &str, limit: usize) -> Result<()> {
+    let count = |marks: &[u8]| text.bytes().filter(|byte| marks.contains(byte)).count();
+    // JSON may be indented with tabs.
+    let is_json = text.trim_start().starts_with(['[', '{']);
+    let values = if is_json { count(b",[{") } else { count(b",;|\t\n") };
+    ensure!(values <= limit, "it has more than the limit of {limit} values");
+    Ok(())
+}
+
 /// Replaces `path` in one step: readers and crashes see the old file or the new.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut temporary = path.as_os_str().to_owned();
@@ -39,6 +50,20 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     attempt()
         .inspect_err(|_| drop(fs::remove_file(&temporary)))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes the temporary files that killed writers left in `folder`, at least `age` ago.
+pub fn remove_leftovers(folder: &Path, age: Duration) {
+    let is_ours = |name: &&String| {
+        let ending = name.strip_suffix(".tmp").and_then(|rest| rest.rsplit_once('.'));
+        ending.is_some_and(|(file, process)| file.contains('.') && process.parse::<u32>().is_ok())
+    };
+    for path in names_in(folder).iter().filter(is_ours).map(|name| folder.join(name)) {
+        let written = path.metadata().and_then(|about| about.modified());
+        if written.is_ok_and(|time| time.elapsed().unwrap_or_default() >= age) {
+            let _ = fs::remove_file(path);
+        }
+    }
 }
 
 /// Creates a folder that Godot's importer and exporter pass over.

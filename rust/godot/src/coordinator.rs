@@ -107,6 +107,13 @@ pub fn agents() -> Vec<Rc<Agent>> {
     })
 }
 
+/// Those whose mode leaves them to the command.
+pub fn commanded_agents() -> Vec<Rc<Agent>> {
+    let mut agents = agents();
+    agents.retain(|agent| agent.wiring().follows_command());
+    agents
+}
+
 /// Each stage is done for all agents before the next starts, so that one agent's reset or action
 /// never shows in another's observation of the same tick.
 fn step(mut agents: Vec<Rc<Agent>>) {

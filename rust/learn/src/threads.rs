@@ -128,12 +128,17 @@ fn save(folder: &RunFolder, trainer: &Trainer) -> Result<()> {
     if let Some(baseline) = trainer.learner.baseline().filter(|_| !folder.baseline(name).exists()) {
         write_atomically(&folder.baseline(name), &baseline.to_bytes()?)?;
     }
-    // The checkpoint goes last, so that it never records a best score whose policy is not on disk.
+    // The checkpoint goes last, so that it never records a best score that an older policy would be
+    // taken for. But with policies and no checkpoint, a folder could neither be resumed nor reused.
+    let checkpoint = checkpoint::write(trainer)?;
+    if !folder.checkpoint(name).exists() {
+        write_atomically(&folder.checkpoint(name), &checkpoint)?;
+    }
     if let Some(best) = trainer.best_policy() {
         write_atomically(&folder.best_policy(name), &best.to_bytes()?)?;
     }
     write_atomically(&folder.last_policy(name), &trainer.policy().to_bytes()?)?;
-    write_atomically(&folder.checkpoint(name), &checkpoint::write(trainer)?)
+    write_atomically(&folder.checkpoint(name), &checkpoint)
 }
 
 /// What became of a clip that was handed to a [`ClipWriter`].

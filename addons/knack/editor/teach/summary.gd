@@ -7,19 +7,6 @@ const Run := preload("../run.gd")
 const StartForm := preload("start_form.gd")
 const Wording := preload("../../viewer/wording.gd")
 const WIDTH := 240
-const HEADINGS: Dictionary[String, String] = {
-	"starting": "Starting",
-	"recording": "Recording clips",
-	"waiting": "Training waits for labels",
-	"training": "Training",
-	"stopping": "Saving",
-	"interrupted": "Interrupted",
-	"steps": "Finished",
-	"target": "Finished",
-	"gaming": "Stopped on a warning",
-	"stopped": "Stopped",
-	"error": "Failed",
-}
 
 var _run: Run
 var _state: Label
@@ -98,7 +85,7 @@ func _add_caption(bar: ProgressBar, caption_name: String) -> Label:
 func _show_run() -> void:
 	var status := _run.status
 	var state := _run.state()
-	_state.text = HEADINGS.get(status.get("reason", "") if state == "done" else state, "")
+	_state.text = _run.heading()
 	_state.tooltip_text = _run.folder
 	var labels: int = status.get("labels", 0)
 	var wanted: int = status.get("wanted_labels", 0)

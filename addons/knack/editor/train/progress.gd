@@ -1,23 +1,15 @@
 @tool
 extends VBoxContainer
-## How a run is going, in words: its state, speed and time left, and any warnings or its last error.
+## How a run is going, in words: its state, speed and time left, what set its pace, and any
+## warnings or its last error.
 
 const Look := preload("../../viewer/look.gd")
 const Run := preload("../run.gd")
 const Wording := preload("../../viewer/wording.gd")
-const STATES: Dictionary[String, String] = {
-	"starting": "Starting",
-	"stopping": "Saving",
-	"interrupted": "Interrupted",
-	"steps": "Finished",
-	"target": "Reached its target",
-	"gaming": "Stopped on a warning",
-	"stopped": "Stopped",
-	"error": "Failed",
-}
 
 var _line: Label
 var _bar := ProgressBar.new()
+var _pace: Label
 var _warnings: Label
 
 
@@ -36,6 +28,7 @@ func _init() -> void:
 	_bar.size_flags_horizontal = SIZE_EXPAND_FILL
 	_bar.size_flags_vertical = SIZE_SHRINK_CENTER
 	row.add_child(_bar)
+	_pace = Look.add_line(self, "Pace")
 	_warnings = Look.add_paragraph(self, "Warnings")
 	_warnings.max_lines_visible = 3
 	_warnings.mouse_filter = MOUSE_FILTER_PASS
@@ -54,9 +47,7 @@ func show_run(run: Run) -> void:
 	var steps := run.number("steps")
 	var limit := run.number("step_limit")
 	var rate := run.number("steps_per_second")
-	var parts: PackedStringArray = [
-		STATES.get(run.status.get("reason", "") if state == "done" else state, "Training")
-	]
+	var parts: PackedStringArray = [run.heading()]
 	if steps > 0:
 		var of_limit := " of " + Wording.grouped(limit) if limit > steps else ""
 		parts.append("%s%s steps" % [Wording.grouped(steps), of_limit])
@@ -67,7 +58,16 @@ func show_run(run: Run) -> void:
 	_line.text = " · ".join(parts)
 	_bar.visible = run.is_running() and limit > 0
 	_bar.ratio = float(steps) / maxi(limit, 1)
+	_show_pace(run.status.get("time", {}) if state == "done" else {})
 	_show_warnings(run)
+
+
+func _show_pace(time: Dictionary) -> void:
+	_pace.visible = not time.is_empty()
+	_pace.text = time.get("advice", "")
+	var tasks := ["engine", "hooks", "inference", "recording", "waiting", "learning"]
+	var spent := func(task: String) -> String: return "%s %.1f s" % [task, time.get(task, 0.0)]
+	_pace.tooltip_text = "%s\nTime: %s alongside." % [_pace.text, ", ".join(tasks.map(spent))]
 
 
 func _show_warnings(run: Run) -> void:

@@ -10,11 +10,10 @@ const Run := preload("../run.gd")
 const MOST_RUNS := 50
 const HUES: Array[float] = [0.58, 0.09, 0.36, 0.84, 0.48, 0.99, 0.72, 0.17]
 
-## The status of each listed run, by folder.
-var _statuses: Dictionary[String, Dictionary] = {}
 var _ticked: Dictionary[String, bool] = {}
 var _colors: Dictionary[String, int] = {}
 var _selected := ""
+## For each run: its folder, whether it is going, and whether it is selected.
 var _listed := []
 
 
@@ -34,14 +33,13 @@ func _init() -> void:
 ## Looks at the disk again.
 func refresh(scene_path: String, selected: String) -> void:
 	_selected = selected
-	_statuses.clear()
 	var rows := []
 	for folder in Run.folders_by_age():
 		var status := Run.read_status(folder)
 		var is_going := KnackRunFolder.is_training(folder)
-		var belongs: bool = status.get("scene") == scene_path or is_going or folder == selected
-		if belongs and rows.size() < MOST_RUNS:
-			_statuses[folder] = status
+		# A newer Knack's run may be of any scene.
+		var belongs: bool = status.get("scene") == scene_path or status.has("problem")
+		if (belongs or is_going or folder == selected) and rows.size() < MOST_RUNS:
 			rows.append([folder, is_going, folder == selected])
 	if rows != _listed:
 		_listed = rows
@@ -56,7 +54,8 @@ func most_current() -> String:
 
 ## The ticked ones, and then the selected one.
 func shown_folders() -> Array:
-	var is_other := func(folder: String) -> bool: return folder != _selected and folder in _statuses
+	var listed := _listed.map(func(row: Array) -> String: return row[0])
+	var is_other := func(folder: String) -> bool: return folder != _selected and folder in listed
 	return _ticked.keys().filter(is_other) + ([_selected] if _selected else [])
 
 

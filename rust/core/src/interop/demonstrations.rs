@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 pub const MAX_BYTES: u64 = 128 << 20;
 const MAX_EPISODES: usize = 20_000;
+const MAX_VALUES: usize = 8_000_000;
 
 type Recorded = (Vec<Numbers>, Vec<Numbers>);
 
@@ -16,6 +17,7 @@ pub fn read(bytes: &[u8], behavior: &Behavior, order: &[String]) -> Result<Vec<C
     files::check_size(bytes.len() as u64, MAX_BYTES)?;
     let text = files::decode_text(bytes)?;
     files::check_no_conflict(&text)?;
+    files::check_value_count(&text, MAX_VALUES)?;
     ensure!(!text.trim().is_empty(), "the file is empty");
     let episodes: Vec<Recorded> = serde_json::from_str(&text).map_err(|error| {
         anyhow!("it is not a list of [observations, actions] pairs, or is cut off ({error})")

@@ -5,10 +5,12 @@ use crate::clip::Id;
 use crate::{files, tensor_file};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-pub use super::log::MAX_FILE_BYTES;
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+/// Over 150,000 labels with every column.
+const MAX_VALUES: usize = 2_000_000;
 
 const COLUMNS: [&str; 10] =
     ["id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason"];
@@ -16,8 +18,15 @@ const COLUMNS: [&str; 10] =
 const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 const MAX_TITLE_ROWS: usize = 20;
 
-/// Fields by lower-case name.
-type Row = BTreeMap<String, String>;
+/// Besides those that are written.
+const OTHER_COLUMNS: [&str; 4] = ["chosen", "rejected", "version", "undo"];
+
+/// The fields that Knack knows, by lower-case name.
+type Row = BTreeMap<&'static str, String>;
+
+fn known_column(name: &str) -> Option<&'static str> {
+    COLUMNS.into_iter().chain(OTHER_COLUMNS).find(|known| known.eq_ignore_ascii_case(name.trim()))
+}
 
 pub fn export(labels: &[Label], path: &Path) -> Result<()> {
     let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
@@ -63,20 +72,20 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Label>> {
     files::check_size(bytes.len() as u64, MAX_FILE_BYTES)?;
     let text = files::decode_text(bytes)?;
     files::check_no_conflict(&text)?;
+    files::check_value_count(&text, MAX_VALUES)?;
     let rows = match text.trim_start().chars().next() {
         None => bail!("the file is empty"),
         Some('[' | '{') => json_rows(&text)?,
         Some(_) => csv_rows(&text)?,
     };
-    let (mut labels, mut repeats) = (Vec::<Label>::new(), HashMap::new());
+    let (mut labels, mut repeats, mut undone) = (Vec::new(), HashMap::new(), HashSet::new());
     for (place, row) in rows {
-        if let Some(undone) = row.get("undo") {
-            let undone = Id::parse(undone).context(place)?;
-            labels.retain(|label| label.id != undone);
-        } else {
-            labels.push(label_of(&row, &mut repeats).context(place)?);
+        match row.get("undo") {
+            Some(id) => drop(undone.insert(Id::parse(id).context(place)?)),
+            None => labels.push(label_of(&row, &mut repeats).context(place)?),
         }
     }
+    labels.retain(|label| !undone.contains(&label.id));
     Ok(labels)
 }
 
@@ -91,12 +100,11 @@ fn json_rows(text: &str) -> Result<Vec<(String, Row)>> {
     let rows = values.into_iter().enumerate().map(|(index, value)| {
         let place = format!("entry {}", index + 1);
         let Value::Object(fields) = value else { bail!("{place} is not an object") };
-        let fields = fields.into_iter().filter(|(_, value)| !value.is_null()).map(
-            |(name, value)| match value {
-                Value::String(text) => (name.trim().to_lowercase(), text),
-                other => (name.trim().to_lowercase(), other.to_string()),
-            },
-        );
+        let fields =
+            fields.into_iter().filter(|(_, value)| !value.is_null()).filter_map(|(name, value)| {
+                let text = if let Value::String(text) = value { text } else { value.to_string() };
+                Some((known_column(&name)?, text))
+            });
         Ok((place, fields.collect()))
     });
     rows.collect()
@@ -124,12 +132,15 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         else {
             continue;
         };
-        if let Some(twice) =
-            COLUMNS.iter().find(|column| header.iter().filter(|name| name == column).count() > 1)
+        if let Some(twice) = COLUMNS
+            .iter()
+            .chain(&OTHER_COLUMNS)
+            .find(|column| header.iter().filter(|name| name == column).count() > 1)
         {
             bail!("there are two columns named {twice}");
         }
 
+        let columns: Vec<_> = header.iter().map(|name| known_column(name)).collect();
         let mut rows = Vec::new();
         for record in records {
             let record = record?;
@@ -145,7 +156,11 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
                         .filter(|rest| rest.starts_with(FORMULA_STARTS))
                         .unwrap_or(cell)
                 });
-                rows.push((place, header.iter().cloned().zip(cells.map(str::to_owned)).collect()));
+                let fields = columns
+                    .iter()
+                    .zip(cells)
+                    .filter_map(|(name, cell)| Some(((*name)?, cell.to_owned())));
+                rows.push((place, fields.collect()));
             }
         }
         return Ok(rows);

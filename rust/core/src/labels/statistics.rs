@@ -1,6 +1,6 @@
 //! How much has been labelled, how fast, and how well the labellers agree.
 
-use super::{Choice, Judge, Label};
+use super::{Judge, Label};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// A pair that stayed up longer than this was left alone, not studied.
@@ -20,12 +20,11 @@ impl Agreement {
         self.sum / self.pairs.max(1) as f64
     }
 
-    fn add(&mut self, matches: impl Iterator<Item = bool>) {
-        let (same, all) =
-            matches.fold((0.0, 0.0), |(same, all), is_same| (same + f64::from(is_same), all + 1.0));
-        if all > 0.0 {
+    /// Takes one pair, on which `same` of `all` couples of labellers agreed.
+    fn add(&mut self, same: usize, all: usize) {
+        if all > 0 {
             self.pairs += 1;
-            self.sum += same / all;
+            self.sum += same as f64 / all as f64;
         }
     }
 }
@@ -61,33 +60,25 @@ impl Statistics {
             ..Self::default()
         };
 
-        // Each labeller's latest verdict on each pair, as the winner or as none for a tie.
+        // Each labeller's latest verdict on each pair, as its lower clip's loss, tie or win.
         let mut verdicts = HashMap::<_, BTreeMap<_, _>>::new();
         for label in labels {
-            let winner = match label.choice {
-                Choice::A => Some(label.a),
-                Choice::B => Some(label.b),
-                Choice::Tie => None,
-                Choice::Skip | Choice::Wrong => continue,
-            };
-            verdicts
-                .entry(label.pair())
-                .or_default()
-                .insert((label.judge == Judge::Person, &label.person), winner);
+            let Some(of_a) = label.choice.preference() else { continue };
+            let of_lower = if label.a < label.b { of_a } else { 1.0 - of_a };
+            let labeller = (label.judge == Judge::Person, &label.person);
+            verdicts.entry(label.pair()).or_default().insert(labeller, (2.0 * of_lower) as usize);
         }
         for verdicts in verdicts.values().filter(|verdicts| verdicts.len() > 1) {
-            let of = |people: bool| {
-                verdicts
-                    .iter()
-                    .filter(move |((is_person, _), _)| *is_person == people)
-                    .map(|(_, winner)| winner)
-            };
-            statistics.among_people.add(
-                of(true)
-                    .enumerate()
-                    .flat_map(|(index, a)| of(true).take(index).map(move |b| a == b)),
-            );
-            statistics.of_judges.add(of(false).flat_map(|a| of(true).map(move |b| a == b)));
+            let mut votes = [[0_usize; 3]; 2];
+            verdicts.iter().for_each(|(&(is_person, _), &verdict)| {
+                votes[usize::from(is_person)][verdict] += 1
+            });
+            let ([judges, people], couples) =
+                (votes, |count: usize| count * count.saturating_sub(1) / 2);
+            let [all_judges, all_people] = votes.map(|votes| votes.iter().sum::<usize>());
+            statistics.among_people.add(people.map(couples).iter().sum(), couples(all_people));
+            let same = judges.iter().zip(people).map(|(judges, people)| judges * people);
+            statistics.of_judges.add(same.sum(), all_judges * all_people);
         }
         statistics
     }

@@ -30,6 +30,10 @@ impl LibraryFolder {
         self.0.join("labels")
     }
 
+    pub(super) fn shelves(&self) -> [PathBuf; 3] {
+        ["clips", "stages", "kept"].map(|shelf| self.0.join(shelf))
+    }
+
     pub(super) fn clip_shelves(&self) -> [PathBuf; 2] {
         [self.0.join("clips"), self.0.join("kept")]
     }
@@ -45,7 +49,7 @@ impl LibraryFolder {
 
     pub(super) fn create(&self) -> Result<()> {
         files::create_ignored_folder(&self.0)?;
-        for shelf in ["clips", "stages", "kept"].map(|shelf| self.0.join(shelf)) {
+        for shelf in self.shelves() {
             fs::create_dir_all(&shelf)
                 .with_context(|| format!("cannot create {}", shelf.display()))?;
         }

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// Making room goes this far below the budget, so that it is not needed for every clip.
 const LOW_WATER: f64 = 0.9;
@@ -30,6 +31,11 @@ pub struct ClipStore {
 impl ClipStore {
     pub fn open(folder: LibraryFolder) -> Result<Self> {
         folder.create()?;
+        // Another process may be writing there now.
+        folder
+            .shelves()
+            .iter()
+            .for_each(|shelf| files::remove_leftovers(shelf, Duration::from_secs(3600)));
         Ok(Self { library: Library::open(folder), used: HashMap::new(), last_stage: None })
     }
 
@@ -96,7 +102,7 @@ impl ClipStore {
         for (id, info) in library.clips() {
             info.stage.into_iter().for_each(|stage| *users.entry(stage).or_default() += 1);
             let [path, kept] = folder.clip_paths(id);
-            let is_alike = info.behavior.name == like.name && info.behavior.spaces == like.spaces;
+            let is_alike = info.behavior.is_like(like);
             if is_alike && !spared.contains(&id) && !kept.exists() {
                 removable.push((id, size(&path), path, info.stage));
             }

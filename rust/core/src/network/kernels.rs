@@ -31,7 +31,7 @@ pub fn add_bias(rows: &mut [f32], bias: &[f32]) {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 pub fn tanh(values: &mut [f32]) {
     // Without the instruction, `mul_add` is a slow call.
     let has_fma =
@@ -46,22 +46,22 @@ fn gated(value: f32, gate: f32) -> f32 {
     value * f32::from(gate > 0.0)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn relu(values: &mut [f32]) {
     values.iter_mut().for_each(|x| *x = x.max(0.0));
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn tanh_backward(gradient: &mut [f32], outputs: &[f32]) {
     gradient.iter_mut().zip(outputs).for_each(|(g, y)| *g *= 1.0 - y * y);
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn relu_backward(gradient: &mut [f32], outputs: &[f32]) {
     gradient.iter_mut().zip(outputs).for_each(|(g, &y)| *g = gated(*g, y));
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn sum_rows(out: &mut [f32], rows: &[f32]) {
     out.fill(0.0);
     // A strip of columns at a time, so that its sums stay in registers.
@@ -156,7 +156,7 @@ pub fn normalized_relu_backward(gradient: &mut [f32], kept: &[f32], width: usize
 }
 
 /// Moves `target` a `share` of the way to `source`.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn follow(target: &mut [f32], source: &[f32], share: f32) {
     target
         .iter_mut()
@@ -169,7 +169,7 @@ pub const ADAM_BETA_2: f32 = 0.999;
 pub const ADAM_EPSILON: f32 = 1e-5;
 
 /// Step number `time` (from 1) of Adam, in one pass, on `gradient * gradient_scale`.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn adam(
     parameters: &mut [f32],
     gradient: &[f32],

@@ -24,6 +24,13 @@ pub struct Behavior {
     pub tick_rate: u32,
 }
 
+impl Behavior {
+    /// Whether the two's clips can be compared, and learned from together.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.name == other.name && self.spaces == other.spaces
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub behavior: Behavior,

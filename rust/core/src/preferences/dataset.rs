@@ -1,6 +1,6 @@
 //! A library's labels and clips for one behaviour, ready to learn from.
 
-use crate::clip::{Clip, ClipInfo, Id, Source};
+use crate::clip::{Clip, Id, Source};
 use crate::labels::{Choice, Judge};
 use crate::library::Library;
 use crate::names;
@@ -42,7 +42,7 @@ pub struct Dataset {
 impl Dataset {
     /// The number of answers about `behavior` as it is now, skips included.
     pub fn count_labels(library: &Library, behavior: &Behavior) -> usize {
-        let fits = |id: Id| library.info(id).is_some_and(|info| fits(info, behavior));
+        let fits = |id: Id| library.info(id).is_some_and(|info| info.behavior.is_like(behavior));
         library.labels().iter().filter(|label| fits(label.a) && fits(label.b)).count()
     }
 
@@ -165,10 +165,6 @@ impl Dataset {
     }
 }
 
-fn fits(info: &ClipInfo, behavior: &Behavior) -> bool {
-    info.behavior.name == behavior.name && info.behavior.spaces == behavior.spaces
-}
-
 /// The behaviour of that name, or the only one, as its newest clip has it.
 pub fn behavior_in(library: &Library, name: Option<&str>) -> Result<Behavior> {
     let known: BTreeSet<_> = library.clips().map(|(_, info)| info.behavior.name.as_str()).collect();
@@ -196,10 +192,10 @@ pub fn demonstrations(library: &Library, behavior: &Behavior) -> Result<Vec<Clip
         .last()
         .with_context(|| format!("the library has no clips of the behavior {:?}", behavior.name))?
         .1;
-    if !clips.iter().any(|(_, info)| fits(info, behavior)) {
+    if !clips.iter().any(|(_, info)| info.behavior.is_like(behavior)) {
         behavior.spaces.check_matches(&newest.behavior.spaces, "the demonstrations")?;
     }
-    clips.retain(|(_, info)| fits(info, behavior) && info.has_actions);
+    clips.retain(|(_, info)| info.behavior.is_like(behavior) && info.has_actions);
     ensure!(
         !clips.is_empty(),
         "the clips hold no actions; give the agent a _manual_action() hook and record again"

@@ -2,7 +2,7 @@
 
 use super::RunFolder;
 use super::tensorboard::EventFile;
-use crate::files;
+use crate::{files, tensor_file};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
@@ -33,6 +33,11 @@ impl Row {
     }
 }
 
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
 pub struct MetricsLog {
     path: PathBuf,
     lines: File,
@@ -59,6 +64,9 @@ impl MetricsLog {
             |row: Row| resumed_at.get(&row.behavior).is_some_and(|&step| row.step <= step);
         let mut kept = String::new();
         for line in String::from_utf8_lossy(&old).trim_start_matches('\u{feff}').lines() {
+            if let Ok(Versioned { version }) = serde_json::from_str(line) {
+                tensor_file::check_version("metrics", version, VERSION).with_context(failed)?;
+            }
             if serde_json::from_str(line).is_ok_and(is_kept) {
                 kept.extend([line, "\n"]);
             }

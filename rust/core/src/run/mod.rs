@@ -9,7 +9,7 @@ use crate::{files, names, policy};
 use anyhow::{Context, Result, bail};
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
@@ -91,6 +91,12 @@ impl RunFolder {
 
     pub fn best_policies(&self) -> Vec<PathBuf> {
         self.files_ending(&format!(".best.{}", policy::EXTENSION))
+    }
+
+    /// When any behaviour's latest policy was last written.
+    pub fn last_saved(&self) -> Option<SystemTime> {
+        let policies = self.files_ending(&format!(".last.{}", policy::EXTENSION));
+        policies.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max()
     }
 
     /// Reads and removes the file in which another process gives the run an order.

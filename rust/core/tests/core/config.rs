@@ -1,6 +1,7 @@
 use crate::assert_refused;
 use knack_core::config::Config;
-use knack_core::settings::{DEFINITIONS, Settings};
+use knack_core::settings::{Allowed, DEFINITIONS, Settings};
+use proptest::{collection::vec, prelude::*};
 
 fn assigned(assignments: &[&str]) -> anyhow::Result<Config> {
     let mut config = Config::default();
@@ -60,5 +61,35 @@ fn the_manual_lists_every_setting_with_its_default() {
         let default = defaults[definition.name].to_string().replace('"', "");
         let row = format!("| `{}` | {default} |{} |", definition.name, definition.help);
         assert!(manual.contains(&row), "docs/settings.md lacks the row\n{row}");
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let clean =
+        Config::parse(b"algorithm = \"sac\"\ngamma = 0.5\n[behavior.Guard]\nepochs = 3").unwrap();
+    let saved = "\u{feff}# Mine\r\n\r\nAlgorithm = 'SAC'\r\n GAMMA=\"0.5\"\r\n[Behavior.Guard]\r\nEpochs = 3.0\r\n";
+    assert_eq!(Config::parse(saved.as_bytes()).unwrap(), clean);
+    assert_refused(Config::parse(b"gamma = 0.5\nGamma = 0.6"), &["gamma", "twice"]);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(32))]
+
+    #[test]
+    fn any_settings_survive_their_file(name in "\\PC{1,12}", shares in vec(0.0..=1.0f64, DEFINITIONS.len())) {
+        let value = |allowed, share: f64| -> toml::Value {
+            match allowed {
+                Allowed::Int(low, high) => (low + ((high - low) as f64 * share) as i64).into(),
+                Allowed::Float(low, high) => (low.max(-1e9) * (1.0 - share) + high.min(1e9) * share).into(),
+                Allowed::Choice(choices) => choices[(share * 99.0) as usize % choices.len()].into(),
+                Allowed::Flag => (share < 0.5).into(),
+            }
+        };
+        let changes = DEFINITIONS.iter().zip(shares).map(|(it, share)| (it.name.to_owned(), value(it.allowed, share)));
+        let (settings, mut config) = (Settings::default().with(&changes.collect()).unwrap(), Config::default());
+        config.pin(&name, &settings);
+        let read = Config::parse(config.to_toml().as_bytes()).unwrap();
+        prop_assert_eq!(read.apply(&name, &Settings::default()).unwrap(), settings);
     }
 }

@@ -1,6 +1,8 @@
 mod channels;
 mod config;
 mod exchange;
+mod fuzz;
+mod interop;
 mod library;
 mod policy;
 mod preferences;

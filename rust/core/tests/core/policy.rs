@@ -16,7 +16,7 @@ fn spaces(actions: &[(&str, ActionKind)]) -> Spaces {
     }
 }
 
-fn random_policy(
+pub fn random_policy(
     seed: u64,
     layout: InputLayout,
     hidden_size: usize,
@@ -43,7 +43,7 @@ fn random_policy(
     }
 }
 
-fn small_policy() -> Policy {
+pub fn small_policy() -> Policy {
     random_policy(1, InputLayout::default(), 4, 1)
 }
 

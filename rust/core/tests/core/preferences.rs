@@ -1,7 +1,8 @@
 use crate::assert_refused;
 use crate::library::{clip, fill, open, store};
 use knack_core::labels::{Choice, Label};
-use knack_core::preferences::{Dataset, behavior_in, demonstrations};
+use knack_core::preferences::{Comparison, Dataset, behavior_in, demonstrations};
+use proptest::{collection::vec, prelude::*};
 
 /// Loads labels that are given as indices into 40 clips.
 fn dataset(labels: impl IntoIterator<Item = (usize, usize, Choice)>) -> anyhow::Result<Dataset> {
@@ -85,4 +86,20 @@ fn a_changed_observation_is_named_and_nothing_is_misread() {
         &["8 labels", "\"rays\" is size 7 here but size 2", "kept"],
     );
     assert_eq!((Dataset::count_labels(&library, &changed), library.clips().len()), (0, 10));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(64))]
+
+    #[test]
+    fn whatever_was_compared_the_hold_out_is_unseen(episodes in vec(0..30usize, 40), pairs in vec((0..40usize, 0..40usize), 0..60)) {
+        let mut dataset = Dataset { clips: episodes.iter().map(|&episode| clip(episode, 1, 1)).collect(), ..Dataset::default() };
+        pairs.iter().for_each(|&(a, b)| dataset.add(Comparison { a, b, preference: 1.0 }));
+        prop_assert_eq!(dataset.all().count(), pairs.len());
+        let is_trained_on = |clip: usize| dataset.training.iter().any(|pair| [episodes[pair.a], episodes[pair.b]].contains(&episodes[clip]));
+        let unseen = dataset.unseen_choices();
+        for pair in &dataset.held_out {
+            prop_assert_eq!(unseen.contains(pair), !is_trained_on(pair.a) && !is_trained_on(pair.b));
+        }
+    }
 }

@@ -22,7 +22,7 @@ pub use action::ActionCodec;
 pub use adopted::read_controllers;
 pub use moment::{Boundary, Moment};
 pub use node::RLAgent;
-pub use observation::{name_of, numbers};
+pub use observation::{name_of, named_parts, numbers};
 
 use crate::director::{self, Seat};
 use crate::resources::{KnackPolicy, KnackSettings};

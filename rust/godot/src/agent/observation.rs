@@ -108,6 +108,15 @@ fn pieces_of(
     Ok(sizes.into_iter().filter(|(_, size)| *size > 0).map(place).collect())
 }
 
+/// An observation as scripts read it back.
+pub fn named_parts(space: &ObservationSpace, mut values: &[f32]) -> VarDictionary {
+    let mut parts = VarDictionary::new();
+    for (name, size) in space.parts() {
+        parts.set(name, &PackedFloat32Array::from(values.split_off(..size).unwrap_or_default()));
+    }
+    parts
+}
+
 pub fn name_of(key: &Variant) -> Result<String> {
     match key.get_type() {
         VariantType::STRING | VariantType::STRING_NAME => Ok(key.to_string()),

@@ -1,6 +1,6 @@
 //! An agent's present state, for the overlay.
 
-use super::Agent;
+use super::{Agent, named_parts};
 use godot::prelude::*;
 
 impl Agent {
@@ -8,12 +8,9 @@ impl Agent {
         let (Some(hooks), Ok(state)) = (self.hooks.get(), self.state.try_borrow()) else {
             return VarDictionary::new();
         };
-        let (mut observation, mut channels) = (VarDictionary::new(), VarDictionary::new());
-        let mut rest = &state.observation[..];
-        for (name, size) in hooks.spaces().iter().flat_map(|spaces| spaces.observation.parts()) {
-            let values = rest.split_off(..size).unwrap_or_default();
-            observation.set(name, &PackedFloat32Array::from(values));
-        }
+        let observation =
+            hooks.spaces().map(|spaces| named_parts(&spaces.observation, &state.observation));
+        let (observation, mut channels) = (observation.unwrap_or_default(), VarDictionary::new());
         state.channels.iter().for_each(|(name, sum)| channels.set(name, *sum));
         let action = match state.last.action.is_empty() {
             true => VarDictionary::new(),

@@ -69,6 +69,10 @@ pub struct Policies {
 }
 
 impl Policies {
+    pub fn folder(&self) -> Option<RunFolder> {
+        self.run.as_deref().map(|run| RunFolder::new(paths::from_caller(run)))
+    }
+
     pub fn load(&self) -> Result<Vec<GivenPolicy>> {
         self.load_with(RunFolder::best_policy)
     }
@@ -76,8 +80,7 @@ impl Policies {
     /// `file` chooses among a run's policies of one behaviour.
     pub fn load_with(&self, file: fn(&RunFolder, &str) -> PathBuf) -> Result<Vec<GivenPolicy>> {
         let mut given = Vec::new();
-        if let Some(run) = &self.run {
-            let folder = RunFolder::new(paths::from_caller(run));
+        if let Some(folder) = self.folder() {
             for path in folder.best_policies() {
                 let policy = load_policy(&path.to_string_lossy())?;
                 // A copy that someone keeps beside it is not part of the run.
@@ -198,9 +201,7 @@ impl Judging {
 /// The behaviour that a command is about: the named one, or the scene's only one. Also gives an
 /// agent of it. `None` until the scene has agents.
 pub fn scene_behavior(name: Option<&str>) -> Result<Option<(String, Rc<Agent>)>> {
-    let mut agents = coordinator::agents();
-    agents.retain(|agent| agent.wiring().follows_command());
-    let mut known: BTreeMap<_, _> = agents
+    let mut known: BTreeMap<_, _> = coordinator::commanded_agents()
         .into_iter()
         .rev()
         .map(|agent| (agent.wiring().behavior.to_string(), agent))

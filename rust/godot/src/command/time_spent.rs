@@ -66,7 +66,7 @@ impl TimeSpent {
                     ("The engine", vec![more, frames, Some("simplify the physics".into())])
                 }
                 most if most == self.hooks => (
-                    "Observing and acting",
+                    "The time in hooks and sensors",
                     vec![more, Some("observe less, or raise decision_period".into())],
                 ),
                 most if most == self.inference => (

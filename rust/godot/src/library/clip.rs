@@ -1,6 +1,6 @@
 //! `KnackClip`.
 
-use crate::agent::ActionCodec;
+use crate::agent::{ActionCodec, named_parts};
 use anyhow::{Context, Result, anyhow};
 use godot::prelude::*;
 use knack_core::clip::Clip;
@@ -51,15 +51,10 @@ impl KnackClip {
     /// that is not a Dictionary has the name "". Step `get_step_count()` is where the clip ends.
     #[func]
     fn get_observation(&self, step: i64) -> VarDictionary {
-        let mut parts = VarDictionary::new();
-        if let Some((clip, step)) = self.at(step, 1) {
-            let mut rest = clip.observation(step);
-            for (name, size) in clip.info.behavior.spaces.observation.parts() {
-                parts.set(name, &PackedFloat32Array::from(&rest[..size]));
-                rest = &rest[size..];
-            }
-        }
-        parts
+        let parts = |(clip, step): (&Clip, usize)| {
+            named_parts(&clip.info.behavior.spaces.observation, clip.observation(step))
+        };
+        self.at(step, 1).map(parts).unwrap_or_default()
     }
 
     /// What the agent did at `step`, as `_act()` got it. Step -1 is the action before the clip.

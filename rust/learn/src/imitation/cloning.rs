@@ -34,8 +34,7 @@ pub fn clone_behavior(
     // A clone that saw its previous action would learn to repeat it.
     let layout = InputLayout { previous_action: false, ..settings.layout() };
     let (mut rng, space) = (generator(seed, "cloning"), &behavior.spaces.action);
-    let shape = Settings { previous_action: layout.previous_action, ..settings.clone() }
-        .network(&behavior.spaces);
+    let shape = Settings { previous_action: false, ..settings.clone() }.network(&behavior.spaces);
     let parameters =
         [shape.initial_parameters(0.01, &mut rng), vec![INITIAL_LOG_STD; space.continuous_size()]]
             .concat();

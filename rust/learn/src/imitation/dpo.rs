@@ -7,8 +7,7 @@ use anyhow::Result;
 use burn::prelude::*;
 use burn::tensor::activation::log_sigmoid;
 use knack_core::clip::Clip;
-use knack_core::distribution::Squash;
-use knack_core::distribution::squash;
+use knack_core::distribution::{Squash, squash};
 use knack_core::policy::Policy;
 use knack_core::preferences::{Comparison, Dataset};
 use knack_core::random::{generator, normal};
@@ -132,8 +131,7 @@ impl Lesson {
         let objective =
             (likelihoods + reading.log_probabilities * settings.dpo_cloning_weight) * wins;
         // The likelihood alone does not bound the policy: winner and loser can both become less likely.
-        let weight = if settings.kl_budget > 0.0 { self.anchor.weight } else { 0.0 };
-        reading.divergence * weight - objective.sum_dim(1).mean()
+        reading.divergence * self.anchor.pull(settings) - objective.sum_dim(1).mean()
     }
 
     fn figures(&self, parameters: &[f32], dataset: &Dataset) -> Scalars {

@@ -12,6 +12,9 @@ use knack_core::rollout::Rollout;
 use knack_core::settings::Settings;
 use rand::seq::SliceRandom;
 
+/// A short rollout still deserves this many steps in each pass.
+const FEWEST_MINIBATCHES: usize = 4;
+
 /// A rollout made ready for the epochs.
 pub struct Lessons<'a> {
     pub rollout: &'a Rollout,
@@ -94,7 +97,8 @@ impl Epochs<'_> {
     fn each_minibatch(&self, mut step: impl FnMut(&[usize], bool) -> Result<()>) -> Result<()> {
         let (mut order, mut shuffler) = (self.lessons.rows.clone(), self.shuffler.clone());
         // Even minibatches: a remainder of one row would take a whole step on its own.
-        let count = (order.len() / self.settings.minibatch_size).max(1);
+        let count =
+            (order.len() / self.settings.minibatch_size).max(FEWEST_MINIBATCHES.min(order.len()));
         for epoch in 1..=self.settings.epochs {
             order.shuffle(&mut shuffler);
             for index in 0..count {

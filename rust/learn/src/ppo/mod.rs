@@ -11,7 +11,6 @@ use crate::threads::{IsCancelled, join};
 use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
 use epochs::{ActorWork, CriticWork, Epochs, Lessons};
-use knack_core::distribution::INITIAL_LOG_STD;
 use knack_core::network::Mlp;
 use knack_core::normalizer::{Normalizer, RunningMoments};
 use knack_core::policy::{Behavior, Policy};
@@ -26,6 +25,8 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub const KL_TAG: &str = "policy/kl_to_ref";
+/// Wider than for a policy that already plays: bold first moves find a reward sooner.
+const INITIAL_LOG_STD: f32 = 0.0;
 
 #[derive(Clone)]
 pub struct Ppo {
@@ -58,8 +59,8 @@ impl Ppo {
         let (settings, actions) = (settings.resolved(&behavior.spaces), &behavior.spaces.action);
         let actor = settings.network(&behavior.spaces);
         let critic = Mlp { outputs: 1, ..actor };
-        let mut actor_parameters = actor.initial_parameters(0.01, &mut rng);
-        actor_parameters.extend(vec![INITIAL_LOG_STD; actions.continuous_size()]);
+        let log_std = vec![INITIAL_LOG_STD; actions.continuous_size()];
+        let actor_parameters = [actor.initial_parameters(0.01, &mut rng), log_std].concat();
         Self {
             compute: Compute::new(settings.backend),
             actor: Network::new(actor, actor_parameters),

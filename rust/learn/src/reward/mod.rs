@@ -2,6 +2,7 @@
 
 mod curve;
 mod fit;
+mod measure;
 mod selection;
 mod shaper;
 mod trust;

@@ -1,5 +1,6 @@
 //! Mixes a learned reward into rollouts, and watches for a policy that games it.
 
+use super::measure::{FEWEST_EPISODES, Measure};
 use crate::ppo::KL_TAG;
 use knack_core::distribution::Squash;
 use knack_core::episode::{Episode, Score};
@@ -25,12 +26,6 @@ const CLIMB_ALARM: f64 = 1.5;
 const TASK_ALARM: f64 = 0.2;
 /// A fall this large turns the learned reward down to the least share of its weight.
 const FULL_RESTRAINT: f64 = 0.08;
-/// A success rate dips by chance, and that must not wipe the style out.
-const LEAST_SHARE: f64 = 0.15;
-/// A fall in return counts only beyond its noise, so it is believed further, and forgotten slowly.
-const LEAST_SHARE_BY_RETURN: f64 = 0.01;
-const RETURN_LOSS_KEPT: f64 = 0.99;
-const FEWEST_EPISODES: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shaper {
@@ -113,15 +108,11 @@ impl Shaper {
         // With no task to fall back on, a doubtful model is still the best guess.
         let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
         let trust = if may_doubt { f64::from(model.trust) } else { 1.0 };
-        let least = if self.goes_by_return() { LEAST_SHARE_BY_RETURN } else { LEAST_SHARE };
+        let least = self.baseline.as_ref().map_or(Measure::Success, Measure::of).least_share();
         let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(least);
         scalars.insert("reward_model/trust".into(), model.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
         Mix { model, squash, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
-    }
-
-    fn goes_by_return(&self) -> bool {
-        self.baseline.as_ref().is_some_and(|before| before.success_rate == 0.0)
     }
 
     /// Looks at an update's figures for the signs of gaming.
@@ -159,15 +150,11 @@ impl Shaper {
         if self.gains.1 > CLIMB_ALARM && scalars.contains_key(KL_TAG) {
             signs.push(("climb", format!("it earns far more than the labelled clips did ({:.1} standard deviations more since the last labels); label its recent clips", self.gains.1)));
         }
-        // Long episodes fill the window too slowly to show a fall in time.
-        let latest = || Score::of(recent.iter().rev().take(FEWEST_EPISODES));
-        let score = if self.goes_by_return() { score.and_then(|_| latest()) } else { score };
-        if let Some((before, now)) =
-            self.baseline.as_ref().zip(score).filter(|_| settings.task_reward_weight > 0.0)
+        if let Some(before) = self.baseline.as_ref().filter(|_| settings.task_reward_weight > 0.0)
+            && let Some((loss, words)) =
+                score.and_then(|_| Measure::of(before).loss(before, recent))
         {
-            let (loss, words) = task_loss(before, &now);
-            let kept = if self.goes_by_return() { RETURN_LOSS_KEPT } else { 0.0 };
-            self.task_loss = loss.max(kept * self.task_loss);
+            self.task_loss = loss.max(Measure::of(before).loss_kept() * self.task_loss);
             if loss > TASK_ALARM && self.gains.0 + self.gains.1 > 0.0 {
                 signs.push(("task", format!("the learned reward rose while {words}; lower learned_reward_weight, or roll back")));
             }
@@ -179,27 +166,6 @@ impl Shaper {
                 .or_insert_with(|| format!("The policy may be gaming the reward model: {sign}."));
         }
     }
-}
-
-/// The fall in success rate; or for a task that never succeeded, the fall in return beyond its
-/// noise, as a share of its size.
-fn task_loss(before: &Score, now: &Score) -> (f64, String) {
-    if before.success_rate > 0.0 {
-        let words = format!(
-            "success fell from {:.0}% to {:.0}%",
-            100.0 * before.success_rate,
-            100.0 * now.success_rate
-        );
-        return ((before.success_rate - now.success_rate).max(0.0), words);
-    }
-    let counts = 1.0 / before.episodes as f64 + 1.0 / now.episodes as f64;
-    let noise = 3.0 * before.std_return * counts.sqrt();
-    let fall = (before.mean_return - now.mean_return - noise).max(0.0);
-    let size = before.mean_return.abs().max(before.std_return).max(1e-9);
-    (
-        fall / size,
-        format!("the return fell from {:.2} to {:.2}", before.mean_return, now.mean_return),
-    )
 }
 
 fn features(model: &RewardModel, rollout: &Rollout, squash: Squash) -> Vec<f32> {

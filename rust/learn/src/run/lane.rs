@@ -39,6 +39,8 @@ pub struct Lane {
     pub(super) dropped_rollouts: u64,
     thread: LearnerThread,
     awaited_updates: usize,
+    /// In all rollouts before the present one.
+    earlier_steps: u64,
     dropped_steps: u64,
     progress: f64,
     delivered_at: Instant,
@@ -74,6 +76,7 @@ impl Lane {
         progress: f64,
     ) -> Self {
         Self {
+            earlier_steps: status.counters.steps,
             settings,
             status,
             reward_model: None,
@@ -110,6 +113,10 @@ impl Lane {
         }
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.rollout.len() >= self.settings.delivery_steps(self.earlier_steps)
+    }
+
     /// Adds what was held back to the rollout, and says whether that has any steps.
     pub(super) fn gather_rest(&mut self) -> bool {
         self.groups.iter_mut().for_each(|groups| groups.flush(&mut self.rollout));
@@ -134,6 +141,7 @@ impl Lane {
             scalars: self.scalars.clone(),
         };
         let steps = delivery.rollout.len() as u64;
+        self.earlier_steps += steps;
         let started = Instant::now();
         let taken = if may_drop {
             deliveries.try_send(delivery).is_ok()

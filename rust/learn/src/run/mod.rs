@@ -106,6 +106,7 @@ impl Run {
 
         // An order that an earlier run left unread is not for this one.
         folder.take_control();
+        files::remove_leftovers(folder.path(), Duration::ZERO);
         let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
         let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
         resolved.seed = Some(seed);
@@ -319,9 +320,8 @@ impl Run {
         }
         self.steps += 1;
         self.lanes[lane].record(transition);
-        let rollout = &mut self.lanes[lane].rollout;
-        rollout.episodes.extend(finished);
-        if rollout.len() >= self.lanes[lane].settings.delivery_steps() {
+        self.lanes[lane].rollout.episodes.extend(finished);
+        if self.lanes[lane].is_full() {
             self.deliver(lane);
         }
     }

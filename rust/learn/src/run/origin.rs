@@ -32,8 +32,10 @@ impl Origin {
     }
 
     pub(super) fn shape(&self, settings: Settings) -> Settings {
-        let settings =
-            self.policy.as_ref().map_or(settings.clone(), |policy| settings.shaped_like(policy));
+        let settings = self
+            .policy
+            .as_ref()
+            .map_or(settings.clone(), |policy| settings.shaped_like(policy).with_full_rollouts());
         Settings {
             previous_action: settings.previous_action || self.sees_previous_action,
             ..settings

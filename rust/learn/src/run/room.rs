@@ -15,7 +15,7 @@ pub fn check_network(behavior: &Behavior, settings: &Settings) -> Result<()> {
         network.inputs.max(network.outputs).max(network.hidden_size * network.hidden_layers);
     let (rows, names) = match settings.is_off_policy() {
         true => (settings.minibatch_size.max(settings.chunk_steps), "minibatch_size, chunk_steps"),
-        false => (settings.rollout_steps, "rollout_steps"),
+        false => (settings.largest_delivery(), "rollout_steps"),
     };
     ensure!(
         width * rows <= MAX_BATCH_VALUES,

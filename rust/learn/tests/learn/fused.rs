@@ -1,6 +1,6 @@
 //! Holds every fused operation against burn's stock ones on `burn-ndarray`.
 
-use crate::{off_policy, world};
+use crate::{off_policy, preferences, world};
 use burn::prelude::*;
 use knack_core::network::{Activation, Mlp};
 use knack_core::random::{generator, normal};
@@ -81,40 +81,82 @@ fn adam_takes_the_same_steps_with_and_without_clipping() {
     assert_close(&fused, &stock, 1e-5);
 }
 
+/// What some updates changed. With `has_company` there is an anchor, and off-policy demonstrations.
+fn learned(settings: Settings, has_company: bool) -> Vec<f32> {
+    let is_off_policy = settings.is_off_policy();
+    let settings = Settings { entropy_bonus: 0.01, critic_warmup_steps: 0, ..settings };
+    let mut trainer = Trainer::new(world::behavior(), settings, 1);
+    if has_company {
+        let mut start = (*trainer.policy()).clone();
+        start.normalizer.mean[0] = 500.0;
+        // Large enough for some outputs to be penalised as saturated.
+        start.parameters[start.network.layer(2).weights]
+            .iter_mut()
+            .for_each(|weight| *weight *= 400.0);
+        trainer.start_from(start.into());
+    }
+    if has_company && is_off_policy {
+        trainer.add_demonstrations(&[1, 2, 3].map(preferences::random_clip)).unwrap();
+    }
+    let before = trainer.policy();
+    off_policy::feed(
+        &mut trainer,
+        world::explore(&before, 1, if is_off_policy { 138 } else { 256 }),
+    );
+    trainer.policy().parameters.iter().zip(&before.parameters).map(|(a, b)| a - b).collect()
+}
+
+const ALGORITHMS: [Algorithm; 4] =
+    [Algorithm::Ppo, Algorithm::Sac, Algorithm::Td3, Algorithm::Ddpg];
+
 #[test]
-fn a_whole_ppo_update_ends_at_the_same_policy_and_values() {
-    let [fused, stock] = BACKENDS.map(|backend| {
-        let mut ppo = Ppo::new(
-            world::behavior(),
-            Settings { backend, entropy_bonus: 0.01, ..world::settings() },
-            1,
-        );
-        let before = ppo.policy(0);
-        let rollout = world::explore(&before, 1, 256);
-        ppo.update(&rollout, 0.0, &|| false).unwrap();
-        let change = ppo
-            .policy(0)
-            .parameters
-            .iter()
-            .zip(&before.parameters)
-            .map(|(after, before)| after - before)
-            .collect::<Vec<_>>();
-        [change, ppo.values(&rollout.inputs)]
-    });
-    fused.iter().zip(&stock).for_each(|(fused, stock)| assert_close(fused, stock, 1e-3));
+fn whole_updates_end_at_the_same_policy() {
+    for (algorithm, has_company) in ALGORITHMS.into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        let [fused, stock] = BACKENDS.map(|backend| {
+            learned(Settings { backend, ..off_policy::settings(algorithm) }, has_company)
+        });
+        assert_close(&fused, &stock, if algorithm == Algorithm::Ppo { 1e-3 } else { 1e-2 });
+    }
 }
 
 #[test]
-fn off_policy_updates_end_at_the_same_policy() {
-    for algorithm in [Algorithm::Sac, Algorithm::Td3] {
-        let [fused, stock] = BACKENDS.map(|backend| {
-            let settings = Settings { backend, ..off_policy::settings(algorithm) };
-            let mut trainer = Trainer::new(world::behavior(), settings, 1);
-            let before = trainer.policy();
-            off_policy::feed(&mut trainer, world::explore(&before, 1, 138));
-            let after = trainer.policy();
-            after.parameters.iter().zip(&before.parameters).map(|(a, b)| a - b).collect::<Vec<_>>()
+fn ppos_critic_ends_at_the_same_values() {
+    let [fused, stock] = BACKENDS.map(|backend| {
+        let mut ppo = Ppo::new(world::behavior(), Settings { backend, ..world::settings() }, 1);
+        let rollout = world::explore(&ppo.policy(0), 1, 256);
+        ppo.update(&rollout, 0.0, &|| false).unwrap();
+        ppo.values(&rollout.inputs)
+    });
+    assert_close(&fused, &stock, 1e-3);
+}
+
+#[test]
+fn a_second_thread_changes_no_bit() {
+    for algorithm in ALGORITHMS {
+        let [alone, helped] = [1, 2].map(|learner_threads| {
+            learned(Settings { learner_threads, ..off_policy::settings(algorithm) }, true)
         });
-        assert_close(&fused, &stock, 1e-2);
+        assert!(alone == helped && alone.iter().any(|&change| change != 0.0), "{algorithm}");
+    }
+}
+
+#[test]
+fn a_gradient_step_allocates_nothing() {
+    for algorithm in ALGORITHMS {
+        let [few, many] = [2, 8].map(|epochs| {
+            let settings = Settings {
+                epochs,
+                updates_per_step: epochs as f64,
+                learner_threads: 1,
+                ..off_policy::settings(algorithm)
+            };
+            let mut trainer = Trainer::new(world::behavior(), settings, 1);
+            let rollout = world::explore(&trainer.policy(), 1, 256);
+            off_policy::feed(&mut trainer, rollout.clone());
+            allocation_counter::measure(|| drop(off_policy::feed(&mut trainer, rollout)))
+                .count_total
+        });
+        assert!(few > 0 && few == many, "{algorithm}: {few} against {many}");
     }
 }

@@ -1,3 +1,4 @@
+mod checkpoints;
 mod fused;
 mod off_policy;
 mod ppo;

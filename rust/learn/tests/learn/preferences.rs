@@ -58,7 +58,7 @@ fn clip(seed: u64, mut act: impl FnMut(f32) -> [f32; 4]) -> Clip {
     }
 }
 
-fn random_clip(seed: u64) -> Clip {
+pub fn random_clip(seed: u64) -> Clip {
     let mut rng = generator(seed, "actions");
     clip(seed, |_| {
         if rng.random() {

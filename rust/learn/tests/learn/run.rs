@@ -2,14 +2,15 @@ use crate::world::{self, World, behavior};
 use knack_core::config::Config;
 use knack_core::policy::Policy;
 use knack_core::random::generator;
+use knack_core::rollout::Transition;
 use knack_core::run::{RunFolder, metrics::Row};
 use knack_core::settings::Settings;
 use knack_learn::checkpoint;
 use knack_learn::run::{Run, RunOptions, StopReason};
-use knack_learn::threads::Worker;
 use knack_learn::trainer::{Delivery, Trainer};
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 fn options(folder: &Path, resume: bool, assignments: &[&str]) -> RunOptions {
     let mut config = Config::default();
@@ -113,8 +114,8 @@ fn a_restored_trainer_goes_on_bit_for_bit() {
 fn a_cancelled_update_leaves_no_trace() {
     let mut trainer = Trainer::new(behavior(), world::settings(), 1);
     let before = checkpoint::write(&trainer).unwrap();
-    let calls = std::cell::Cell::new(0);
-    let cancel_soon = || calls.replace(calls.get() + 1) > 3;
+    let calls = AtomicUsize::new(0);
+    let cancel_soon = || calls.fetch_add(1, Relaxed) > 3;
     assert!(trainer.learn(&delivery(&trainer, 1), &cancel_soon).unwrap().is_none());
     assert_eq!(checkpoint::write(&trainer).unwrap(), before);
 }
@@ -140,7 +141,8 @@ fn the_best_policy_is_the_one_that_played_the_best_episodes() {
 fn a_resumed_run_keeps_its_settings_schedule_and_log() {
     let folder = tempfile::tempdir().unwrap();
     let mut run =
-        open(options(folder.path(), false, &["learning_rate=0.002", "steps=1024"])).unwrap();
+        open(options(folder.path(), false, &["learning_rate=0.002", "steps=1024", "policy_lag=0"]))
+            .unwrap();
     feed(&mut run, &mut World::new(1), 600, 1.0);
     drop(run);
     // What a crash leaves: a row that no checkpoint kept, and half of another.
@@ -182,7 +184,8 @@ fn a_run_is_never_overwritten_shared_or_resumed_in_another_shape() {
 #[test]
 fn it_stops_at_the_target_with_the_policy_that_reached_it() {
     let folder = tempfile::tempdir().unwrap();
-    let run = train(options(folder.path(), false, &["steps=0", "target_return=0.6"]));
+    let run =
+        train(options(folder.path(), false, &["steps=0", "target_return=0.6", "policy_lag=0"]));
     assert_eq!(run.stop_reason(), Some(StopReason::Target));
     let returns: Vec<_> =
         rows(folder.path()).iter().map(|row| row.scalars["rollout/mean_return"]).collect();
@@ -197,11 +200,10 @@ fn a_failing_update_ends_the_run_and_keeps_the_last_good_checkpoint() {
     let (mut run, mut world) =
         (open(options(folder.path(), false, &["steps=0"])).unwrap(), World::new(1));
     feed(&mut run, &mut world, 512, 1.0);
-    let good = run.lanes()[0].status.policy.clone();
     feed(&mut run, &mut world, 10_000_000, f32::INFINITY);
     assert_eq!(run.stop_reason(), Some(StopReason::Failed));
     assert!(message(run.finish()).contains("rewards"));
-    assert_eq!(last_policy(folder.path()), *good);
+    assert_eq!(last_policy(folder.path()).steps, 512);
 }
 
 #[test]
@@ -226,9 +228,28 @@ fn a_live_run_drops_rollouts_rather_than_wait_for_a_stalled_learner() {
 }
 
 #[test]
-fn a_panic_on_a_thread_comes_back_as_an_error() {
-    let mut worker = Worker::<()>::spawn("learner", || panic!("on purpose")).unwrap();
-    assert_eq!(message(worker.join()), "the learner crashed: on purpose");
+fn a_fault_that_panics_the_learner_is_reported_and_the_run_resumes() {
+    for threads in ["learner_threads=1", "learner_threads=2"] {
+        let (folder, mut world) = (tempfile::tempdir().unwrap(), World::new(1));
+        let mut run = open(options(folder.path(), false, &[threads])).unwrap();
+        feed(&mut run, &mut world, 512, 1.0);
+        // With no action, a transition sends the update out of bounds.
+        let (transition, _) = world.step(1, |batch| run.explore(0, batch).unwrap());
+        run.record(0, Transition { sample: &[], ..transition }, None);
+        feed(&mut run, &mut world, 1000, 1.0);
+        assert!(message(run.finish()).contains("the learner crashed: range"));
+        drop(run);
+        assert_eq!(last_policy(folder.path()).steps, 512);
+        assert_eq!(train(options(folder.path(), true, &[])).steps(), 2000);
+    }
+}
+
+#[test]
+fn rollouts_start_short_and_grow_unless_their_size_is_set() {
+    let sizes =
+        |settings: Settings| [0, 64_000, 1_000_000].map(|steps| settings.delivery_steps(steps));
+    assert_eq!(sizes(Settings::default()), [512, 1000, 2048]);
+    assert_eq!(sizes(world::settings()), [256; 3]);
 }
 
 #[test]

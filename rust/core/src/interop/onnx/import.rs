@@ -2,7 +2,8 @@
 
 use super::flow::{Column, Flow, Tail, Trunk};
 use super::proto::{Graph, Model, ValueInfo};
-use super::trace::{Sibling, Tracer, Value, needed_for};
+use super::trace::{Sibling, Tracer, needed_for};
+use super::value::Value;
 use super::{MAX_BYTES, OUTPUT};
 use crate::distribution::{INITIAL_LOG_STD, Squash};
 use crate::files;

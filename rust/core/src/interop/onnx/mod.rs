@@ -4,8 +4,10 @@
 mod export;
 mod flow;
 mod import;
+mod operators;
 pub mod proto;
 mod trace;
+mod value;
 
 pub use export::export;
 pub use import::import;

@@ -72,9 +72,8 @@ impl Labelling {
         let mut asker = Asker::new(self.arguments.shelf.open(), Some(judge));
         let behavior = behavior_in(&asker.library, self.arguments.behavior.as_deref())?;
         let mut settings = self.config.apply(&behavior.name, &Settings::default())?;
-        let fitting = asker.library.clips().rev().filter(|(_, info)| {
-            info.behavior.name == behavior.name && info.behavior.spaces == behavior.spaces
-        });
+        let fitting =
+            asker.library.clips().rev().filter(|(_, info)| info.behavior.is_like(&behavior));
         let clips = asker.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
 
         let mut awaited = asker.count_labels(&behavior);

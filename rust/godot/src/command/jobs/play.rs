@@ -11,7 +11,7 @@ use godot::classes::node::InternalMode;
 use godot::prelude::*;
 use knack_core::run::RunFolder;
 use serde_json::json;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -32,11 +32,14 @@ pub struct Play {
     /// Of the policies in play.
     steps: Vec<u64>,
     looked_at: Instant,
+    /// When the run last saved the policies in play.
+    saved_at: Option<SystemTime>,
 }
 
 impl Arguments {
     pub fn start(self) -> Result<Play> {
-        let mut play = Play { arguments: self, steps: Vec::new(), looked_at: Instant::now() };
+        let mut play =
+            Play { arguments: self, steps: Vec::new(), looked_at: Instant::now(), saved_at: None };
         play.take_up(play.load()?);
         Ok(play)
     }
@@ -64,8 +67,12 @@ impl Job for Play {
         }
         if self.arguments.follow && self.looked_at.elapsed() >= LOOK_EVERY {
             self.looked_at = Instant::now();
+            let saved_at = self.arguments.policies.folder().and_then(|run| run.last_saved());
             // The run may be replacing its files just now.
-            if let Ok(policies) = self.load() {
+            if saved_at != self.saved_at
+                && let Ok(policies) = self.load()
+            {
+                self.saved_at = saved_at;
                 self.take_up(policies);
             }
             let steps: u64 = self.steps.iter().sum();

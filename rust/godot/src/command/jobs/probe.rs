@@ -59,11 +59,10 @@ impl Job for Arguments {
             files::write_atomically(&paths::from_caller(path), &fitted.model.to_bytes()?)?;
         }
 
-        let fitting = library.clips().rev().filter(|(_, info)| {
-            !info.is_remainder
-                && info.behavior.name == behavior.name
-                && info.behavior.spaces == behavior.spaces
-        });
+        let fitting = library
+            .clips()
+            .rev()
+            .filter(|(_, info)| !info.is_remainder && info.behavior.is_like(&behavior));
         let readable = fitting
             .take(NEWEST_CLIPS)
             .filter_map(|(id, _)| Some((id, library.folder.read_clip(id).ok()?)));

@@ -86,19 +86,13 @@ impl Arguments {
     }
 }
 
-fn served_agents() -> Vec<Rc<Agent>> {
-    let mut agents = coordinator::agents();
-    agents.retain(|agent| agent.wiring().follows_command());
-    agents
-}
-
 impl Job for Serve {
     fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
         if self.is_closed {
             return self.cut_short().map(Step::Done);
         }
         if self.period.is_none()
-            && let Some(first) = served_agents().first()
+            && let Some(first) = coordinator::commanded_agents().first()
         {
             let given = self.arguments.action_repeat;
             let period = given.unwrap_or(first.wiring().decision_period.try_into().unwrap_or(0));
@@ -125,7 +119,8 @@ impl Job for Serve {
             director::with(|director| director.serving().map(|serving| serving.finales.clear()));
         }
         let is_due = self.period.is_some_and(|period| coordinator::is_on_beat(period, 0));
-        let is_anyone_asking = || served_agents().iter().any(|it| it.open_question().is_some());
+        let is_anyone_asking =
+            || coordinator::commanded_agents().iter().any(|it| it.open_question().is_some());
         let is_paused = crate::scene_tree().is_some_and(|tree| tree.is_paused());
         if !is_due || is_paused || (self.owed != Owed::Step && !is_anyone_asking()) {
             return Ok(());
@@ -153,7 +148,7 @@ impl Serve {
         let mut seated: Vec<_> = self.slots.iter().map(|slot| slot.agent.id).collect();
         seated.sort_unstable();
         let is_new = |agent: &Rc<Agent>| seated.binary_search(&agent.id).is_err();
-        for agent in served_agents().into_iter().filter(is_new) {
+        for agent in coordinator::commanded_agents().into_iter().filter(is_new) {
             let Some((observation, _)) = agent.open_question() else { continue };
             let description = agent.describe().with_context(|| agent.path.clone())?;
             let is_free = |slot: &&mut Slot| {
@@ -220,7 +215,7 @@ impl Serve {
                     );
                 }
                 Request::Reset => {
-                    served_agents().iter().for_each(|agent| agent.start_afresh());
+                    coordinator::commanded_agents().iter().for_each(|agent| agent.start_afresh());
                     self.owed = Owed::Reset;
                     return Ok(());
                 }

@@ -130,7 +130,7 @@ impl Audit {
             });
             rehearsal.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
         }
-        let agents = subject::audited_agents().len().max(1);
+        let agents = coordinator::commanded_agents().len().max(1);
         let episodes = (self.arguments.episodes as usize).next_multiple_of(agents);
         let mut evaluating = Evaluating::new(episodes, self.arguments.episode_limit, policies);
         evaluating.rehearsal = Some(rehearsal);
@@ -175,7 +175,7 @@ impl Audit {
         director::with(|director| match (self.playing, director.run(), director.evaluating()) {
             (Some(Play::Exploring), run, _) => (run.is_none(), run.map_or(0, |run| run.steps())),
             (Some(_), _, Some(it)) => (it.tally.is_complete(), it.decisions),
-            _ => (!subject::audited_agents().is_empty(), 0),
+            _ => (!coordinator::commanded_agents().is_empty(), 0),
         })
     }
 }

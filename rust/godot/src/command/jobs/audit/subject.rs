@@ -13,7 +13,6 @@ use knack_core::config::Config;
 use knack_core::policy::Behavior;
 use knack_core::settings::Settings;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 pub struct Subject {
     pub behavior: Behavior,
@@ -22,15 +21,9 @@ pub struct Subject {
     wiring: Wiring,
 }
 
-pub fn audited_agents() -> Vec<Rc<Agent>> {
-    let mut agents = coordinator::agents();
-    agents.retain(|agent| agent.wiring().follows_command());
-    agents
-}
-
 /// Adds each behaviour that is new, once one of its agents has observed.
 pub fn gather(subjects: &mut BTreeMap<String, Subject>, config: &Config) -> Result<()> {
-    let agents = audited_agents();
+    let agents = coordinator::commanded_agents();
     for agent in &agents {
         let name = agent.wiring().behavior.to_string();
         if !subjects.contains_key(&name) && agent.spaces().is_ok() {

@@ -224,7 +224,7 @@ impl Cycle {
             (steps(), if self.settings.steps == 0 { DEFAULT_STEPS } else { self.settings.steps });
         let earned = (SHARE_WHILE_LABELLING * total as f64 * self.labels as f64
             / self.settings.labels as f64) as u64;
-        let allowance = earned.saturating_sub(now).max(self.settings.rollout_steps as u64);
+        let allowance = earned.saturating_sub(now).max(self.settings.largest_delivery() as u64);
         (self.ask_at, self.wait_at) =
             if is_last { (u64::MAX, u64::MAX) } else { (now + allowance * 3 / 4, now + allowance) };
         Ok(())

@@ -1,16 +1,5 @@
 //! Every setting, defined once for the inspector, TOML files, `--set` and the F1 help.
 
-use crate::goal::GoalColumns;
-use crate::input::{InputLayout, MAX_STACK};
-use crate::names;
-use crate::network::{Activation, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
-use crate::policy::Policy;
-use crate::replay::Strategy;
-use crate::space::Spaces;
-use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
-use toml::{Table, Value};
-
 /// Hands the list of settings to the macro `$consumer`.
 #[macro_export]
 macro_rules! with_settings {
@@ -52,7 +41,8 @@ macro_rules! with_settings {
             /// What a reward is worth when it comes one decision later. The agent looks about
             /// 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with goals.
             gamma: f64 = 0.0, float(0.0, 1.0);
-            /// Decisions in each gradient step.
+            /// Decisions in each gradient step. PPO takes fewer if that would be more than a
+            /// quarter of the rollout.
             minibatch_size: usize = 256, int(1, 1_000_000);
             /// Pays for reaching unfamiliar observations: the spread of that bonus at each step,
             /// which fades to zero over `steps`. Try a fiftieth of the reward for success.
@@ -89,8 +79,9 @@ macro_rules! with_settings {
             group_size: usize = 8, int(2, 1024);
             /// How far advantages rest on real rewards (1) rather than on the critic (0).
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
-            /// Decisions gathered for each update, whatever the number of agents.
-            rollout_steps: usize = 2048, int(1, 1_000_000);
+            /// Decisions gathered for each update, whatever the number of agents. 0 chooses 2,048,
+            /// but from nothing it starts at 512 and grows, since early lessons are plain.
+            rollout_steps: usize = 0, int(0, 1_000_000);
             /// Passes over each rollout.
             epochs: usize = 10, int(1, 100_000);
             /// How far one update may change the probability of an action, as a share of it.
@@ -198,249 +189,4 @@ macro_rules! with_settings {
             dpo_noise: f64 = 0.5, float(0.001, 1.0);
         }
     };
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Backend {
-    Fused,
-    Ndarray,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Algorithm {
-    Auto,
-    Ppo,
-    Sac,
-    Td3,
-    Ddpg,
-    Dqn,
-}
-
-impl std::fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ActivationChoice {
-    Auto,
-    Tanh,
-    Relu,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Advantages {
-    Gae,
-    Grpo,
-}
-
-pub const MAX_ENSEMBLE_SIZE: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PairSelection {
-    Disagreement,
-    Uniform,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum EnsembleReward {
-    Mean,
-    Minimum,
-    Cautious,
-}
-
-/// The values that a setting takes; bounds are inclusive.
-#[derive(Clone, Copy, Debug)]
-pub enum Allowed {
-    Int(i64, i64),
-    Float(f64, f64),
-    Choice(&'static [&'static str]),
-    Flag,
-}
-
-pub struct Definition {
-    pub name: &'static str,
-    pub help: &'static str,
-    pub allowed: Allowed,
-}
-
-macro_rules! allowed {
-    (int $($bounds:expr),*) => { Allowed::Int($($bounds),*) };
-    (float $($bounds:expr),*) => { Allowed::Float($($bounds),*) };
-    (choice $choices:expr) => { Allowed::Choice($choices) };
-    (flag) => { Allowed::Flag };
-}
-
-macro_rules! define_settings {
-    ($(
-        $(#[export_group $group:tt])? $(#[doc = $help:literal])+
-        $name:ident: $type:ty = $default:expr, $kind:ident($($bounds:expr),*);
-    )*) => {
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        pub struct Settings {
-            $($(#[doc = $help])+ pub $name: $type,)*
-        }
-
-        impl Default for Settings {
-            fn default() -> Self {
-                Self { $($name: $default,)* }
-            }
-        }
-
-        pub const DEFINITIONS: &[Definition] = &[$(Definition {
-            name: stringify!($name),
-            help: concat!($($help),+),
-            allowed: allowed!($kind $($bounds),*),
-        },)*];
-    };
-}
-with_settings!(define_settings);
-
-impl Settings {
-    pub fn to_table(&self) -> Table {
-        Table::try_from(self).unwrap_or_default()
-    }
-
-    /// These settings with `changes` made, each of them checked.
-    pub fn with(&self, changes: &Table) -> Result<Self> {
-        let mut table = self.to_table();
-        for (name, value) in changes {
-            table.insert(name.clone(), check(name, value)?);
-        }
-        Ok(table.try_into()?)
-    }
-
-    pub fn layout(&self) -> InputLayout {
-        InputLayout {
-            observation_stack: self.observation_stack,
-            previous_action: self.previous_action,
-        }
-    }
-
-    /// These settings with every automatic choice made.
-    pub fn resolved(&self, spaces: &Spaces) -> Self {
-        let has_goals = GoalColumns::of(&spaces.observation).is_some();
-        let mut settings = self.clone();
-        if self.algorithm == Algorithm::Auto {
-            settings.algorithm = match spaces.action.continuous_size() {
-                _ if !has_goals => Algorithm::Ppo,
-                0 => Algorithm::Dqn,
-                _ => Algorithm::Sac,
-            };
-        }
-        if self.activation == ActivationChoice::Auto {
-            settings.activation = if settings.is_off_policy() {
-                ActivationChoice::Relu
-            } else {
-                ActivationChoice::Tanh
-            };
-        }
-        let (hidden_size, gamma, updates_per_step) =
-            if has_goals { (128, 0.95, 0.25) } else { (64, 0.99, 1.0) };
-        if self.hidden_size == 0 {
-            settings.hidden_size = hidden_size;
-        }
-        if self.gamma == 0.0 {
-            settings.gamma = gamma;
-        }
-        if self.actor_delay == 0 {
-            settings.actor_delay = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
-        }
-        if self.updates_per_step == 0.0 {
-            settings.updates_per_step = updates_per_step;
-        }
-        settings
-    }
-
-    pub fn is_off_policy(&self) -> bool {
-        !matches!(self.algorithm, Algorithm::Auto | Algorithm::Ppo)
-    }
-
-    /// The decisions in each delivery to the learner.
-    pub fn delivery_steps(&self) -> usize {
-        if self.is_off_policy() { self.chunk_steps } else { self.rollout_steps }
-    }
-
-    /// The shape of a policy's network.
-    pub fn network(&self, spaces: &Spaces) -> Mlp {
-        let Self { hidden_size, hidden_layers, activation, .. } = self.resolved(spaces);
-        let activation =
-            if activation == ActivationChoice::Relu { Activation::Relu } else { Activation::Tanh };
-        let (inputs, outputs) = (self.layout().size(spaces), spaces.action.size());
-        Mlp { inputs, hidden_size, hidden_layers, outputs, activation }
-    }
-
-    /// These settings with the inputs and network of `policy`.
-    pub fn shaped_like(&self, policy: &Policy) -> Self {
-        let InputLayout { observation_stack, previous_action } = policy.layout;
-        let Mlp { hidden_size, hidden_layers, activation, .. } = policy.network;
-        let activation = if activation == Activation::Tanh {
-            ActivationChoice::Tanh
-        } else {
-            ActivationChoice::Relu
-        };
-        Self {
-            observation_stack,
-            previous_action,
-            hidden_size,
-            hidden_layers,
-            activation,
-            ..self.clone()
-        }
-    }
-
-    pub fn has_target(&self) -> bool {
-        self.target_return < f64::INFINITY || self.target_success_rate > 0.0
-    }
-}
-
-pub fn definition(name: &str) -> Result<&'static Definition> {
-    let found = DEFINITIONS.iter().find(|definition| definition.name == name);
-    found.ok_or_else(|| names::unknown("setting", name, DEFINITIONS.iter().map(|known| known.name)))
-}
-
-/// The value in the setting's own type. Text is read as that type, since `--set` gives only text.
-pub fn check(name: &str, value: &Value) -> Result<Value> {
-    definition(name)?.allowed.check(name, value)
-}
-
-impl Allowed {
-    pub fn check(self, name: &str, value: &Value) -> Result<Value> {
-        let text = match value {
-            Value::String(text) => text.trim().trim_matches(['"', '\'']).to_lowercase(),
-            other => other.to_string(),
-        };
-        let number = text.replace('_', "").parse::<f64>().ok();
-        let shown: String = value.to_string().chars().take(40).collect();
-        Ok(match self {
-            Self::Int(low, high) => match number {
-                Some(n) if n.fract() == 0.0 && (low as f64..=high as f64).contains(&n) => {
-                    Value::Integer(n as i64)
-                }
-                _ => {
-                    bail!("setting {name} must be a whole number from {low} to {high}, not {shown}")
-                }
-            },
-            Self::Float(low, high) => match number {
-                Some(n) if (low..=high).contains(&n) => Value::Float(n),
-                _ => bail!("setting {name} must be a number from {low} to {high}, not {shown}"),
-            },
-            Self::Choice(choices) if choices.contains(&text.as_str()) => Value::String(text),
-            Self::Choice(choices) => {
-                bail!("setting {name} must be {}, not {shown}", choices.join(" or "))
-            }
-            Self::Flag => match text.as_str() {
-                "true" | "on" | "yes" | "1" => Value::Boolean(true),
-                "false" | "off" | "no" | "0" => Value::Boolean(false),
-                _ => bail!("setting {name} must be true or false, not {shown}"),
-            },
-        })
-    }
 }
