@@ -95,7 +95,11 @@ class Game(gym.vector.VectorEnv):  # type: ignore[misc]
 
     def observations(self, reply: Json) -> Array:
         seen = np.array([agent["obs"] for agent in reply["obs"]], np.float32)
-        return np.clip((seen - self.mean) / self.std, -INPUT_CLIP, INPUT_CLIP) if np.any(self.std) else seen
+        return (
+            np.clip((seen - self.mean) / self.std, -INPUT_CLIP, INPUT_CLIP)
+            if np.any(self.std)
+            else seen
+        )
 
     def reset(self, *, seed: object = None, options: object = None) -> tuple[Array, Json]:
         return self.observations(self.ask({"type": "reset"})), {}
@@ -156,7 +160,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("game", type=Path, help="the exported game; its main scene is trained")
     parser.add_argument("--output", type=Path, required=True, help="the new .knack file")
-    parser.add_argument("--address", help="a Ray cluster to join, such as auto [default: a new one]")
+    parser.add_argument(
+        "--address", help="a Ray cluster to join, such as auto [default: a new one]"
+    )
     parser.add_argument("--runners", type=int, default=2, help="copies of the game")
     parser.add_argument("--steps", type=int, default=500_000, help="decisions, over all runners")
     parser.add_argument("--seed", type=int, default=0)
@@ -209,7 +215,9 @@ def main() -> None:
     while steps < arguments.steps:
         result = algorithm.train()
         steps = int(result["num_env_steps_sampled_lifetime"])
-        print(f"{steps} steps, return {result['env_runners'].get('episode_return_mean')}", flush=True)
+        print(
+            f"{steps} steps, return {result['env_runners'].get('episode_return_mean')}", flush=True
+        )
 
     # Beside the policy, so that a failed import loses nothing.
     folder = arguments.output.resolve().parent

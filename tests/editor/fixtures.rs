@@ -22,7 +22,7 @@ fn a_status_and_an_audit_of_version_1_show_and_newer_ones_are_named() {
     let project = Project::copy_examples();
     let desktop = Desktop::start(&project.sandbox);
     for (version, status, audit) in [
-        (1, ["Progress", "Finished"], ["Finding", "counted as a success"]),
+        (1, ["Progress", "Finished"], ["Finding", "never paid"]),
         (99, ["Warnings", "update Knack"], ["Notice/Explanation", "update Knack"]),
     ] {
         put("status.json", version, &project.folder.join("runs/shortcut"));

@@ -19,7 +19,7 @@ fn a_fault_in_training_is_named_once_and_the_last_good_checkpoint_stays() {
         ("misspelt_mask", &["_action_mask", "wepon", "\"weapon\""]),
     ] {
         let sandbox = Sandbox::default();
-        let options = "train --run r --set rollout_steps=64";
+        let options = "train --run r --set rollout_steps=64 --set policy_lag=0";
         sandbox.knack(&format!("faulty:{fault}"), options).fail_with(&[words, &[AGENT]].concat());
         assert_eq!(
             Policy::from_bytes(&sandbox.read("r/default.last.knack")).unwrap().steps,

@@ -88,12 +88,12 @@ fn a_full_disk_refuses_clips_and_labels_and_spoils_none() {
     let disk = Disk::new(&sandbox);
     let library = with_labels(&sandbox);
     disk.fill();
-    for command in [RECORD, &format!("{LABEL} 5")] {
+    for command in [RECORD, &format!("{LABEL} 15")] {
         sandbox.knack("flawed:ruled", command).fail_with(&["No space left", "disk/clips"]);
     }
     disk.make_room();
     assert_eq!((library().labels().len(), library().problems()), (10, vec![]));
-    sandbox.knack("flawed:ruled", &format!("{LABEL} 5")).succeed();
+    sandbox.knack("flawed:ruled", &format!("{LABEL} 15")).succeed();
     assert_eq!((library().labels().len(), library().problems()), (15, vec![]));
 }
 
@@ -104,7 +104,7 @@ fn a_read_only_folder_can_be_read_and_refuses_each_write_by_name() {
     let library = with_labels(&sandbox);
     disk.make_read_only();
     let resume = "train --run disk/r --resume --steps 1024";
-    for command in [resume, "train --run disk/new", RECORD, &format!("{LABEL} 5")] {
+    for command in [resume, "train --run disk/new", RECORD, &format!("{LABEL} 15")] {
         sandbox.knack("flawed:ruled", command).fail_with(&["Read-only", "disk/"]);
     }
     for command in ["eval --run disk/r --episodes 4", "probe --library disk/clips"] {

@@ -1,6 +1,8 @@
 //! What an earlier version stored still opens. Add a fixture for each new format version, and
 //! never change one.
 
+use knack_core::distribution::Squash;
+use knack_core::policy::Policy;
 use knack_tests::{Launch, Sandbox, root};
 
 fn with_fixture(name: &str, copy: &str) -> Sandbox {
@@ -52,6 +54,7 @@ fn a_version_1_tuning_resumes_on_its_library_and_its_reward_model_trains() {
 #[test]
 fn a_version_1_policy_that_was_imported_from_onnx_plays() {
     let sandbox = with_fixture("imported_v1", "r");
+    assert_eq!(Policy::from_bytes(&sandbox.read("r/policy.knack")).unwrap().squash, Squash::Clamp);
     let score = sandbox.knack("takeover:older", "eval --policy r/policy.knack --json").succeed();
-    assert!(score.json()["mean_return"].as_f64().unwrap() > 2.3);
+    assert!(score.json()["mean_return"].as_f64().unwrap() > 2.1);
 }

@@ -123,7 +123,7 @@ fn the_audit_examines_given_policies_and_demonstrations() {
 #[test]
 fn channels_are_weighted_scheduled_and_logged_apart_and_a_huge_rule_drowns_nothing() {
     let sandbox = Sandbox::default();
-    sandbox.knack("flawed:ruled", "train --run r --steps 16384").succeed();
+    sandbox.knack("flawed:ruled", "train --run r --steps 16384 --set rollout_steps=2048").succeed();
     let rows = sandbox.json_lines("r/metrics.jsonl");
     let weights: Vec<_> = rows.iter().map(|row| number(row, "reward_weight/approach")).collect();
     assert!(

@@ -28,7 +28,8 @@ fn copies_see_only_their_own_world_and_exist_only_in_commands() {
 fn an_agent_with_no_script_learns_and_its_copies_can_be_recorded() {
     let sandbox = Sandbox::default();
     first_agent(&sandbox, "train --run r --steps 30000 --set observation_stack=2").succeed();
-    let before = sandbox.json_lines("r/metrics.jsonl")[1]["rollout/success_rate"].as_f64().unwrap();
+    let rows = sandbox.json_lines("r/metrics.jsonl");
+    let before = rows.iter().find_map(|row| row["rollout/success_rate"].as_f64()).unwrap();
     let score = first_agent(&sandbox, "eval --run r --json").succeed().json();
     assert!(before < 0.6 && score["success_rate"].as_f64().unwrap() > 0.9, "{before}, {score}");
     let status = &sandbox.json_lines("r/status.json")[0];

@@ -18,7 +18,9 @@ def run(model: str) -> None:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     given = {it.name: np.zeros(1, np.float32) for it in session.get_inputs()}
     rows = [np.array([row], np.float32) for row in json.load(sys.stdin)]
-    print(json.dumps([session.run(["output"], given | {"obs": row})[0][0].tolist() for row in rows]))
+    print(
+        json.dumps([session.run(["output"], given | {"obs": row})[0][0].tolist() for row in rows])
+    )
 
 
 def make(folder: Path) -> None:

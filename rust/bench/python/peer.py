@@ -52,13 +52,14 @@ def main() -> None:
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)
+    options: dict[str, object] = {"knack": "serve"} if arguments.serve else {"speedup": 8}
     env = StableBaselinesGodotEnv(
         arguments.game,
         n_parallel=arguments.processes,
         seed=arguments.seed,
         port=free_port(),
         framerate=60,
-        **({"knack": "serve"} if arguments.serve else {"speedup": 8}),
+        **options,
     )
     # The wrapper cannot be seeded through PPO.
     torch.manual_seed(arguments.seed)
@@ -70,7 +71,11 @@ def main() -> None:
     env.close()
     if arguments.onnx:
         export_model_as_onnx(model, arguments.onnx)
-    print(json.dumps({"seconds": seconds, "steps": model.num_timesteps, "reached": stopwatch.is_reached}))
+    print(
+        json.dumps(
+            {"seconds": seconds, "steps": model.num_timesteps, "reached": stopwatch.is_reached}
+        )
+    )
 
 
 if __name__ == "__main__":

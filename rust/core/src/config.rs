@@ -23,7 +23,14 @@ impl Config {
         files::check_size(bytes.len() as u64, MAX_BYTES)?;
         let text = files::decode_text(bytes)?;
         files::check_no_conflict(&text)?;
-        let mut table = in_lower_case(text.parse()?)?;
+        // The parser's own message would quote the whole line, however long.
+        let table = text.parse().map_err(|error: toml::de::Error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let index = before.filter(|&byte| byte == b'\n').count();
+            let line = text.lines().nth(index).unwrap_or_default();
+            anyhow::anyhow!("line {} is not TOML ({}): {line:.60}", index + 1, error.message())
+        });
+        let mut table = in_lower_case(table?)?;
         if let Some(version) = table.remove("version") {
             let version = version.try_into().context("version must be a whole number")?;
             tensor_file::check_version("settings", version, VERSION)?;

@@ -2,11 +2,13 @@ extends SceneTree
 ## Prints a line for each class, method, property, signal and constant of the extension.
 
 const NOT_A_PROPERTY = PROPERTY_USAGE_GROUP | PROPERTY_USAGE_SUBGROUP | PROPERTY_USAGE_CATEGORY
+const INTERNAL = ["Coordinator", "ErrorListener", "PolicyLoader", "PolicySaver", "SyncPlace"]
 
 
 func _initialize():
 	for type in ClassDB.get_class_list():
-		if ClassDB.class_get_api_type(type) == ClassDB.API_EXTENSION:
+		var is_ours = ClassDB.class_get_api_type(type) == ClassDB.API_EXTENSION
+		if is_ours and type.trim_prefix("Knack") not in INTERNAL:
 			list(type)
 	quit()
 

@@ -1,6 +1,7 @@
 extends KnackJudge
-## A scripted taste for the steady scene: the further right, the better.
+## A scripted taste: the further right, the better.
 
 
 func _score_step(clip, step):
-	return clip.get_action(step).move[0]
+	var action = clip.get_action(step)
+	return action.get("move", action.get("aim"))[0]

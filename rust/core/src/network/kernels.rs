@@ -75,7 +75,7 @@ pub fn sum_rows(out: &mut [f32], rows: &[f32]) {
         }
         *strip = sums;
     }
-    for row in rows.chunks_exact(width).take_while(|_| width % STRIP > 0) {
+    for row in rows.chunks_exact(width).take_while(|_| !width.is_multiple_of(STRIP)) {
         rest.iter_mut().zip(&row[width - width % STRIP..]).for_each(|(sum, x)| *sum += x);
     }
 }

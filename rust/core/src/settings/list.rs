@@ -41,8 +41,7 @@ macro_rules! with_settings {
             /// What a reward is worth when it comes one decision later. The agent looks about
             /// 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with goals.
             gamma: f64 = 0.0, float(0.0, 1.0);
-            /// Decisions in each gradient step. PPO takes fewer if that would be more than a
-            /// quarter of the rollout.
+            /// Decisions in each gradient step. While PPO's rollout grows, at most a quarter of it.
             minibatch_size: usize = 256, int(1, 1_000_000);
             /// Pays for reaching unfamiliar observations: the spread of that bonus at each step,
             /// which fades to zero over `steps`. Try a fiftieth of the reward for success.

@@ -174,12 +174,18 @@ impl Desk {
         if self.tickets.is_empty() {
             return Vec::new();
         }
-        let inboxes: Vec<_> = self.writers.values().map(|writer| writer.stored.clone()).collect();
+        let inboxes: Vec<_> = self
+            .writers
+            .iter()
+            .map(|(folder, writer)| (folder.clone(), writer.stored.clone()))
+            .collect();
         if wait {
             self.writers.clear();
         }
         let mut announcements = Vec::new();
-        for Stored { ticket, id, warning } in inboxes.iter().flat_map(|inbox| inbox.try_iter()) {
+        let news =
+            inboxes.iter().flat_map(|(folder, inbox)| inbox.try_iter().map(move |it| (folder, it)));
+        for (folder, Stored { ticket, id, warning }) in news {
             let (recorder, is_full) = self.tickets.remove(&ticket).unwrap_or_default();
             director::with(|director| {
                 warning.into_iter().for_each(|warning| director.warn(None, warning));
@@ -191,7 +197,11 @@ impl Desk {
                     Ok(_) => {}
                     Err(error) => director.report_fault(
                         None,
-                        &anyhow::anyhow!("a clip could not be saved: {}", error.root_cause()),
+                        &anyhow::anyhow!(
+                            "a clip could not be saved in {}: {}",
+                            folder.path().display(),
+                            error.root_cause()
+                        ),
                     ),
                 }
             });

@@ -70,6 +70,8 @@ impl Tape {
     ) -> Result<()> {
         if self.cut.is_some() {
             self.continue_clip(boundary, desk)?;
+            // At once: an episode may begin in this tick, and only its start leaves room for a clip as long.
+            desk.cutting = desk.cutting.saturating_sub(usize::from(self.cut.is_none()));
         }
         match boundary {
             Some(Boundary::Decision) if self.cut.is_some() => {}

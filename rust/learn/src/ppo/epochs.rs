@@ -12,7 +12,7 @@ use knack_core::rollout::Rollout;
 use knack_core::settings::Settings;
 use rand::seq::SliceRandom;
 
-/// A short rollout still deserves this many steps in each pass.
+/// A rollout that is still growing gets this many steps in each pass.
 const FEWEST_MINIBATCHES: usize = 4;
 
 /// A rollout made ready for the epochs.
@@ -96,9 +96,9 @@ impl Epochs<'_> {
 
     fn each_minibatch(&self, mut step: impl FnMut(&[usize], bool) -> Result<()>) -> Result<()> {
         let (mut order, mut shuffler) = (self.lessons.rows.clone(), self.shuffler.clone());
+        let fewest = if self.settings.rollout_steps == 0 { FEWEST_MINIBATCHES } else { 1 };
         // Even minibatches: a remainder of one row would take a whole step on its own.
-        let count =
-            (order.len() / self.settings.minibatch_size).max(FEWEST_MINIBATCHES.min(order.len()));
+        let count = (order.len() / self.settings.minibatch_size).max(fewest.min(order.len()));
         for epoch in 1..=self.settings.epochs {
             order.shuffle(&mut shuffler);
             for index in 0..count {

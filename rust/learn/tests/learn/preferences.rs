@@ -1,5 +1,5 @@
 use knack_core::clip::{Clip, ClipInfo, Ending, Id, Source};
-use knack_core::distribution::squash;
+use knack_core::distribution::{INITIAL_LOG_STD, squash};
 use knack_core::episode::Episode;
 use knack_core::policy::{Batch, Policy};
 use knack_core::preferences::{Comparison, Dataset, RewardModel};
@@ -20,7 +20,10 @@ use crate::world::{self, behavior};
 const STEPS: usize = 6;
 
 fn untrained() -> Arc<Policy> {
-    Arc::new(Ppo::new(behavior(), world::settings(), 1).policy(0))
+    let mut policy = Ppo::new(behavior(), world::settings(), 1).policy(0);
+    // As sure of itself as a clone is.
+    *policy.parameters.last_mut().unwrap() = INITIAL_LOG_STD;
+    Arc::new(policy)
 }
 
 /// Marks near 500, and actions that `act` chooses for each.
@@ -193,8 +196,9 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     assert!(warns(&free, "success fell from 100% to 0%"));
     assert!(warns(&free, "far more than the labelled clips"));
 
-    let (hasty, _) = tuned(Settings { learning_rate: 0.01, ..settings(0.1) }, 20, |_| true);
-    assert!(warns(&hasty, "moved far"));
+    let (hasty, divergences) =
+        tuned(Settings { learning_rate: 0.01, ..settings(0.1) }, 20, |_| true);
+    assert!(warns(&hasty, "moved far"), "{divergences:?}");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 extends Node
-## What matters of the Sync node of Godot RL Agents. Whatever Knack should have prevented is an error.
+## What matters of the Sync of Godot RL Agents. Whatever Knack should have prevented is an error.
 
 @export var control_mode := 1
 @export var action_repeat := 8
@@ -11,8 +11,7 @@ func _ready():
 	await get_parent().ready
 	get_tree().paused = true
 	_initialize()
-	await get_tree().create_timer(1.0).timeout
-	get_tree().paused = false
+	get_tree().create_timer(1.0).timeout.connect(get_tree().set_pause.bind(false))
 
 
 func _initialize():

@@ -25,9 +25,10 @@ pub fn all(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
     });
     no_signal
         .into_iter()
+        // Success that comes too soon leaves other rewards unreached.
+        .chain(success::verifier_suspect(study))
         .chain(signal::unreachable(study, notes))
         .chain(exploits.into_iter().flatten())
-        .chain(success::verifier_suspect(study))
         .chain(signal::constant_observation(study))
         .collect()
 }

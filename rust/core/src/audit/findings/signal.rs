@@ -102,14 +102,16 @@ pub fn unreachable(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
     silences.into_iter().map(report).collect()
 }
 
-/// Whether the last third of the optimisation earned more than the third before, and more than nothing.
+/// Whether the last third of the optimisation earned a tenth more than the third before, over doing
+/// nothing.
 pub fn is_improving(study: &Study) -> bool {
     let worths = worths(&study.played(Play::Exploring));
     let third = worths.len() / 3;
     let (middle, last) = worths[third..].split_at(third);
     let idle = self::worths(&study.played(Play::Idle));
-    // Learning to keep out of trouble leads nowhere.
-    is_clearly_above(last, middle) && mean(last) > mean(&idle)
+    // Learning to keep out of trouble leads nowhere, and less noise alone still gains a little.
+    let gained = mean(last) - mean(&idle);
+    is_clearly_above(last, middle) && gained > 0.0 && mean(last) - mean(middle) > 0.1 * gained
 }
 
 pub fn constant_observation(study: &Study) -> Option<Finding> {
