@@ -190,8 +190,6 @@ def main() -> None:
         .environment(
             "knack",
             env_config={"game": path, "seed": arguments.seed, "mean": mean, "std": std},
-            observation_space=game.single_observation_space,
-            action_space=game.single_action_space,
         )
         .env_runners(
             env_runner_cls=GameRunner,

@@ -45,7 +45,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
     let off_policy = "train --set algorithm=sac --set save_replay=true --set updates_per_step=0.1";
     trial.training(&pendulum, "sac", off_policy)?;
     let judge = cartpole.judge("smooth");
-    let tune = format!("tune --library tuned --no-pictures --labels 40 {judge} --set kl_budget=0");
+    let tune = format!("tune --library tuned --no-pictures --labels 40 {judge} --clip-steps 8");
     trial.training(&cartpole, "tuning", &tune)?;
     trial.collecting(&cartpole, "clips")?;
     trial.collecting(&cartpole, "labels")?;

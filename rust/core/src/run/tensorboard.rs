@@ -44,7 +44,7 @@ impl EventFile {
         // TensorBoard reads a folder's files in the order of their names.
         let time = now();
         let path = folder.join(format!(
-            "events.out.tfevents.{}.{:06}.knack",
+            "events.out.tfevents.{}.{:06}",
             time.as_secs(),
             time.subsec_micros()
         ));
