@@ -210,6 +210,16 @@ fn eval_gives_each_agent_its_share_and_cuts_endless_episodes() {
 }
 
 #[test]
+fn a_policy_draws_its_actions_when_a_flag_or_its_settings_say_so() {
+    let sandbox = Sandbox::default();
+    sandbox.knack("aim", &format!("train --run r --steps 2000 {QUICK}")).succeed();
+    let likeliest = mean_return(&sandbox, "aim", "--run r");
+    let drawn = mean_return(&sandbox, "aim", "--run r --sample-actions");
+    assert!(drawn < likeliest - 0.1, "{drawn} against {likeliest}");
+    assert_eq!(mean_return(&sandbox, "aim:sampling", "--run r"), drawn);
+}
+
+#[test]
 fn agents_that_spawn_and_die_train_and_are_evaluated() {
     let sandbox = Sandbox::default();
     sandbox.knack("aim:mortal", &format!("train --run r --steps 6000 {QUICK}")).succeed();

@@ -67,7 +67,11 @@ impl Contest {
         ]);
 
         knack(&format!("train --run untrained --seed {seed} --steps 8192 --set learning_rate=0"))?;
-        for (run, prefix) in [("trained", ""), ("untrained", "untrained_")] {
+        for (run, prefix) in [
+            ("trained", ""),
+            ("trained --sample-actions", "sampled_"),
+            ("untrained --sample-actions", "untrained_"),
+        ] {
             let evaluation = format!(
                 "eval --run {run} --episodes 64 --episode-limit 1000 --seed {}",
                 1000 + seed

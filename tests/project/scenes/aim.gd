@@ -12,6 +12,9 @@ func _ready():
 func spawn(variant, index):
 	var aimer = Aimer.new()
 	aimer.is_mortal = variant == "mortal"
+	if variant == "sampling":
+		aimer.settings = KnackSettings.new()
+		aimer.settings.sample_actions = true
 	if variant == "two" and index % 2 == 1:
 		aimer.behavior = "mirror/ed"
 		aimer.mirror = -1.0

@@ -1,6 +1,7 @@
 //! The arithmetic under every network, on flat slices, with SIMD chosen at run time.
 
 use multiversion::multiversion;
+use std::hint::black_box;
 
 /// Lambert's continued fraction for tanh, cut after eleven terms: within 1e-6, and it vectorises.
 #[inline(always)]
@@ -83,26 +84,49 @@ pub fn sum_rows(out: &mut [f32], rows: &[f32]) {
 /// Separate lanes let the sum vectorise, in an order that is the same on every processor.
 #[inline(always)]
 fn sum_of(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    const LANES: usize = 8;
+    const LANES: usize = 16;
     let mut lanes = [0.0f32; LANES];
     let (left, right) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     for (left, right) in left.0.iter().zip(right.0) {
         lanes = std::array::from_fn(|lane| lanes[lane] + term(left[lane], right[lane]));
     }
-    let halves: [f32; 4] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 4]);
-    let whole = (halves[0] + halves[2]) + (halves[1] + halves[3]);
+    // Or the compiler may vectorise across the caller's rows instead, with slow gathers.
+    black_box(());
+    let halves: [f32; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    let quarters: [f32; 4] = std::array::from_fn(|lane| halves[lane] + halves[lane + 4]);
+    let whole = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
     left.1.iter().zip(right.1).fold(whole, |sum, (&a, &b)| sum + term(a, b))
 }
 
-/// Each row's dot product with `column`, plus `bias`.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn dot_rows(out: &mut [f32], rows: &[f32], column: &[f32], bias: f32) {
-    for (out, row) in out.iter_mut().zip(rows.chunks_exact(column.len())) {
-        *out = bias + sum_of(row, column, |a, b| a * b);
-    }
+/// Compiles `body` once more for each default width, at which its loops over a row unroll.
+macro_rules! with_width {
+    ($width:ident, $body:block) => {
+        match $width {
+            64 => {
+                let $width = 64;
+                $body
+            }
+            128 => {
+                let $width = 128;
+                $body
+            }
+            _ => $body,
+        }
+    };
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+/// Each row's dot product with `column`, plus `bias`.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub fn dot_rows(out: &mut [f32], rows: &[f32], column: &[f32], bias: f32) {
+    let width = column.len();
+    with_width!(width, {
+        for (out, row) in out.iter_mut().zip(rows.chunks_exact(width)) {
+            *out = bias + sum_of(row, &column[..width], |a, b| a * b);
+        }
+    })
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn norm(values: &[f32]) -> f32 {
     sum_of(values, values, |a, b| a * b).sqrt()
 }
@@ -111,48 +135,56 @@ pub const LAYER_NORM_EPSILON: f32 = 1e-5;
 /// Rows that are normalised stage by stage together, so that one's sums need not wait for another's.
 const BLOCK: usize = 8;
 
-/// Leaves each normalised row in `kept`, followed by the factor that scaled it.
-#[multiversion(targets("x86_64+avx2"))]
+/// Leaves the normalised rows in `kept`, and after them the factor that scaled each.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn normalized_relu(rows: &mut [f32], kept: &mut [f32], width: usize) {
-    let share = 1.0 / width as f32;
-    for (rows, kept) in rows.chunks_mut(BLOCK * width).zip(kept.chunks_mut(BLOCK * (width + 1))) {
-        let (mut means, mut variances) = ([0.0; BLOCK], [0.0; BLOCK]);
-        for (mean, row) in means.iter_mut().zip(rows.chunks_exact(width)) {
-            *mean = share * sum_of(row, row, |x, _| x);
-        }
-        for ((variance, mean), row) in variances.iter_mut().zip(means).zip(rows.chunks_exact(width))
-        {
-            *variance = share * sum_of(row, row, |x, _| (x - mean) * (x - mean));
-        }
-        let scales = variances.map(|variance| 1.0 / (variance + LAYER_NORM_EPSILON).sqrt());
-        let rows = rows.chunks_exact_mut(width).zip(kept.chunks_exact_mut(width + 1));
-        for ((row, kept), (mean, scale)) in rows.zip(means.into_iter().zip(scales)) {
-            kept[width] = scale;
-            for (x, normalized) in row.iter_mut().zip(kept) {
-                *normalized = (*x - mean) * scale;
-                *x = normalized.max(0.0);
+    with_width!(width, {
+        let (share, (normalized, scales)) = (1.0 / width as f32, kept.split_at_mut(rows.len()));
+        let blocks = rows.chunks_mut(BLOCK * width).zip(normalized.chunks_mut(BLOCK * width));
+        for ((rows, normalized), kept_scales) in blocks.zip(scales.chunks_mut(BLOCK)) {
+            let (mut means, mut variances) = ([0.0; BLOCK], [0.0; BLOCK]);
+            for (mean, row) in means.iter_mut().zip(rows.chunks_exact(width)) {
+                *mean = share * sum_of(row, row, |x, _| x);
+            }
+            for ((variance, mean), row) in
+                variances.iter_mut().zip(means).zip(rows.chunks_exact(width))
+            {
+                *variance = share * sum_of(row, row, |x, _| (x - mean) * (x - mean));
+            }
+            let scales = variances.map(|variance| 1.0 / (variance + LAYER_NORM_EPSILON).sqrt());
+            let rows = rows.chunks_exact_mut(width).zip(normalized.chunks_exact_mut(width));
+            for (index, (row, normalized)) in rows.enumerate() {
+                kept_scales[index] = scales[index];
+                for (x, normalized) in row.iter_mut().zip(normalized) {
+                    *normalized = (*x - means[index]) * scales[index];
+                    *x = if *normalized > 0.0 { *normalized } else { 0.0 };
+                }
             }
         }
-    }
+    })
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn normalized_relu_backward(gradient: &mut [f32], kept: &[f32], width: usize) {
-    let share = 1.0 / width as f32;
-    for (rows, kept) in gradient.chunks_mut(BLOCK * width).zip(kept.chunks(BLOCK * (width + 1))) {
-        let (mut sums, kept) = ([(0.0, 0.0); BLOCK], kept.chunks_exact(width + 1));
-        for ((sums, row), kept) in sums.iter_mut().zip(rows.chunks_exact(width)).zip(kept.clone()) {
-            let normalized = &kept[..width];
-            *sums =
-                (sum_of(row, normalized, gated), sum_of(row, normalized, |g, z| g * z.max(0.0)));
+    with_width!(width, {
+        let (share, (normalized, scales)) = (1.0 / width as f32, kept.split_at(gradient.len()));
+        let blocks = gradient.chunks_mut(BLOCK * width).zip(normalized.chunks(BLOCK * width));
+        for ((rows, normalized), scales) in blocks.zip(scales.chunks(BLOCK)) {
+            let (mut sums, normalized) = ([(0.0, 0.0); BLOCK], normalized.chunks_exact(width));
+            for ((sums, row), kept) in
+                sums.iter_mut().zip(rows.chunks_exact(width)).zip(normalized.clone())
+            {
+                *sums = (sum_of(row, kept, gated), sum_of(row, kept, |g, z| gated(g, z) * z));
+            }
+            let rows = rows.chunks_exact_mut(width).zip(normalized);
+            for ((row, kept), ((sum, along), scale)) in rows.zip(sums.into_iter().zip(scales)) {
+                let (mean, slope) = (share * sum, share * along);
+                row.iter_mut()
+                    .zip(kept)
+                    .for_each(|(g, &z)| *g = scale * (gated(*g, z) - mean - z * slope));
+            }
         }
-        for ((row, kept), (sum, along)) in rows.chunks_exact_mut(width).zip(kept).zip(sums) {
-            let (mean, slope, scale) = (share * sum, share * along, kept[width]);
-            row.iter_mut()
-                .zip(kept)
-                .for_each(|(g, &z)| *g = scale * (gated(*g, z) - mean - z * slope));
-        }
-    }
+    })
 }
 
 /// Moves `target` a `share` of the way to `source`.

@@ -135,7 +135,8 @@ impl Mlp {
     /// What each hidden layer keeps besides its outputs: each normalised row, and its scale.
     fn kept_for_normalization(&self, rows: usize) -> usize {
         if self.activation == Activation::NormalizedRelu {
-            rows * (self.hidden_size + 1)
+            // Whole cache lines, so that the next layer's are aligned too.
+            (rows * (self.hidden_size + 1)).next_multiple_of(16)
         } else {
             0
         }

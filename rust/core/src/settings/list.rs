@@ -31,6 +31,12 @@ macro_rules! with_settings {
             /// the scene goes by frames, such as `_process()`, timers and tweens.
             ticks_per_frame: usize = 0, int(0, 64);
 
+            #[export_group(name = "Play")]
+            /// Whether a trained policy draws its actions as it did in training, in place of
+            /// taking the likeliest. Turn it on, in the agent's resource, if the character gets
+            /// stuck in the game and did not in training.
+            sample_actions: bool = false, flag();
+
             #[export_group(name = "Learning")]
             /// `auto` is PPO; with a `HerGoalEnv` it is SAC, or DQN if every action is discrete.
             /// All but PPO are off-policy: they need fewer steps, and more time for each. `ddpg`

@@ -32,6 +32,7 @@ pub struct Evaluating {
     pub episode_limit: u64,
     /// Noise for the policies' inputs.
     pub blur: Option<(f32, Rng)>,
+    pub samples_actions: bool,
     /// In place of each `HerGoalEnv`'s own.
     pub goal_tolerance: Option<f32>,
     /// Present in an audit.
@@ -48,6 +49,7 @@ impl Evaluating {
             decisions: 0,
             episode_limit,
             blur: None,
+            samples_actions: false,
             goal_tolerance: None,
             rehearsal: None,
             given,

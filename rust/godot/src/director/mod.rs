@@ -24,6 +24,7 @@ use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
 use knack_core::groups::Start;
 use knack_core::policy::Batch;
+use knack_core::random::{Rng, generator};
 use knack_core::replay::Strategy;
 use knack_core::rollout::Transition;
 use knack_learn::run::{Run, RunOptions, StopReason};
@@ -61,6 +62,8 @@ pub struct Director {
     runs_started: u64,
     /// The seed for playing in many manners, while clips are wanted that way.
     variety: Option<u64>,
+    /// For trained policies that draw their actions; the game's own seed decides it.
+    sampler: Option<Rng>,
     /// Whether agents that follow the command are manual.
     is_manual: bool,
     /// Goes up whenever the seats given out no longer hold.
@@ -283,6 +286,7 @@ impl Director {
             }
             _ => seat.take_own_policy(agent, &mut warnings)?,
         }
+        seat.sample_if_wanted(self.evaluating.as_ref().is_some_and(|it| it.samples_actions));
         warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
         Ok(seat)
     }
@@ -290,11 +294,13 @@ impl Director {
     pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
         match driver {
             Driver::Manual | Driver::Scripted | Driver::Remote => Ok(()),
-            Driver::Fixed(policy) => {
+            Driver::Fixed(policy) | Driver::Sampling(policy) => {
                 if let Some(Evaluating { blur: Some((spread, rng)), .. }) = &mut self.evaluating {
                     policy.0.blur(batch, *spread, rng);
                 }
-                policy.0.decide(batch, None)
+                let seeded = || generator(godot::global::randi() as u64, "sampled actions");
+                let is_sampling = matches!(driver, Driver::Sampling(_));
+                policy.0.decide(batch, is_sampling.then(|| self.sampler.get_or_insert_with(seeded)))
             }
             Driver::Learner(lane, _) if let Some(feeding) = &mut self.feeding => {
                 feeding.explore(lane.index, batch)

@@ -2,6 +2,7 @@
 
 use crate::agent::{Agent, RLAgent, Wiring};
 use crate::pace::tick_rate;
+use crate::resources::KnackSettings;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::prelude::*;
 use knack_core::distribution::Squash;
@@ -34,6 +35,8 @@ pub enum Driver {
     Remote,
     /// Takes its likeliest action.
     Fixed(SharedPolicy),
+    /// A fixed policy that draws its actions, as in training.
+    Sampling(SharedPolicy),
     /// Explores with the lane's newest policy. The one given here is a fallback.
     Learner(LaneId, SharedPolicy),
 }
@@ -41,7 +44,7 @@ pub enum Driver {
 impl PartialEq for Driver {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Fixed(a), Self::Fixed(b)) => a == b,
+            (Self::Fixed(a), Self::Fixed(b)) | (Self::Sampling(a), Self::Sampling(b)) => a == b,
             (Self::Learner(a, _), Self::Learner(b, _)) => a == b,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
@@ -51,7 +54,9 @@ impl PartialEq for Driver {
 impl Driver {
     pub fn policy(&self) -> Option<&Policy> {
         match self {
-            Self::Fixed(policy) | Self::Learner(_, policy) => Some(&policy.0),
+            Self::Fixed(policy) | Self::Sampling(policy) | Self::Learner(_, policy) => {
+                Some(&policy.0)
+            }
             Self::Manual | Self::Scripted | Self::Remote => None,
         }
     }
@@ -102,6 +107,16 @@ impl Seat {
             wiring,
             epoch,
         })
+    }
+
+    /// Makes a fixed policy draw its actions, if the command or the agent's settings want that.
+    pub(super) fn sample_if_wanted(&mut self, is_ordered: bool) {
+        let is_set = |settings: &Gd<KnackSettings>| settings.get("sample_actions").booleanize();
+        if let (Driver::Fixed(policy), None) = (&self.driver, self.variety)
+            && (is_ordered || self.wiring.settings.as_ref().is_some_and(is_set))
+        {
+            self.driver = Driver::Sampling(policy.clone());
+        }
     }
 
     pub fn learning_lane(&self) -> Option<LaneId> {

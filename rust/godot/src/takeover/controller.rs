@@ -132,7 +132,9 @@ impl Controller {
         let (mode, heuristic) = match driver {
             Driver::Manual if self.is_demonstrating() => (Mode::Demonstrating, "demo_record"),
             Driver::Manual => (Mode::Human, "human"),
-            Driver::Fixed(_) if self.mode == Mode::Onnx || !crate::command::is_given() => {
+            Driver::Fixed(_) | Driver::Sampling(_)
+                if self.mode == Mode::Onnx || !crate::command::is_given() =>
+            {
                 (Mode::Onnx, "model")
             }
             _ => (Mode::Training, "model"),

@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Cuts the episodes of agents with no max_episode_steps after this many decisions
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     episode_limit: u64,
+    /// Draws actions as training does, in place of taking the likeliest
+    #[arg(long)]
+    sample_actions: bool,
     /// Adds noise to what the policy sees, in standard deviations of each input
     #[arg(long, value_name = "X")]
     observation_noise: Option<f32>,
@@ -50,6 +53,7 @@ impl Arguments {
             self.goal_tolerance.is_none_or(|tolerance| tolerance > 0.0),
             "--goal-tolerance must be above 0"
         );
+        evaluating.samples_actions = self.sample_actions;
         evaluating.goal_tolerance = self.goal_tolerance;
         evaluating.blur =
             self.observation_noise.map(|noise| (noise, generator(self.seed, "observation noise")));
