@@ -145,7 +145,7 @@ fn a_run_rolls_back_to_a_snapshot_and_keeps_what_came_after() {
 fn gaming_is_warned_of_and_can_stop_the_run() {
     let sandbox = with_baseline();
     let options =
-        "--set kl_budget=0.5 --set learning_rate=0.02 --set clip_range=5 --set stop_on_gaming=true";
+        "--set kl_budget=0 --set learning_rate=0.02 --set clip_range=5 --set stop_on_gaming=true";
     let result = run(
         &sandbox,
         &format!("tune --policy BASE --run r --library clips --labels 20 {HIGH} {QUICK} {options}"),

@@ -28,7 +28,7 @@ func read_log() -> void:
 			_note(file.get_line().strip_edges())
 
 
-func _ends_with_editor() -> bool:
+func ends_with_editor() -> bool:
 	return false
 
 

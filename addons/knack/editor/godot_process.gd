@@ -27,7 +27,7 @@ func _ready() -> void:
 
 func _notification(what: int) -> void:
 	# Not on leaving the tree, which also happens when the panel is moved.
-	if what == NOTIFICATION_PREDELETE and _pid >= 0 and _ends_with_editor():
+	if what == NOTIFICATION_PREDELETE and _pid >= 0 and ends_with_editor():
 		OS.kill(_pid)
 
 
@@ -82,7 +82,7 @@ func last_error() -> String:
 	return _knack_error if _knack_error else _engine_error
 
 
-func _ends_with_editor() -> bool:
+func ends_with_editor() -> bool:
 	return true
 
 

@@ -90,7 +90,7 @@ func _init(suffix: String, outlives_editor := false) -> void:
 
 
 func _notification(what: int) -> void:
-	if what == NOTIFICATION_PREDELETE and _child.is_running() and _child is not DetachedProcess:
+	if what == NOTIFICATION_PREDELETE and _child.is_running() and _child.ends_with_editor():
 		_child.finished.disconnect(_on_finished)
 		var deadline := Time.get_ticks_msec() + CLOSE_MSEC
 		while _child.is_running() and Time.get_ticks_msec() < deadline:

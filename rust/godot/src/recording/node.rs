@@ -2,6 +2,7 @@
 
 use super::Terms;
 use crate::agent::RLAgent;
+use crate::attached::Link;
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 
@@ -28,8 +29,7 @@ pub struct TrajectoryRecorder {
     /// The node whose children are all that a clip shows. If empty, the whole scene, or this
     /// agent's copy where the scene has many.
     #[export]
-    #[var(get, set)]
-    arena: PhantomVar<Option<Gd<Node>>>,
+    arena: Link,
 
     /// The folder of clips and labels. In an exported game `res://` is the executable's folder.
     #[export(dir)]
@@ -66,9 +66,8 @@ pub struct TrajectoryRecorder {
     #[export]
     replay_scene: Option<Gd<PackedScene>>,
 
-    // By id, since either node may be freed first.
-    agent_id: Option<InstanceId>,
-    arena_id: Option<InstanceId>,
+    /// Behind `agent`, whose type limits what the inspector offers.
+    linked_agent: Link,
     base: Base<Node>,
 }
 
@@ -80,22 +79,12 @@ impl TrajectoryRecorder {
 
     #[func]
     pub fn get_agent(&self) -> Option<Gd<RLAgent>> {
-        Gd::try_from_instance_id(self.agent_id?).ok()
+        self.linked_agent.node()?.try_cast().ok()
     }
 
     #[func]
     fn set_agent(&mut self, agent: Option<Gd<RLAgent>>) {
-        self.agent_id = agent.map(|agent| agent.instance_id());
-    }
-
-    #[func]
-    fn get_arena(&self) -> Option<Gd<Node>> {
-        Gd::try_from_instance_id(self.arena_id?).ok()
-    }
-
-    #[func]
-    fn set_arena(&mut self, arena: Option<Gd<Node>>) {
-        self.arena_id = arena.map(|arena| arena.instance_id());
+        self.linked_agent = Link::to(agent.map(Gd::upcast));
     }
 }
 
@@ -110,7 +99,7 @@ impl INode for TrajectoryRecorder {
 
 impl TrajectoryRecorder {
     pub fn names_its_agent(&self) -> bool {
-        self.agent_id.is_some()
+        self.linked_agent.0.is_some()
     }
 
     pub fn is_recording(&self) -> bool {
@@ -119,7 +108,7 @@ impl TrajectoryRecorder {
 
     pub(super) fn terms(&self) -> Terms {
         Terms {
-            arena: self.get_arena(),
+            arena: self.arena.node(),
             library: self.library.clone(),
             clip_steps: self.clip_steps,
             steps_between_clips: self.steps_between_clips.max(0) as u64,

@@ -196,9 +196,17 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     assert!(warns(&free, "success fell from 100% to 0%"));
     assert!(warns(&free, "far more than the labelled clips"));
 
-    let (hasty, divergences) =
-        tuned(Settings { learning_rate: 0.01, ..settings(0.1) }, 20, |_| true);
-    assert!(warns(&hasty, "moved far"), "{divergences:?}");
+    // The same distance is too far once the run goes on with a tight budget.
+    assert!(!warns(&free, "moved far"));
+    let mut tight = Trainer::new(behavior(), settings(0.5).shaped_like(&free.policy()), 1);
+    checkpoint::restore(&mut tight, &checkpoint::write(&free).unwrap()).unwrap();
+    let delivery = Delivery {
+        rollout: world::explore(&tight.policy(), 60, 256),
+        reward_model: Some(Arc::new(fit(&labelled(1, 200, false), &settings(0.5), 1).unwrap())),
+        ..Delivery::default()
+    };
+    tight.learn(&delivery, &|| false).unwrap();
+    assert!(warns(&tight, "moved far"), "{divergences:?}");
 }
 
 #[test]
