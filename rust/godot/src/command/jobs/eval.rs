@@ -83,9 +83,13 @@ fn report(tally: &Evaluation) -> Report {
     let by_behavior = tally.scores_by_behavior();
     let describe = |(name, score): (&&str, &Score)| {
         let Score { episodes, mean_return, std_return, mean_length, .. } = score;
-        let success = 100.0 * score.success_rate;
+        // Many games have no notion of success, and "0%" would read as a failure.
+        let success = match score.success_rate {
+            0.0 => "no success reported".to_owned(),
+            rate => format!("{:.0}% success", 100.0 * rate),
+        };
         format!(
-            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success:.0}% success{}",
+            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success}{}",
             violations(score)
         )
     };
