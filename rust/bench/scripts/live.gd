@@ -1,7 +1,9 @@
 extends SceneTree
 ## Times Knack's part of each tick of the guard's scene at 60 Hz, in play and then in live training,
-## and prints JSON. Added time is that beyond the same tick of a decision period in play, at its
-## median. The argument is SEED,RUN_FOLDER.
+## and prints JSON. The argument is SEED,RUN_FOLDER.
+##
+## A reset moves an agent's decisions to another tick of the period, so ticks cannot be compared one
+## by one. All that a whole period takes beyond its median in play is charged to a single tick.
 
 const PLAYING_TICKS := 300
 const TRAINING_TICKS := 1800
@@ -39,19 +41,23 @@ func _note_tick() -> void:
 
 
 func _report() -> void:
-	var usual: Array[float] = []
-	for phase in PERIOD:
-		var ticks := range(phase, PLAYING_TICKS, PERIOD)
-		var alike := ticks.map(func(tick: int) -> float: return _milliseconds[tick])
-		alike.sort()
-		usual.append(alike[alike.size() >> 1])
-	var added: Array[float] = []
-	for tick in range(PLAYING_TICKS, _milliseconds.size()):
-		added.append(_milliseconds[tick] - usual[tick % PERIOD])
-	added.sort()
+	var playing := _sorted_periods(0, PLAYING_TICKS)
+	var training := _sorted_periods(PLAYING_TICKS, _milliseconds.size())
+	var usual := playing[playing.size() >> 1]
 	var figures := KnackTrainer.get_progress()
-	figures["p99_added_ms"] = added[int(0.99 * added.size())]
-	figures["worst_added_ms"] = added[-1]
-	figures["playing_ms"] = usual.max()
+	figures["p99_added_ms"] = training[int(0.99 * training.size())] - usual
+	figures["worst_added_ms"] = training[-1] - usual
+	figures["playing_ms"] = usual
 	print(JSON.stringify(figures))
 	quit()
+
+
+func _sorted_periods(from: int, to: int) -> Array[float]:
+	var periods: Array[float] = []
+	for first in range(from, to, PERIOD):
+		var sum := 0.0
+		for tick in PERIOD:
+			sum += _milliseconds[first + tick]
+		periods.append(sum)
+	periods.sort()
+	return periods
