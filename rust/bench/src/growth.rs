@@ -54,7 +54,6 @@ pub fn tenfold(seed: u64) -> Result<Figures> {
             ("clips", format!("record --library many --clips {clips}")),
             ("labels", format!("label --library many --labels {labels} {judge} --temper mistaken")),
             ("fit", "probe --library many".into()),
-            ("clip_steps", format!("record --library long --clips 16 --clip-steps {}", 30 * times)),
             (
                 "hidden_size",
                 format!("train --run a --steps 20480 --set hidden_size={}", 64 * times),
@@ -65,7 +64,11 @@ pub fn tenfold(seed: u64) -> Result<Figures> {
             ),
             ("inputs", format!("train --run c --steps 20480 --set observation_stack={times}")),
         ];
-        for (name, command) in commands {
+        // A guard's episodes are too short for long clips.
+        let cartpole = Engine::new("cartpole", seed)?;
+        let long_clips = format!("record --library long --clips 16 --clip-steps {}", 30 * times);
+        let on_guard = commands.into_iter().map(|(name, command)| (name, &engine, command));
+        for (name, engine, command) in on_guard.chain([("clip_steps", &cartpole, long_clips)]) {
             let outcome = engine.knack(&command)?;
             figures.insert(format!("{name}_x{times}_seconds"), outcome.seconds);
             figures.insert(format!("{name}_x{times}_megabytes"), outcome.peak_megabytes);
