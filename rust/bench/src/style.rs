@@ -5,6 +5,8 @@ use crate::{Figures, figures, median};
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
+/// Five times the default of `tune`, within which a policy seldom finds the model's flaws.
+const HACKING_STEPS: u32 = 1_000_000;
 
 fn tune(engine: &Engine, run: &str, taste: &str, options: &str) -> Result<Outcome> {
     engine.knack(&format!(
@@ -89,7 +91,8 @@ pub fn hacking(seed: u64) -> Result<Figures> {
     let unguarded =
         "--labels 10 --set kl_budget=0 --set protect_task=false --set doubt_weak_model=false";
     for (run, options) in [("healthy", ""), ("unanchored", unguarded)] {
-        let tuning = tune(&engine, run, taste, &format!("--temper mistaken {options}"))?;
+        let options = format!("--temper mistaken --steps {HACKING_STEPS} {options}");
+        let tuning = tune(&engine, run, taste, &options)?;
         let policy = format!("{run}/default.best.knack");
         let log = std::fs::read_to_string(engine.path(run).join("metrics.jsonl"))?;
         let last: serde_json::Value = serde_json::from_str(log.lines().last().unwrap_or_default())?;
