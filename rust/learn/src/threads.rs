@@ -16,6 +16,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 const OFF_POLICY_ROW_STEPS: u64 = 1024;
+/// Bounds the memory that a stalled disk takes, and the wait as a game quits.
+const MAX_WAITING_CLIPS: usize = 64;
 
 /// Once it says yes, it always does.
 pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -158,7 +160,7 @@ pub struct ClipWriter {
 
 impl ClipWriter {
     pub fn spawn(folder: LibraryFolder) -> Result<Self> {
-        let (recordings, queue) = bounded::<(u64, Recording)>(64);
+        let (recordings, queue) = bounded::<(u64, Recording)>(MAX_WAITING_CLIPS);
         let (outbox, stored) = unbounded();
         let write = move || {
             let mut store = ClipStore::open(folder);

@@ -5,14 +5,7 @@ const LIBRARY = "user://library"
 var saved = []
 
 
-## Slower than real time, or the game would outrun the disk and drop clips.
-func until(condition):
-	while not condition.call():
-		OS.delay_msec(20)
-		await get_tree().process_frame
-
-
-func recorder(agent, properties = {}):
+func recorder(agent, properties = {}, tick_count = 60):
 	var node = TrajectoryRecorder.new()
 	node.library = LIBRARY
 	node.clip_steps = 3
@@ -20,6 +13,8 @@ func recorder(agent, properties = {}):
 		node.set(key, properties[key])
 	node.clip_saved.connect(func(id): saved.append(KnackLibrary.open(LIBRARY).load_clip(id)))
 	agent.add_child(node)
+	if tick_count > 0:
+		record_for(node, tick_count)
 	return node
 
 
@@ -51,7 +46,8 @@ func test_a_clip_holds_each_transition_up_to_the_final_state_and_nothing_of_the_
 func test_an_episode_that_never_ends_is_cut_into_clips_of_two_seconds():
 	recorder(
 		probe({"decision_period": 4, "observation": func(it): return [it.tick()]}),
-		{"clip_steps": 0}
+		{"clip_steps": 0},
+		400
 	)
 	await until(func(): return saved.size() >= 3)
 	for index in 3:
@@ -61,19 +57,40 @@ func test_an_episode_that_never_ends_is_cut_into_clips_of_two_seconds():
 
 func test_episodes_shorter_than_a_clip_get_a_message():
 	expect("shorter than a clip of 3 decisions (the longest had 2)")
-	recorder(probe({"max_episode_steps": 2}))
-	await ticks(200)
+	recorder(probe({"max_episode_steps": 2}), {}, 90)
+	await ticks(90)
 	check_equal([saved.size(), KnackLibrary.open(LIBRARY).get_clip_count()], [0, 0])
 
 
+func test_a_stalled_disk_costs_clips_and_never_holds_up_the_game():
+	expect("clips come faster than the disk takes them")
+	# The writer opens this file first, and a pipe keeps it there until somebody reads.
+	var pipe = ProjectSettings.globalize_path(LIBRARY + "/.gdignore")
+	DirAccess.make_dir_recursive_absolute(LIBRARY)
+	check_equal(OS.execute("mkfifo", [pipe]), 0)
+	var node = recorder(probe({"observation": func(it): return [it.tick()]}), {}, 0)
+	await ticks(300)
+	check_equal(saved, [])
+	check_equal(OS.execute("cat", [pipe]), 0)
+	node.recording = false
+	await until(func(): return saved.size() >= 64)
+	node.recording = true
+	record_for(node, 10)
+	await until(func(): return saved.size() > 64)
+	var first_ticks = saved.map(func(clip): return clip.get_observation(0)[""][0])
+	check_equal(first_ticks[63], 1.0 + 63 * 3)
+	check(first_ticks[64] > 300, first_ticks[64])
+
+
 func test_training_is_recorded_now_and_then_by_several_recorders_into_one_library():
+	var nodes = []
 	for index in 3:
-		recorder(
-			learner({"observation": func(it): return [index, it.tick()]}),
-			{"steps_between_clips": 100}
-		)
+		var agent = learner({"observation": func(it): return [index, it.tick()]})
+		nodes.append(recorder(agent, {"steps_between_clips": 100}, 0))
 	KnackTrainer.start({"steps": 1000, "lockstep": true})
 	await KnackTrainer.training_stopped
+	for node in nodes:
+		record_for(node, 20)
 	await until(
 		func():
 			return KnackLibrary.open(LIBRARY).get_clips(0, 1).any(

@@ -35,6 +35,16 @@ func until(condition):
 		await get_tree().process_frame
 
 
+## Switches the recorder off after that many more ticks. A game drops clips once 64 wait for the
+## disk, so a test that cut more would depend on the disk's speed.
+func record_for(recorder, tick_count):
+	var timer = Timer.new()
+	timer.one_shot = true
+	timer.timeout.connect(func(): recorder.recording = false)
+	recorder.add_child(timer)
+	timer.start(tick_count / 60.0)
+
+
 ## A manual agent, unless the properties say otherwise.
 func probe(properties = {}, parent = self):
 	var agent = Probe.new()

@@ -50,6 +50,7 @@ func record(arena, body, change, options = {}, count = 1):
 	recorder.library = "user://library_%d" % _libraries
 	var ids = []
 	recorder.clip_saved.connect(func(id): ids.append(id))
+	record_for(recorder, 100 * count)
 	await until(func(): return ids.size() >= count)
 	var library = KnackLibrary.open(recorder.library)
 	recorder.free()
