@@ -14,8 +14,8 @@ const MAX_VALUES: usize = 2_000_000;
 
 const COLUMNS: [&str; 10] =
     ["id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason"];
-/// A spreadsheet takes a cell that starts with one of these for a formula, or drops the mark.
-const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+/// A cell that starts with one of these is taken for a formula, or loses its first character.
+const FRAGILE_STARTS: [char; 8] = ['=', '+', '-', '@', '\t', '\r', '\'', ' '];
 const MAX_TITLE_ROWS: usize = 20;
 
 /// Besides those that are written.
@@ -46,7 +46,7 @@ fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
     let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
     csv.write_record(COLUMNS)?;
     let text = |text: &str| {
-        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text.to_owned() }
+        if text.starts_with(FRAGILE_STARTS) { format!("'{text}") } else { text.to_owned() }
     };
     for Label { id, a, b, choice, person, judge, time, seconds, question, reason } in labels {
         let [id, a, b] = [id, a, b].map(Id::to_string);
@@ -112,11 +112,12 @@ fn json_rows(text: &str) -> Result<Vec<(String, Row)>> {
 
 fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
     for delimiter in [b',', b';', b'\t', b'|'] {
+        let bytes = without_padding(text, delimiter);
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(delimiter)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.as_bytes());
+            .from_reader(&bytes[..]);
         let mut records = reader.records();
         let names = |record: csv::StringRecord| {
             record.iter().map(|name| name.trim().to_lowercase()).collect::<Vec<_>>()
@@ -153,7 +154,7 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
             if !record.iter().all(is_blank) && names(record.clone()) != header {
                 let cells = record.iter().map(|cell| {
                     cell.strip_prefix('\'')
-                        .filter(|rest| rest.starts_with(FORMULA_STARTS))
+                        .filter(|rest| rest.starts_with(FRAGILE_STARTS))
                         .unwrap_or(cell)
                 });
                 let fields = columns
@@ -166,6 +167,30 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         return Ok(rows);
     }
     bail!("no row names the columns a, b and choice, or chosen and rejected")
+}
+
+/// Drops the spaces that people type before a cell, which would also hide its opening quote.
+fn without_padding(text: &str, delimiter: u8) -> Vec<u8> {
+    #[derive(Clone, Copy)]
+    enum Place {
+        BeforeCell,
+        Plain,
+        Quoted,
+        AfterQuote,
+    }
+    let mut place = Place::BeforeCell;
+    let is_kept = |&byte: &u8| {
+        place = match (place, byte) {
+            (Place::BeforeCell, b' ') => return false,
+            (Place::BeforeCell | Place::AfterQuote, b'"') => Place::Quoted,
+            (Place::Quoted, b'"') => Place::AfterQuote,
+            (Place::Quoted, _) => Place::Quoted,
+            _ if byte == delimiter || byte == b'\n' => Place::BeforeCell,
+            _ => Place::Plain,
+        };
+        true
+    };
+    text.bytes().filter(is_kept).collect()
 }
 
 /// `repeats` counts rows of the same content, so that each gets an id of its own and importing

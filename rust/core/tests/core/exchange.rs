@@ -47,6 +47,15 @@ fn files_as_people_save_them_read_like_clean_ones() {
 }
 
 #[test]
+fn spaces_after_separators_are_no_part_of_the_text() {
+    let [a, b] = ids();
+    let header = r#""a", "b", "choice", "question", "reason""#;
+    let text = format!("{header}\n{a}, {b}, a, the 5\" step,  \" calm, and \"\"slow\"\", too\"");
+    let label = exchange::parse(text.as_bytes()).unwrap().remove(0);
+    assert_eq!([label.question, label.reason], ["the 5\" step", " calm, and \"slow\", too"]);
+}
+
+#[test]
 fn a_bad_row_refuses_the_file_and_is_named() {
     let [a, b] = ids();
     let refused = |text: String, words| assert_refused(exchange::parse(text.as_bytes()), words);
@@ -75,7 +84,7 @@ proptest! {
     #[test]
     fn any_text_survives_both_formats(person in "[a-zé=@'][a-z,;\"]{0,8}", question in "[ -~äあ\n\t]{0,30}", seconds in 0.0..99f32) {
         let [a, b] = ids();
-        let labels = [Label { question, seconds, judge: Judge::Model, reason: "-a\n=======".into(), ..Label::new(a, b, Choice::Tie, &person) }];
+        let labels = [Label { question, seconds, judge: Judge::Model, reason: " -a\n=======".into(), ..Label::new(a, b, Choice::Tie, &person) }];
         for name in ["labels.csv", "labels.jsonl"] {
             prop_assert_eq!(&exchange::parse(&exported(&labels, name)).unwrap(), &labels);
         }
