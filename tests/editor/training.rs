@@ -54,11 +54,22 @@ fn train_across_a_restart<'a>(project: &Project, desktop: &'a Desktop) -> Window
     editor
 }
 
+fn resume_with_two_workers(project: &Project, editor: &Window) {
+    editor.fill("Workers", "2");
+    editor.click("ResumeRun");
+    editor.wait_for_text("Progress", "steps a second");
+    assert_eq!(project.commands(), 2);
+    editor.click("StopRun");
+    editor.wait_for_text("Progress", "Stopped");
+    assert_eq!(project.commands(), 0);
+}
+
 #[test]
 fn a_designer_goes_from_the_zip_to_an_exported_game() {
     let project = new_game();
     let desktop = Desktop::start(&project.sandbox);
     let editor = train_across_a_restart(&project, &desktop);
+    resume_with_two_workers(&project, &editor);
 
     editor.click("UseThisPolicyRun");
     editor.wait_for_text("Status/Message", "1 agent");

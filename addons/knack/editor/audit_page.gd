@@ -6,7 +6,6 @@ const ClipBrowser := preload("clip_browser.gd")
 const GodotProcess := preload("godot_process.gd")
 const Look := preload("../viewer/look.gd")
 const Notice := preload("../viewer/notice.gd")
-const OpenScene := preload("open_scene.gd")
 const VersionedJson := preload("versioned_json.gd")
 const Wording := preload("../viewer/wording.gd")
 const REPORT_VERSION := 1
@@ -50,15 +49,6 @@ func _init() -> void:
 		add_child(child)
 
 
-func _process(_delta: float) -> void:
-	if is_visible_in_tree() and not _audit.is_running() and OpenScene.path() != _scene_path:
-		_show_last_report()
-
-
-func _ready() -> void:
-	_notice.say("Check the reward before training", EXPLANATION)
-
-
 func uses_library() -> bool:
 	return false
 
@@ -66,6 +56,11 @@ func uses_library() -> bool:
 func take_keyboard() -> void:
 	if _list.is_visible_in_tree():
 		_list.grab_focus()
+
+
+func _turn_to_scene() -> void:
+	if not _audit.is_running():
+		_show_last_report()
 
 
 func _set_up_findings() -> void:

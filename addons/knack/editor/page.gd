@@ -2,6 +2,7 @@
 extends VBoxContainer
 ## The base of the panel's pages. List a new one in `PAGES` in panel.gd.
 
+const OpenScene := preload("open_scene.gd")
 const StatusBar := preload("status_bar.gd")
 const Workspace := preload("workspace.gd")
 
@@ -10,6 +11,15 @@ var workspace: Workspace
 var status_bar: StatusBar
 ## Shown in the panel's toolbar while this is the current page.
 var tools := HBoxContainer.new()
+
+var _seen_scene := "none yet"
+
+
+# Polled, since saving a scene under another name changes its path too.
+func _process(_delta: float) -> void:
+	if is_visible_in_tree() and OpenScene.path() != _seen_scene:
+		_seen_scene = OpenScene.path()
+		_turn_to_scene()
 
 
 ## Whether the toolbar has the library's buttons on this page.
@@ -24,4 +34,9 @@ func needs_clips() -> bool:
 
 ## Called when the person turns to this page.
 func take_keyboard() -> void:
+	pass
+
+
+## Called when the page is first in sight, and whenever it is with another scene open.
+func _turn_to_scene() -> void:
 	pass

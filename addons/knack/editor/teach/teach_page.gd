@@ -4,7 +4,6 @@ extends "../page.gd"
 
 const GodotProcess := preload("../godot_process.gd")
 const Look := preload("../../viewer/look.gd")
-const OpenScene := preload("../open_scene.gd")
 const Outcome := preload("outcome.gd")
 const PolicyUse := preload("../policy_use.gd")
 const QuestionField := preload("../question_field.gd")
@@ -14,14 +13,12 @@ const StartForm := preload("start_form.gd")
 const Summary := preload("summary.gd")
 const Wording := preload("../../viewer/wording.gd")
 const SUFFIX := "-tuned"
-const SCENE_CHECK_SECONDS := 0.5
 
 var _run := Run.new(SUFFIX)
 var _blind_test := GodotProcess.new()
 var _tested_policy := ""
 ## The folder of the library that the run or the test was started on.
 var _library_folder := ""
-var _open_scene := ""
 var _wants_new_run := false
 
 var _form := StartForm.new()
@@ -31,7 +28,6 @@ var _divider := VSeparator.new()
 var _summary := Summary.new(_run)
 var _question: QuestionField
 var _cancel_test: Button
-var _scene_timer := Timer.new()
 
 
 func _init() -> void:
@@ -43,10 +39,8 @@ func _init() -> void:
 		columns.add_child(view)
 	columns.add_child(_divider)
 	columns.add_child(_summary)
-	for child: Node in [columns, _run, _blind_test, _scene_timer]:
+	for child: Node in [columns, _run, _blind_test]:
 		add_child(child)
-	_scene_timer.wait_time = SCENE_CHECK_SECONDS
-	_scene_timer.timeout.connect(_notice_other_scene)
 	_run.changed.connect(_show)
 	_run.ended.connect(_on_run_ended)
 	_blind_test.finished.connect(_on_test_finished)
@@ -67,7 +61,7 @@ func _ready() -> void:
 	workspace.opened.connect(_on_library_opened)
 	workspace.changed.connect(_show)
 	_round.label_added.connect(workspace.changed.emit.unbind(1), CONNECT_DEFERRED)
-	visibility_changed.connect(_on_visibility_changed, CONNECT_DEFERRED)
+	visibility_changed.connect(_follow_newest_run, CONNECT_DEFERRED)
 
 
 func _notification(what: int) -> void:
@@ -88,27 +82,16 @@ func _is_busy() -> bool:
 	return _run.is_running() or _blind_test.is_running()
 
 
-func _on_visibility_changed() -> void:
-	if is_visible_in_tree():
-		_scene_timer.start()
-		_turn_to_open_scene()
-	else:
-		_scene_timer.stop()
-
-
-func _notice_other_scene() -> void:
-	if OpenScene.path() != _open_scene:
-		_turn_to_open_scene()
+func _turn_to_scene() -> void:
+	_wants_new_run = false
+	_form.look_at_scene()
+	_follow_newest_run()
 
 
 ## A run that is under way stays on the page, whatever scene is open.
-func _turn_to_open_scene() -> void:
-	if OpenScene.path() != _open_scene:
-		_open_scene = OpenScene.path()
-		_wants_new_run = false
-		_form.look_at_scene()
-	if not _is_busy():
-		_run.follow_newest(_open_scene)
+func _follow_newest_run() -> void:
+	if is_visible_in_tree() and not _is_busy():
+		_run.follow_newest(OpenScene.path())
 	_show()
 
 

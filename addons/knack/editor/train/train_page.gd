@@ -6,25 +6,25 @@ const BehaviorMenu := preload("../behavior_menu.gd")
 const Charts := preload("charts.gd")
 const Look := preload("../../viewer/look.gd")
 const Notice := preload("../../viewer/notice.gd")
-const OpenScene := preload("../open_scene.gd")
 const PolicyUse := preload("../policy_use.gd")
 const Progress := preload("progress.gd")
 const Run := preload("../run.gd")
 const RunList := preload("run_list.gd")
 const REFRESH_SECONDS := 1.0
 const LIST_WIDTH := 190
+const MAX_WORKERS := 256
 const EXPLANATION := (
 	"Press Train. The scene runs in the background, much faster than in play, and goes on if you "
 	+ "close the editor. The Audit page checks its reward first."
 )
 
 var _run := Run.new("", true)
-var _open_scene := "none yet"
 ## For each run on the charts: the size of its log, and the curves that were read from that.
 var _curves: Dictionary[String, Array] = {}
 
 var _behavior := BehaviorMenu.new()
 var _steps: SpinBox
+var _workers: SpinBox
 var _train: Button
 var _stop: Button
 var _resume: Button
@@ -40,6 +40,11 @@ var _timer := Timer.new()
 
 func _init() -> void:
 	tools.alignment = ALIGNMENT_END
+	_workers = Look.add_number(tools, "workers", 1, MAX_WORKERS)
+	_workers.tooltip_text = (
+		"Copies of the game that train together (--workers). Each takes a core; this machine has %d."
+		% OS.get_processor_count()
+	)
 	_steps = Look.add_number(tools, "steps", 1000, 1_000_000_000)
 	_steps.tooltip_text = "How long to train, in decisions of all agents together"
 	_train = _add_button(tools, "Train", "Start a new run on the open scene", _start)
@@ -70,6 +75,10 @@ func _init() -> void:
 	visibility_changed.connect(_on_visibility_changed, CONNECT_DEFERRED)
 
 
+func _ready() -> void:
+	_workers.value = workspace.recall("workers", 1)
+
+
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_THEME_CHANGED:
 		_side.custom_minimum_size.x = Look.scaled(self, LIST_WIDTH)
@@ -98,13 +107,14 @@ func _on_visibility_changed() -> void:
 		_timer.stop()
 
 
+func _turn_to_scene() -> void:
+	_steps.value = OpenScene.settings().steps
+	_list.refresh(OpenScene.path(), "")
+	_follow(_list.most_current())
+
+
 func _refresh() -> void:
-	if OpenScene.path() != _open_scene:
-		_open_scene = OpenScene.path()
-		_steps.value = OpenScene.settings().steps
-		_list.refresh(_open_scene, "")
-		_run.follow(_list.most_current())
-	_list.refresh(_open_scene, _run.folder)
+	_list.refresh(OpenScene.path(), _run.folder)
 	if _run.folder.is_empty() and _list.most_current():
 		_follow(_list.most_current())
 	_show()
@@ -127,6 +137,7 @@ func _show() -> void:
 	_stop.disabled = _run.state() == "stopping"
 	_train.visible = not is_running
 	_steps.visible = not is_running
+	_workers.visible = not is_running
 	_resume.visible = not is_running and is_own_kind and _run.has_file_ending(".checkpoint")
 	_watch.disabled = not _run.has_file_ending(".best.knack")
 	_use.disabled = _watch.disabled
@@ -141,10 +152,10 @@ func _show() -> void:
 func _explain(is_running: bool) -> void:
 	if is_running:
 		_notice.say("Gathering experience", "The charts appear after the first update.")
-	elif _open_scene.is_empty():
+	elif OpenScene.path().is_empty():
 		_notice.say("Train a character", "Open a saved scene with an RLAgent in it.")
 	else:
-		_notice.say("Train " + _open_scene.get_file(), EXPLANATION)
+		_notice.say("Train " + OpenScene.path().get_file(), EXPLANATION)
 
 
 func _show_charts() -> void:
@@ -165,22 +176,30 @@ func _show_charts() -> void:
 	_charts.show_runs(runs)
 
 
+## Readies the page for a run, and gives the start of its command line.
+func _prepare() -> PackedStringArray:
+	OpenScene.save_as_play_does()
+	status_bar.dismiss()
+	var workers := Look.read_number(_workers)
+	workspace.remember("workers", workers)
+	return ["train", "--workers", str(workers)]
+
+
 func _start() -> void:
 	if OpenScene.path().is_empty():
 		status_bar.show_failure("Save the scene first: training runs the saved file.")
 		return
-	OpenScene.save_as_play_does()
-	status_bar.dismiss()
-	var steps := str(Look.read_number(_steps))
-	_run.start(OpenScene.path(), ["train", "--steps", steps, "--seed", str(randi() % 10_000)])
+	var command := _prepare()
+	command.append_array(["--steps", str(Look.read_number(_steps))])
+	command.append_array(["--seed", str(randi() % 10_000)])
+	_run.start(OpenScene.path(), command)
 	_refresh()
 
 
 ## A run that has had its steps gets that many more.
 func _go_on() -> void:
-	OpenScene.save_as_play_does()
-	status_bar.dismiss()
-	var command: PackedStringArray = ["train", "--resume"]
+	var command := _prepare()
+	command.append("--resume")
 	if _run.status.get("reason") in ["steps", "target"]:
 		command.append_array(["--steps", str(_run.number("steps") + Look.read_number(_steps))])
 	_run.go_on(command)
