@@ -110,13 +110,18 @@ static func add_row(parent: Control) -> HBoxContainer:
 static func add_number(parent: Control, unit: String, least: int, most: int) -> SpinBox:
 	var field := SpinBox.new()
 	field.name = unit.to_pascal_case()
-	field.suffix = unit
+	field.value_changed.connect(_fit_unit.bind(field, unit))
 	field.min_value = least
 	field.max_value = most
+	_fit_unit(field.value, field, unit)
 	field.select_all_on_focus = true
 	field.get_line_edit().add_theme_constant_override("minimum_character_width", unit.length() + 3)
 	parent.add_child(field)
 	return field
+
+
+static func _fit_unit(value: float, field: SpinBox, plural: String) -> void:
+	field.suffix = plural.trim_suffix("s") if value == 1.0 else plural
 
 
 ## What the field shows. A click on a button leaves it focused, with the typing not yet applied.
