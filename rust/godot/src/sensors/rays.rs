@@ -105,34 +105,34 @@ impl KnackRaySensor {
     }
 
     /// From the origin to the end of each ray.
-    fn reaches(&self, frame: &Frame) -> Vec<Vector3> {
+    fn reaches(&self, frame: &Frame) -> impl Iterator<Item = Vector3> {
         let length = frame.length_or(self.length, 300.0, 10.0);
         let yaws = fan(self.rays, self.spread_degrees);
         let pitches = fan(if frame.is_3d { self.rows } else { 1 }, self.vertical_spread_degrees);
-        let row = |&pitch| yaws.iter().map(move |&yaw| frame.direction(yaw, pitch) * length);
-        pitches.iter().flat_map(row).collect()
+        let row = move |pitch| yaws.clone().map(move |yaw| frame.direction(yaw, pitch) * length);
+        pitches.flat_map(row)
+    }
+
+    fn ray_node(&self, frame: &Frame) -> Option<Gd<Node>> {
+        let (caster, made_for) = self.caster.get();
+        caster.node().filter(|_| made_for.0 == Some(frame.node.instance_id()))
     }
 }
 
 /// Angles in radians. All round, the first is straight ahead.
-fn fan(count: i64, degrees: f64) -> Vec<f32> {
+fn fan(count: i64, degrees: f64) -> impl Iterator<Item = f32> + Clone {
     let (first, step) = match count {
         1 => (0.0, 0.0),
         _ if degrees >= 360.0 => (0.0, 360.0 / count as f64),
         _ => (-degrees / 2.0, degrees / (count - 1) as f64),
     };
-    (0..count).map(|index| (first + index as f64 * step).to_radians() as f32).collect()
+    (0..count).map(move |index| (first + index as f64 * step).to_radians() as f32)
 }
 
 /// A ray node answers without the Dictionary that a query of the space builds for every hit.
-fn ray_node(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
-    let ((caster, made_for), origin) =
-        (sensor.bind().caster.get(), Link::to(Some(frame.node.clone())));
-    match caster.node() {
-        Some(caster) if made_for == origin => return caster,
-        Some(mut outdated) => outdated.queue_free(),
-        None => {}
-    }
+fn replace_ray_node(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
+    let (outdated, _) = sensor.bind().caster.get();
+    outdated.node().iter_mut().for_each(|node| node.queue_free());
     let mut caster: Gd<Node> = match frame.is_3d {
         true => RayCast3D::new_alloc().upcast(),
         false => RayCast2D::new_alloc().upcast(),
@@ -143,17 +143,25 @@ fn ray_node(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
         caster.call("add_exception_rid", &[rid.to_variant()]);
     }
     sensor.node().add_child_ex(&caster).internal(InternalMode::BACK).done();
-    sensor.bind().caster.set((Link::to(Some(caster.clone())), origin));
+    sensor.bind().caster.set((Link::to(Some(caster.clone())), Link::to(Some(frame.node.clone()))));
     caster
 }
 
-/// Calls `report` for each ray with its reach, the share of that to its hit, and its class flags.
+/// Calls `report` for each ray with its origin and reach, the share of that to its hit, and its class flags.
 fn cast(
     sensor: &Gd<KnackRaySensor>,
-    frame: &Frame,
-    mut report: impl FnMut(Vector3, f32, &[f32]),
+    mut report: impl FnMut([Vector3; 2], f32, &[f32]),
 ) -> Result<()> {
-    let (node, terms) = (ray_node(sensor, frame), sensor.bind());
+    // Bound once, since the end of each bind is a system call.
+    let terms = sensor.bind();
+    let frame = &terms.frame()?;
+    let (node, terms) = match terms.ray_node(frame) {
+        Some(node) => (node, terms),
+        None => {
+            drop(terms);
+            (replace_ray_node(sensor, frame), sensor.bind())
+        }
+    };
     let classes = Classes::new(&terms.class_groups, terms.class_layers);
     let mut flags = vec![0.0; classes.count()];
     macro_rules! cast_with {
@@ -175,7 +183,7 @@ fn cast(
                     );
                 }
                 report(
-                    reach,
+                    [frame.origin, reach],
                     hit.map_or(1.0, |hit| hit.distance_to(frame.origin) / reach.length()),
                     &flags,
                 );
@@ -199,20 +207,21 @@ impl Sensor for Gd<KnackRaySensor> {
     }
 
     fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
-        let frame = self.bind().frame()?;
-        cast(self, &frame, |_, share, flags| {
+        cast(self, |_, share, flags| {
             out.push(share);
             out.extend(flags);
         })
     }
 
     fn outline(&self) -> Vec<[Vector3; 2]> {
-        let Ok(frame) = self.bind().frame() else { return Vec::new() };
-        let mut ends = Vec::new();
-        match godot::init::is_editor_hint() {
-            true => ends = self.bind().reaches(&frame),
-            false => drop(cast(self, &frame, |reach, share, _| ends.push(reach * share))),
+        let mut lines = Vec::new();
+        let mut add =
+            |[origin, reach]: [Vector3; 2], share| lines.push([origin, origin + reach * share]);
+        if !godot::init::is_editor_hint() {
+            drop(cast(self, |ray, share: f32, _| add(ray, share)));
+        } else if let Ok(frame) = self.bind().frame() {
+            self.bind().reaches(&frame).for_each(|reach| add([frame.origin, reach], 1.0));
         }
-        ends.into_iter().map(|end| [frame.origin, frame.origin + end]).collect()
+        lines
     }
 }
