@@ -229,6 +229,16 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn every_processor_with_avx_512_gets_it() {
+        #[multiversion(targets("x86_64+avx512f"))]
+        fn is_wide() -> bool {
+            multiversion::target::target_cfg_f!(target_feature = "avx512f")
+        }
+        assert_eq!(is_wide(), is_x86_feature_detected!("avx512f"));
+    }
+
+    #[test]
     fn fast_tanh_follows_the_real_one() {
         for step in -30_000..=30_000 {
             let x = step as f32 / 1000.0;
