@@ -200,12 +200,33 @@ impl LearnerThread {
         trainer: Trainer,
         writer: Sender<WriteJob>,
         signals: Arc<Signals>,
+        is_live: bool,
     ) -> Result<Self> {
         let (deliveries, inbox) = bounded(1);
         let (outbox, updates) = unbounded();
-        let worker =
-            Worker::spawn("learner", move || learn(trainer, &inbox, &outbox, &writer, &signals))?;
+        let worker = Worker::spawn("learner", move || {
+            if is_live {
+                wake_without_interrupting();
+            }
+            learn(trainer, &inbox, &outbox, &writer, &signals)
+        })?;
         Ok(Self { deliveries: Some(deliveries), updates, worker })
+    }
+}
+
+/// Linux may run a woken thread at once on its waker's core, which holds up the game's tick for
+/// milliseconds. A batch thread waits its turn, and gets the same share of the time.
+fn wake_without_interrupting() {
+    #[cfg(target_os = "linux")]
+    {
+        use thread_priority::*;
+        /// Stands for a niceness of 0.
+        const USUAL: u8 = 47;
+        let batch = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Batch);
+        if let Ok(usual) = ThreadPriority::try_from(USUAL) {
+            // A system that refuses only makes some ticks longer.
+            let _ = set_thread_priority_and_policy(thread_native_id(), usual, batch);
+        }
     }
 }
 

@@ -233,7 +233,8 @@ impl Run {
         let status = trainer.status();
         let rng =
             generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
-        let thread = LearnerThread::spawn(trainer, jobs, self.signals.clone())?;
+        let thread =
+            LearnerThread::spawn(trainer, jobs, self.signals.clone(), !self.options.lockstep)?;
         let progress = share(self.steps, self.step_limit().max(settings.steps));
         let mut lane = Lane::new(settings, status, rng, thread, progress);
         (lane.reward_model, lane.goal) = (origin.reward_model, goal);
