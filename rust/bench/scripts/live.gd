@@ -1,6 +1,6 @@
 extends SceneTree
 ## Times Knack's part of each tick of the guard's scene at 60 Hz, in play and then in live training,
-## and prints JSON. The argument is SEED,RUN_FOLDER.
+## and prints JSON. The argument is SEED,RUN_FOLDER; with no folder it goes on playing.
 ##
 ## A reset moves an agent's decisions to another tick of the period, so ticks cannot be compared one
 ## by one. All that a whole period takes beyond its median in play is charged to a single tick.
@@ -35,7 +35,8 @@ func _note_tick() -> void:
 	_milliseconds.append((Time.get_ticks_usec() - _started) / 1000.0)
 	if _milliseconds.size() == PLAYING_TICKS:
 		var terms := OS.get_cmdline_user_args()[0].split(",", true, 1)
-		KnackTrainer.start({"seed": int(terms[0]), "run": terms[1]})
+		if terms[1]:
+			KnackTrainer.start({"seed": int(terms[0]), "run": terms[1]})
 	elif _milliseconds.size() == PLAYING_TICKS + TRAINING_TICKS:
 		_report()
 

@@ -40,11 +40,14 @@ pub fn crowd(seed: u64) -> Result<Figures> {
     ]))
 }
 
+/// The control never starts training, so it shows the machine's own jitter.
 pub fn live(seed: u64) -> Result<Figures> {
     let engine = Engine::new("guard", seed)?.in_real_time();
     let timings = engine.script("live.gd", &format!("{seed},{}", engine.path("run").display()))?;
     let keys = ["p99_added_ms", "worst_added_ms", "playing_ms", "updates", "dropped_rollouts"];
-    keys.into_iter().map(|key| Ok((key.to_owned(), timings.number(key)?))).collect()
+    let control = engine.script("live.gd", &format!("{seed},"))?.number("p99_added_ms")?;
+    let measured = keys.into_iter().map(|key| Ok((key.to_owned(), timings.number(key)?)));
+    measured.chain([Ok(("control_p99_added_ms".into(), control))]).collect()
 }
 
 pub fn workers(game: &Export, seed: u64) -> Result<Figures> {
