@@ -2,6 +2,7 @@
 
 use knack_tests::{Launch, Running, Sandbox};
 use std::process::Command;
+use std::time::Duration;
 
 const QUICK: &str = "--set rollout_steps=256 --set minibatch_size=64 --set learning_rate=0.003";
 
@@ -38,7 +39,12 @@ fn a_worker_that_dies_is_replaced_and_none_outlives_a_run_that_is_killed() {
     let mut run = sandbox.knack("aim", "train --run r --steps 0 --workers 2").start();
     run.wait_until("a checkpoint", |_| sandbox.path("r/default.checkpoint").exists());
     let first = children_of(&run);
+    // It dies with a report still unread, so that the run answers into a closed pipe.
+    run.signal("STOP");
+    std::thread::sleep(Duration::from_millis(500));
     assert!(Command::new("kill").arg("-KILL").args(&first).status().unwrap().success());
+    run.wait_until("the worker to die", |_| !is_alive(&first[0]));
+    run.signal("CONT");
     run.wait_until("a new worker", |run| run.output().contains("worker 2 died, and was replaced"));
     let rows = || String::from_utf8_lossy(&sandbox.read("r/metrics.jsonl")).lines().count();
     let before = rows();

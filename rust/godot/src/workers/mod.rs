@@ -52,6 +52,9 @@ pub struct Crew {
 impl Crew {
     /// `count` includes this process.
     pub fn start(count: u32, seed: u64, interrupted: Arc<AtomicBool>) -> Result<Self> {
+        // Unhandled, this signal ends the run as it writes orders to a worker that has died.
+        #[cfg(unix)]
+        signal_hook::flag::register(signal_hook::consts::SIGPIPE, Arc::default())?;
         let mut crew = Self {
             hands: Vec::new(),
             seeds: generator(seed, "workers"),
