@@ -87,10 +87,11 @@ func test_a_scene_with_a_policy_loads_and_instantiates_in_the_background():
 	original.free()
 	scene = null
 
-	ResourceLoader.load_threaded_request("user://level.tscn", "", true)
-	await until(func(): return ResourceLoader.load_threaded_get_status("user://level.tscn") != 1)
+	# Not load_threaded_request(), which in Godot 4.6 now and then leaks an object of its own.
 	var thread = Thread.new()
-	scene = ResourceLoader.load_threaded_get("user://level.tscn")
+	thread.start(ResourceLoader.load.bind("user://level.tscn"))
+	await until(func(): return not thread.is_alive())
+	scene = thread.wait_to_finish()
 	thread.start(scene.instantiate)
 	var agent = thread.wait_to_finish()
 	add_child(agent)
