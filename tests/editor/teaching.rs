@@ -35,15 +35,29 @@ const WING: &str = r#"[gd_scene format=3]
 [node name="Wing" type="Node2D"]
 [node name="Arena" parent="." instance=ExtResource("1")]
 "#;
+/// A balanced pendulum does not move a pixel, so this shows whether a clip is playing.
+const VANE: &str = r#"[node name="Vane" type="Polygon2D" parent="."]
+position = Vector2(220, 0)
+polygon = PackedVector2Array(0, -12, 60, 0, 0, 12)
+script = SubResource("turning")
+"#;
+const TURNING: &str = r#"[sub_resource type="GDScript" id="turning"]
+script/source = "extends Polygon2D
+func _physics_process(delta: float) -> void:
+	rotate(2.0 * delta)
+"
+"#;
 
 fn lesson() -> Project {
     let project = Project::copy_examples();
     let settings = format!(
         "[sub_resource type=\"KnackSettings\" id=\"short\"]\nfirst_round_labels = {FIRST_ROUND}\n\
-        round_labels = 4\nrollout_steps = 256\ncritic_warmup_steps = 256\nsnapshot_steps = 1024\n\n[node"
+        round_labels = 4\nrollout_steps = 256\ncritic_warmup_steps = 256\nsnapshot_steps = 1024\n\
+        {TURNING}[node"
     );
     let arena = project.read("examples/pendulum/arena.tscn").replacen("[node", &settings, 1);
-    project.write("examples/pendulum/arena.tscn", &(arena + "settings = SubResource(\"short\")\n"));
+    let arena = arena + "settings = SubResource(\"short\")\n" + VANE;
+    project.write("examples/pendulum/arena.tscn", &arena);
     project.write("examples/pendulum/wing.tscn", WING);
     project.write(SCENE, LESSON);
     project
