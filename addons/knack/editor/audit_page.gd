@@ -93,6 +93,7 @@ func _start_or_stop() -> void:
 		_say("There is no scene to audit", "Open a saved scene with an RLAgent in it.")
 		return
 	OpenScene.save_as_play_does()
+	status_bar.dismiss()
 	_start.text = "Stop"
 	_say("Auditing " + _scene_path.get_file(), "Starting")
 	_audit.start(_scene_path, ["audit", "--json"])
@@ -107,8 +108,12 @@ func _on_finished(failure: String) -> void:
 	_start.text = "Audit Scene"
 	if failure.is_empty():
 		_show_last_report()
-	else:
+	elif _scene_path == OpenScene.path():
 		_say("The audit failed", Wording.sentence(failure))
+	else:
+		var scene := _scene_path.get_file()
+		status_bar.show_failure(Wording.sentence("Auditing %s failed: %s" % [scene, failure]))
+		_show_last_report()
 
 
 func _show_last_report() -> void:
