@@ -15,6 +15,10 @@ func _process(_delta: float) -> void:
 		return
 	if Time.get_ticks_msec() < _reported_at + INTERVAL_MSEC:
 		return
+	# The editor goes on drawing while it saves or imports, but it discards all input.
+	var progress := get_tree().root.find_children("*", "ProgressDialog", false, false)
+	if progress.any(func(dialog: Node) -> bool: return dialog.get("visible")):
+		return
 	var controls := []
 	_collect(get_tree().root, "", controls)
 	_reports += 1
