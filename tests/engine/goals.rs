@@ -42,9 +42,8 @@ fn goals_are_learned_by_distance_or_by_a_scripted_rule_and_not_without_hindsight
 #[test]
 fn demonstrations_or_a_curriculum_do_what_the_sparse_reward_cannot() {
     let (sandbox, sparse) = (Sandbox::default(), format!("{SMALL} --set hindsight_goals=0"));
-    sandbox
-        .knack("seek", "record --manual --library shown --clips 100 --clip-steps 4 --no-pictures")
-        .succeed();
+    let record = "record --manual --library shown --clips 100 --clip-steps 4 --no-pictures";
+    sandbox.knack("seek", &format!("{record} --seed 1")).succeed();
     sandbox
         .knack("seek", &format!("train --run a --steps 5000 {sparse} --demonstrations shown"))
         .succeed();

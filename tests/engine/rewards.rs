@@ -105,7 +105,7 @@ fn the_audit_raises_no_alarm_on_any_example() {
 fn the_audit_examines_given_policies_and_demonstrations() {
     let sandbox = Sandbox::default();
     sandbox.knack("flawed:sparse", "train --run r --steps 12288").succeed();
-    let record = "record --manual --clips 12 --clip-steps 3 --library shown --no-pictures";
+    let record = "record --manual --clips 12 --clip-steps 3 --library shown --no-pictures --seed 1";
     sandbox.knack("flawed:sparse", record).succeed();
     let options = "audit --json --steps 0 --run r --demonstrations shown";
     let report = sandbox.knack("flawed:sparse", options).succeed().json();

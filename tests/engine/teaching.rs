@@ -35,7 +35,7 @@ fn win_rate(sandbox: &Sandbox, policies: &str) -> f64 {
     run(
         sandbox,
         &format!(
-            "compare {policies} {HIGH} --library compared --clip-steps 6 --no-pictures --pairs 10"
+            "compare {policies} {HIGH} --library compared --clip-steps 6 --no-pictures --pairs 10 --seed 1"
         ),
     )
     .json()["win_rate"]
@@ -235,7 +235,9 @@ fn a_model_answers_later_and_its_agreement_with_people_is_shown() {
     );
     let compared = run(
         &sandbox,
-        &format!("compare --run r --library more --clip-steps 6 --no-pictures --pairs 9 {model}"),
+        &format!(
+            "compare --run r --library more --clip-steps 6 --no-pictures --pairs 9 --seed 1 {model}"
+        ),
     )
     .json();
     assert!(compared["win_rate"] == 1.0 && compared["low"].as_f64().unwrap() < 0.75);
@@ -248,9 +250,11 @@ fn a_persons_play_is_cloned_and_training_goes_on_from_the_clone() {
     let score = |policy: &str| {
         aim(&format!("eval --policy {policy}")).succeed().json()["mean_return"].as_f64().unwrap()
     };
-    aim("record --manual --library shown --clips 20 --clip-steps 1 --no-pictures").succeed();
+    aim("record --manual --library shown --clips 20 --clip-steps 1 --no-pictures --seed 2")
+        .succeed();
     aim("clone --library shown --output clone.knack").fail_with(&["20 decisions", "record more"]);
-    aim("record --manual --library shown --clips 300 --clip-steps 1 --no-pictures").succeed();
+    aim("record --manual --library shown --clips 300 --clip-steps 1 --no-pictures --seed 1")
+        .succeed();
     aim("clone --library shown --output clone.knack").succeed();
     aim("clone --library shown --output clone.knack").fail_with(&["exists already"]);
     aim("dpo --library shown --demonstrations --policy clone.knack --output dpo.knack").succeed();
@@ -270,7 +274,10 @@ fn what_cannot_teach_gets_advice() {
         drop(command(&sandbox, arguments).env("VERDICT", "tie").fail_with(words))
     };
     refused("probe --library clips", &["no clips", "record"]);
-    run(&sandbox, "record --run base --library clips --clips 20 --clip-steps 6 --no-pictures");
+    run(
+        &sandbox,
+        "record --run base --library clips --clips 20 --clip-steps 6 --no-pictures --seed 1",
+    );
     refused("probe --library clips", &["no labels", "compare"]);
     refused("dpo --library clips --output new.knack", &["no policy to start from", "--policy"]);
     refused("tune --library clips --run r", &["no policy to start from"]);
