@@ -90,9 +90,9 @@ fn sum_of(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     for (left, right) in left.0.iter().zip(right.0) {
         lanes = std::array::from_fn(|lane| lanes[lane] + term(left[lane], right[lane]));
     }
-    // Or the compiler may vectorise across the caller's rows instead, with slow gathers.
-    black_box(());
-    let halves: [f32; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    // Without `black_box` the compiler narrows the loop above to the two lanes of the last sums,
+    // or vectorises across the caller's rows, with slow gathers.
+    let halves: [f32; 8] = black_box(std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]));
     let quarters: [f32; 4] = std::array::from_fn(|lane| halves[lane] + halves[lane + 4]);
     let whole = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
     left.1.iter().zip(right.1).fold(whole, |sum, (&a, &b)| sum + term(a, b))
