@@ -114,6 +114,7 @@ impl Workload {
                         log_probability: batch.log_probabilities[row],
                         reward,
                         payments: &[],
+                        next_mask: &[],
                         next_input: &pendulum.observation,
                         outcome: if is_over { Outcome::Truncated } else { Outcome::Continued },
                         ruling: None,

@@ -36,6 +36,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
             log_probability: 0.0,
             reward: 0.0,
             payments: &[],
+            next_mask: &[],
             next_input: input,
             outcome,
             ruling: None,

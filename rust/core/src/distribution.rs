@@ -29,13 +29,19 @@ pub struct Distribution<'a> {
 
 impl Distribution<'_> {
     /// Draws a sample, or without a generator takes the likeliest.
-    pub fn sample(&self, mut rng: Option<&mut Rng>, sample: &mut [f32]) {
+    pub fn sample(&self, rng: Option<&mut Rng>, sample: &mut [f32]) {
+        self.sample_with_noise(1.0, rng, sample);
+    }
+
+    /// `share` scales the spread of a continuous value, and is the temperature of a choice.
+    pub fn sample_with_noise(&self, share: f32, mut rng: Option<&mut Rng>, sample: &mut [f32]) {
         sample.fill(0.0);
         for ((value, mean), log_std) in sample.iter_mut().zip(self.outputs).zip(self.log_std) {
-            *value = mean + rng.as_deref_mut().map_or(0.0, |rng| log_std.exp() * normal(rng));
+            *value =
+                mean + rng.as_deref_mut().map_or(0.0, |rng| share * log_std.exp() * normal(rng));
         }
         for part in self.space.discrete_parts() {
-            let mut noise = || rng.as_deref_mut().map_or(0.0, gumbel);
+            let mut noise = || share * rng.as_deref_mut().map_or(0.0, gumbel);
             let scores =
                 self.allowed(part.columns.clone()).map(|at| (at, self.outputs[at] + noise()));
             if let Some((chosen, _)) = scores.reduce(|a, b| if b.1 > a.1 { b } else { a }) {

@@ -29,6 +29,8 @@ pub struct Transition<'a> {
     /// The reward by channel; empty where no channel is declared.
     pub payments: &'a [Payment],
     pub next_input: &'a [f32],
+    /// What is allowed in the next state. After an end there is no next choice, and it may be any mask.
+    pub next_mask: &'a [bool],
     pub outcome: Outcome,
     /// Present where a script decides whether a goal is reached.
     pub ruling: Option<&'a Ruling>,
@@ -45,6 +47,7 @@ pub struct Rollout {
     pub rewards: Vec<f32>,
     pub payments: Vec<Vec<Payment>>,
     pub next_inputs: Vec<f32>,
+    pub next_masks: Vec<bool>,
     pub outcomes: Vec<Outcome>,
     /// One for each transition, or none at all.
     pub rulings: Vec<Ruling>,
@@ -64,6 +67,7 @@ impl Rollout {
         self.rewards.push(transition.reward);
         self.payments.push(transition.payments.to_vec());
         self.next_inputs.extend_from_slice(transition.next_input);
+        self.next_masks.extend_from_slice(transition.next_mask);
         self.outcomes.push(transition.outcome);
         self.rulings.extend(transition.ruling.cloned());
     }
@@ -83,6 +87,7 @@ impl Rollout {
             reward: self.rewards[index],
             payments: self.payments.get(index).map_or(&[], Vec::as_slice),
             next_input: row(&self.next_inputs, rows, index),
+            next_mask: row(&self.next_masks, rows, index),
             outcome: self.outcomes[index],
             ruling: self.rulings.get(index),
         })
@@ -94,6 +99,7 @@ impl Rollout {
         [inputs, samples, log_probabilities, rewards, next_inputs].into_iter().for_each(Vec::clear);
         self.streams.clear();
         self.masks.clear();
+        self.next_masks.clear();
         self.payments.clear();
         self.outcomes.clear();
         self.rulings.clear();

@@ -4,6 +4,7 @@
 //! action does show, and so does the difference between a steady clip and a shaky one.
 
 use crate::distribution::Distribution;
+use crate::policy::HeadKind;
 use crate::random::{Rng, normal};
 use crate::space::ActionSpace;
 use rand::RngExt;
@@ -12,6 +13,9 @@ use rand::RngExt;
 const PERSISTENCE: f32 = 0.95;
 /// The widest spread of a lean, before the squash or on a logit.
 const LEAN: f32 = 0.8;
+
+/// The largest share of decisions in which a head of values follows its lean alone.
+const LAPSE_RATE: f32 = 0.25;
 
 pub struct Manner {
     rng: Rng,
@@ -44,7 +48,12 @@ impl Manner {
         }
     }
 
-    pub fn sample(&mut self, distribution: Distribution, sample: &mut [f32]) {
+    pub fn sample(&mut self, distribution: Distribution, head: HeadKind, sample: &mut [f32]) {
+        // Values have no scale that noise could be added on.
+        if head == HeadKind::Values && self.rng.random::<f32>() >= LAPSE_RATE * self.shakiness {
+            return distribution.sample(None, sample);
+        }
+        let weight = f32::from(head != HeadKind::Values);
         self.outputs.clear();
         for (column, ((spread, lean), output)) in
             self.leans.iter_mut().zip(distribution.outputs).enumerate()
@@ -56,7 +65,7 @@ impl Manner {
                 Some(log_std) => log_std.exp() * normal(&mut self.rng),
                 None => crate::random::gumbel(&mut self.rng),
             };
-            self.outputs.push(output + *lean + self.shakiness * noise);
+            self.outputs.push(weight * output + *lean + self.shakiness * noise);
         }
         Distribution { outputs: &self.outputs, ..distribution }.sample(None, sample);
     }

@@ -1,6 +1,6 @@
 //! The `.knack` file; docs/formats.md describes it.
 
-use super::{Behavior, Policy};
+use super::{Behavior, HeadKind, Play, Policy};
 use crate::distribution::Squash;
 use crate::input::{InputLayout, MAX_STACK};
 use crate::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub const EXTENSION: &str = "knack";
-pub const FORMAT: Format = Format { name: "policy", version: 1, max_bytes: 256 << 20 };
+pub const FORMAT: Format = Format { name: "policy", version: 2, max_bytes: 256 << 20 };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -21,6 +21,10 @@ struct Header {
     #[serde(default)]
     squash: Squash,
     input_clip: Option<f32>,
+    /// These two came with version 2.
+    #[serde(default)]
+    head: HeadKind,
+    play: Option<Play>,
 }
 
 impl Policy {
@@ -40,6 +44,8 @@ impl Policy {
             steps: self.steps,
             squash: self.squash,
             input_clip: Some(self.normalizer.clip),
+            head: self.head,
+            play: Some(self.play),
         };
         file.finish(FORMAT, &header)
     }
@@ -49,8 +55,11 @@ impl Policy {
             !crate::interop::onnx::looks_like(bytes),
             "it is an ONNX model; make a .knack file of it with the import command"
         );
-        let (file, Header { behavior, inputs: layout, network, steps, squash, input_clip }) =
-            TensorReader::open(FORMAT, bytes)?;
+        let (file, header) = TensorReader::open(FORMAT, bytes)?;
+        let Header { behavior, inputs: layout, network, steps, squash, input_clip, head, play } =
+            header;
+        let play = play.unwrap_or(Play { noise: 0.0, presses_at_once: true });
+        ensure!((0.0..=1.0).contains(&play.noise), "it is damaged (its noise is not from 0 to 1)");
         let spaces = &behavior.spaces;
         ensure!(
             (1..=MAX_STACK).contains(&layout.observation_stack)
@@ -70,6 +79,6 @@ impl Policy {
         let clip = input_clip.unwrap_or(CLIP);
         ensure!(clip > 0.0, "it is damaged (input_clip is not positive)");
         let normalizer = Normalizer { clip, ..Normalizer::read(&file, network.inputs)? };
-        Ok(Self { behavior, layout, normalizer, network, parameters, squash, steps })
+        Ok(Self { behavior, layout, normalizer, network, parameters, squash, head, play, steps })
     }
 }

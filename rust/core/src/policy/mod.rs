@@ -4,14 +4,18 @@ mod file;
 
 pub use file::{EXTENSION, FORMAT};
 
-use crate::distribution::{Distribution, Squash};
+use crate::distribution::{Distribution, Squash, sample_uniformly};
 use crate::input::InputLayout;
 use crate::network::{Hidden, Mlp};
 use crate::normalizer::Normalizer;
 use crate::random::{Rng, normal};
 use crate::space::Spaces;
 use anyhow::{Result, ensure};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+/// The share of random choices that a noise of 1 gives a head of values (Mnih et al. 2015).
+const RANDOM_CHOICE_RATE: f32 = 0.05;
 
 /// What a behaviour's agents have in common, and a policy must fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +35,28 @@ impl Behavior {
     }
 }
 
+/// What the network's outputs are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HeadKind {
+    /// The means of the continuous values, and the logits of the choices.
+    Distribution,
+    /// What each choice is worth, as DQN learns it.
+    Values,
+    /// A file of version 1 does not say. It is played as a distribution.
+    #[default]
+    Unstated,
+}
+
+/// How a game plays a policy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Play {
+    /// From 0, the likeliest action, to 1, a draw as in training.
+    pub noise: f32,
+    /// A policy of version 1 learned with presses that come in the middle of a tick.
+    pub presses_at_once: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub behavior: Behavior,
@@ -40,6 +66,8 @@ pub struct Policy {
     /// The network's parameters, then one log standard deviation per continuous value.
     pub parameters: Vec<f32>,
     pub squash: Squash,
+    pub head: HeadKind,
+    pub play: Play,
     /// The steps that it has learned from; later snapshots of a run have more.
     pub steps: u64,
 }
@@ -103,6 +131,34 @@ impl Policy {
         let outputs = &batch.outputs[row * space.size()..][..space.size()];
         let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
         Distribution { space, outputs, log_std: self.log_std(), mask }
+    }
+
+    /// Fills the batch's samples as a game plays them, with this much of training's noise.
+    pub fn act(&self, batch: &mut Batch, noise: f32, rng: &mut Rng) -> Result<()> {
+        self.decide(batch, None)?;
+        let mut samples = std::mem::take(&mut batch.samples);
+        for (row, sample) in samples.chunks_exact_mut(self.network.outputs).enumerate() {
+            let distribution = self.distribution(batch, row);
+            if self.head != HeadKind::Values {
+                distribution.sample_with_noise(noise, Some(rng), sample);
+            } else if rng.random::<f32>() < noise * RANDOM_CHOICE_RATE {
+                sample_uniformly(distribution.space, distribution.mask, rng, sample);
+            }
+        }
+        batch.samples = samples;
+        Ok(())
+    }
+
+    /// The columns of the observation that have no effect, since they never varied in training.
+    pub fn ignored_columns(&self) -> Vec<usize> {
+        let (first, size) = (self.network.layer(0), self.behavior.spaces.observation.size());
+        let rows: Vec<_> = self.parameters[first.weights].chunks_exact(first.outputs).collect();
+        let is_ignored = |column: &usize| {
+            let mut stacked =
+                rows[*column..].iter().step_by(size).take(self.layout.observation_stack);
+            stacked.all(|weights| weights.iter().all(|&weight| weight == 0.0))
+        };
+        (0..size).filter(is_ignored).collect()
     }
 
     /// Fills the batch's samples: drawn with a generator, and the likeliest without.

@@ -133,6 +133,7 @@ fn a_group_reaches_the_rollout_whole_with_each_attempt_in_one_piece() {
             log_probability: 0.0,
             reward: 0.0,
             payments: &[],
+            next_mask: &[],
             next_input: &[0.0],
             outcome,
             ruling: None,

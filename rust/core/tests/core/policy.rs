@@ -39,6 +39,8 @@ pub fn random_policy(
         network,
         parameters: noise(network.parameter_count() + 2),
         squash: Default::default(),
+        head: policy::HeadKind::Distribution,
+        play: Default::default(),
         steps: seed,
     }
 }

@@ -31,6 +31,7 @@ fn step(replay: &mut Replay, stream: u64, from: usize, outcome: Outcome, ruling:
         log_probability: 0.0,
         reward: 0.0,
         payments: &[],
+        next_mask: &[],
         next_input,
         outcome,
         ruling,

@@ -81,9 +81,11 @@ impl Agent {
             seat.as_deref()
         {
             let new = || Manner::new(space, generator(*seed, &format!("manner of {}", self.id)));
-            manner
-                .get_or_insert_with(new)
-                .sample(policy.0.distribution(batch, row), &mut next.sample);
+            manner.get_or_insert_with(new).sample(
+                policy.0.distribution(batch, row),
+                policy.0.head,
+                &mut next.sample,
+            );
         }
         next.log_probability = batch.log_probabilities.get(row).copied().unwrap_or(0.0);
         next.action.clone_from(&next.sample);
@@ -207,6 +209,7 @@ impl State {
             log_probability: last.log_probability,
             reward: self.reward as f32,
             payments: &self.ledger.payments(&seat.channels),
+            next_mask: &last.mask,
             next_input: if outcome == Outcome::Continued { &self.next.input } else { &final_input },
             outcome,
             ruling: ruling.as_ref(),

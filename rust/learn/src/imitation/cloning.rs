@@ -8,7 +8,7 @@ use knack_core::clip::Clip;
 use knack_core::distribution::{INITIAL_LOG_STD, Squash};
 use knack_core::input::InputLayout;
 use knack_core::normalizer::RunningMoments;
-use knack_core::policy::{Behavior, Policy};
+use knack_core::policy::{Behavior, HeadKind, Play, Policy};
 use knack_core::random::generator;
 use knack_core::run::metrics::Scalars;
 use knack_core::settings::Settings;
@@ -47,6 +47,8 @@ pub fn clone_behavior(
         network: shape,
         parameters,
         squash: Squash::Tanh,
+        head: HeadKind::Distribution,
+        play: Play::default(),
         steps: count as u64,
     };
 

@@ -42,6 +42,8 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted
                 log_probability: 0.0,
                 reward: rewards.iter().sum::<f32>() - for_goal,
                 payments: &[],
+                next_mask: &clip.masks[last.min(step + 1) * space.mask_size()..]
+                    [..space.mask_size()],
                 next_input: if step == last {
                     &last_input
                 } else {

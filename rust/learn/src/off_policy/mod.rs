@@ -20,7 +20,7 @@ use knack_core::clip::Clip;
 use knack_core::distribution::Squash;
 use knack_core::goal::{GoalColumns, GoalRule};
 use knack_core::normalizer::{Normalizer, RunningMoments};
-use knack_core::policy::{Behavior, Policy};
+use knack_core::policy::{Behavior, HeadKind, Play, Policy};
 use knack_core::random::{Rng, generator};
 use knack_core::replay::{Lesson, Relabelling, Replay};
 use knack_core::rollout::Rollout;
@@ -199,6 +199,11 @@ impl OffPolicy {
             network: network.shape,
             parameters: network.parameters.clone(),
             squash: Squash::Tanh,
+            head: match self.method {
+                Method::ActorCritic(_) => HeadKind::Distribution,
+                Method::Dqn(_) => HeadKind::Values,
+            },
+            play: Play::default(),
             steps,
         }
     }

@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use epochs::{ActorWork, CriticWork, Epochs, Lessons};
 use knack_core::network::Mlp;
 use knack_core::normalizer::{Normalizer, RunningMoments};
-use knack_core::policy::{Behavior, Policy};
+use knack_core::policy::{Behavior, HeadKind, Play, Policy};
 use knack_core::random::{Rng, generator};
 use knack_core::rollout::Rollout;
 use knack_core::run::metrics::Scalars;
@@ -114,6 +114,8 @@ impl Ppo {
             network: self.actor.shape,
             parameters: self.actor.parameters.clone(),
             squash: self.baseline().map(|baseline| baseline.squash).unwrap_or_default(),
+            head: HeadKind::Distribution,
+            play: Play::default(),
             steps,
         }
     }

@@ -166,6 +166,7 @@ impl Bits {
                     log_probability: 0.0,
                     reward: 0.0,
                     payments: &[],
+                    next_mask: &mask,
                     next_input,
                     outcome,
                     ruling: None,

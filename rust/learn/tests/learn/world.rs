@@ -63,6 +63,7 @@ impl World {
             log_probability: self.batch.log_probabilities.first().copied().unwrap_or(0.0),
             reward,
             payments: &[],
+            next_mask: &self.batch.masks,
             next_input: &self.batch.inputs,
             outcome: Outcome::Ended,
             ruling: None,

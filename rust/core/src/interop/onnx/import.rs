@@ -10,7 +10,7 @@ use crate::files;
 use crate::input::InputLayout;
 use crate::interop::{flat_size, in_order};
 use crate::network::{Activation, Mlp};
-use crate::policy::{Behavior, Policy};
+use crate::policy::{Behavior, HeadKind, Play, Policy};
 use crate::space::{ActionKind, ActionSpace, ObservationSpace};
 use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
@@ -62,7 +62,8 @@ pub fn import(
         && normalizer.std.iter().chain([&normalizer.clip]).all(|&x| x > 0.0);
     ensure!(is_sound, "its weights are not finite");
     let layout = InputLayout::default();
-    Ok(Policy { behavior, layout, normalizer, network, parameters, squash, steps: 0 })
+    let (head, play) = (HeadKind::Distribution, Play::default());
+    Ok(Policy { behavior, layout, normalizer, network, parameters, squash, head, play, steps: 0 })
 }
 
 fn trace<'a>(graph: &'a Graph, space: &ObservationSpace, sibling: Sibling<'a>) -> Result<Flow> {
