@@ -1,5 +1,6 @@
 //! Finished episodes, and scores over several.
 
+use crate::statistics::{Proportion, interval_of_mean};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -46,6 +47,11 @@ pub struct Score {
     /// The mean violations of each rule.
     #[serde(default)]
     pub violations: BTreeMap<String, f64>,
+    /// The 95% intervals of the mean return, from two episodes on, and of the success rate.
+    #[serde(default)]
+    pub return_interval: Option<[f64; 2]>,
+    #[serde(default)]
+    pub success_interval: [f64; 2],
 }
 
 impl Score {
@@ -65,16 +71,20 @@ impl Score {
             *violations.entry(name.clone()).or_default() += times as f64 / count;
         }
         let mean_return = mean(&Episode::total_reward);
-        (!episodes.is_empty()).then(|| Self {
+        let std_return = mean(&|episode| (episode.total_reward() - mean_return).powi(2)).sqrt();
+        let success = Proportion::of(episodes.iter().map(|episode| f64::from(episode.success)))?;
+        Some(Self {
             episodes: episodes.len(),
             mean_return,
-            std_return: mean(&|episode| (episode.total_reward() - mean_return).powi(2)).sqrt(),
+            std_return,
             mean_length: mean(&|episode| episode.length as f64),
-            success_rate: mean(&|episode| f64::from(episode.success)),
+            success_rate: success.share,
             channels,
             lawful_success_rate: mean(&|it| f64::from(it.success && it.total_violations() == 0)),
             mean_violations: mean(&|episode| episode.total_violations() as f64),
             violations,
+            return_interval: interval_of_mean(mean_return, std_return, episodes.len()),
+            success_interval: [success.low, success.high],
         })
     }
 }

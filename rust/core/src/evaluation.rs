@@ -6,22 +6,16 @@
 use crate::episode::{Episode, Score};
 use std::collections::{BTreeMap, HashMap};
 
-pub struct Evaluation {
-    wanted: usize,
+/// The episodes that each agent has yet to start.
+pub struct Shares {
     /// Episodes that are in no agent's share: all at first, later those of agents that left.
     unassigned: usize,
     shares: HashMap<u64, usize>,
-    finished: BTreeMap<String, Vec<Episode>>,
 }
 
-impl Evaluation {
+impl Shares {
     pub fn new(episodes: usize) -> Self {
-        Self {
-            wanted: episodes,
-            unassigned: episodes,
-            shares: HashMap::new(),
-            finished: BTreeMap::new(),
-        }
+        Self { unassigned: episodes, shares: HashMap::new() }
     }
 
     /// Divides the unassigned episodes among `agents`.
@@ -43,6 +37,27 @@ impl Evaluation {
     /// Passes the rest of an agent's share on to whoever starts an episode without one.
     pub fn retire(&mut self, agent: u64) {
         self.unassigned += self.shares.remove(&agent).unwrap_or(0);
+    }
+
+    pub fn retire_all(&mut self) {
+        self.unassigned += self.shares.drain().map(|(_, share)| share).sum::<usize>();
+    }
+
+    /// An episode that was claimed does not count after all.
+    pub fn give_back(&mut self) {
+        self.unassigned += 1;
+    }
+}
+
+pub struct Evaluation {
+    wanted: usize,
+    pub shares: Shares,
+    finished: BTreeMap<String, Vec<Episode>>,
+}
+
+impl Evaluation {
+    pub fn new(episodes: usize) -> Self {
+        Self { wanted: episodes, shares: Shares::new(episodes), finished: BTreeMap::new() }
     }
 
     pub fn finish(&mut self, behavior: &str, episode: Episode) {
@@ -77,11 +92,11 @@ mod tests {
 
     #[test]
     fn a_quick_agent_cannot_take_a_slow_ones_share_until_that_one_leaves() {
-        let mut evaluation = Evaluation::new(5);
-        evaluation.share_out(&[1, 2]);
-        assert_eq!((0..10).filter(|_| evaluation.claim(1)).count(), 3);
-        assert!(evaluation.claim(2));
-        evaluation.retire(2);
-        assert_eq!((0..10).filter(|_| evaluation.claim(3)).count(), 1);
+        let mut shares = Shares::new(5);
+        shares.share_out(&[1, 2]);
+        assert_eq!((0..10).filter(|_| shares.claim(1)).count(), 3);
+        assert!(shares.claim(2));
+        shares.retire(2);
+        assert_eq!((0..10).filter(|_| shares.claim(3)).count(), 1);
     }
 }

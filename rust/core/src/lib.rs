@@ -26,5 +26,7 @@ pub mod rollout;
 pub mod run;
 pub mod settings;
 pub mod space;
+pub mod statistics;
+pub mod taps;
 pub mod tensor_file;
 pub mod variety;

@@ -2,7 +2,7 @@
 
 #![allow(clippy::too_many_arguments, reason = "the signature of `log_error` is Godot's")]
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use godot::classes::{ILogger, Os, ScriptBacktrace, logger::ErrorType};
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -74,13 +74,42 @@ pub fn call_hook<T>(
     arguments: &[Variant],
     read: impl FnOnce(&Variant) -> Result<T>,
 ) -> Result<T> {
+    let returned = call(node, hook, arguments)?;
+    read(&returned).map_err(|error| match Awaiting::of(&returned) {
+        Some(_) => anyhow!("{hook}: it uses await, but must answer at once; only _reset may wait"),
+        None => error.context(hook.to_string()),
+    })
+}
+
+fn call(node: &Gd<Object>, hook: &StringName, arguments: &[Variant]) -> Result<Variant> {
     ensure!(node.is_instance_valid(), "it was freed");
     let (returned, script_error) = during(|| node.clone().try_call(hook, arguments));
     if let Some(error) = script_error {
         bail!("{hook}: script error: {error}");
     }
-    let returned = returned.map_err(|_| {
+    returned.map_err(|_| {
         anyhow!("{hook}: it cannot be called; check its parameters against the class's help")
-    })?;
-    read(&returned).with_context(|| hook.to_string())
+    })
+}
+
+/// A hook that has come to an `await`, and will go on later.
+pub struct Awaiting(Gd<RefCounted>);
+
+impl Awaiting {
+    const DONE: &str = "done";
+
+    /// Of what the hook returned.
+    pub fn of(returned: &Variant) -> Option<Self> {
+        let state = returned.try_to::<Gd<Object>>().ok();
+        let mut state = state.filter(|state| state.is_class("GDScriptFunctionState"))?;
+        // A method of the engine's, since the script's state may outlive this library.
+        let flag = RefCounted::new_gd();
+        let raise = Callable::from_object_method(&flag, "set_meta").bind(vslice![Self::DONE, true]);
+        state.connect("completed", &raise.unbind(1));
+        Some(Self(flag))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.0.has_meta(Self::DONE)
+    }
 }

@@ -126,9 +126,7 @@ impl KnackTrainer {
     /// A behavior's newest policy, or null before it has trained.
     #[func]
     fn get_policy(&self, #[opt(default = "default")] behavior: GString) -> Option<Gd<KnackPolicy>> {
-        let policy = on_main_thread(|director| {
-            Some(director.status(&behavior.to_string())?.policy.clone())
-        })??;
+        let policy = on_main_thread(|director| director.latest_policy(&behavior.to_string()))??;
         Some(KnackPolicy::from_bytes(policy.to_bytes()))
     }
 }

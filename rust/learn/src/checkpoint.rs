@@ -67,9 +67,9 @@ pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
 }
 
 /// The behaviour that a checkpoint belongs to, and how far it got.
-pub fn peek(bytes: &[u8]) -> Result<(Behavior, Counters)> {
+pub fn peek(bytes: &[u8]) -> Result<(Behavior, Counters, Curriculum)> {
     let (_, header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
-    Ok((header.behavior, header.counters))
+    Ok((header.behavior, header.counters, header.curriculum))
 }
 
 /// Puts a new trainer into the stored state.

@@ -5,8 +5,9 @@
 mod anchor;
 pub mod checkpoint;
 mod curiosity;
-mod curriculum;
+pub mod curriculum;
 pub mod distribution;
+pub mod evaluation;
 mod fused;
 mod head;
 pub mod imitation;
@@ -20,3 +21,4 @@ pub mod run;
 pub mod threads;
 pub mod trainer;
 mod workspace;
+mod writer;

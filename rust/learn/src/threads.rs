@@ -1,15 +1,12 @@
 //! Every thread that Knack starts. None touches the engine, and each is joined when its handle
 //! is dropped.
 
-use crate::checkpoint;
 use crate::trainer::{Delivery, Status, Trainer};
+use crate::writer::{RunWriter, WriteJob};
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use knack_core::clip::Id;
-use knack_core::files::{create_ignored_folder, write_atomically};
 use knack_core::library::{ClipStore, LibraryFolder, Recording};
-use knack_core::run::RunFolder;
-use knack_core::run::metrics::{MetricsLog, Row};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
@@ -101,46 +98,12 @@ impl<T> Drop for Worker<T> {
     }
 }
 
-pub enum WriteJob {
-    Log(Row),
-    Save(Box<Trainer>),
-    Snapshot(Box<Trainer>),
-}
-
 /// Writes a run's files in the order given, until every sender is dropped.
-pub fn spawn_writer(
-    folder: RunFolder,
-    mut log: MetricsLog,
-) -> Result<(Sender<WriteJob>, Worker<()>)> {
+pub(crate) fn spawn_writer(mut writer: RunWriter) -> Result<(Sender<WriteJob>, Worker<()>)> {
     // Bounded, so a slow disk holds up the learners and never fills the memory.
     let (jobs, queue) = bounded(16);
-    let write = move || {
-        queue.iter().try_for_each(|job| match job {
-            WriteJob::Log(row) => log.append(&row),
-            WriteJob::Save(trainer) => save(&folder, &trainer),
-            WriteJob::Snapshot(trainer) => save(&folder.snapshot(trainer.counters.steps), &trainer),
-        })
-    };
+    let write = move || queue.iter().try_for_each(|job| writer.write(job));
     Ok((jobs, Worker::spawn("writer", write)?))
-}
-
-fn save(folder: &RunFolder, trainer: &Trainer) -> Result<()> {
-    let name = &trainer.behavior.name;
-    create_ignored_folder(folder.path())?;
-    if let Some(baseline) = trainer.learner.baseline().filter(|_| !folder.baseline(name).exists()) {
-        write_atomically(&folder.baseline(name), &baseline.to_bytes()?)?;
-    }
-    // The checkpoint goes last, so that it never records a best score that an older policy would be
-    // taken for. But with policies and no checkpoint, a folder could neither be resumed nor reused.
-    let checkpoint = checkpoint::write(trainer)?;
-    if !folder.checkpoint(name).exists() {
-        write_atomically(&folder.checkpoint(name), &checkpoint)?;
-    }
-    if let Some(best) = trainer.best_policy() {
-        write_atomically(&folder.best_policy(name), &best.to_bytes()?)?;
-    }
-    write_atomically(&folder.last_policy(name), &trainer.policy().to_bytes()?)?;
-    write_atomically(&folder.checkpoint(name), &checkpoint)
 }
 
 /// What became of a clip that was handed to a [`ClipWriter`].
@@ -196,7 +159,7 @@ pub struct LearnerThread {
 }
 
 impl LearnerThread {
-    pub fn spawn(
+    pub(crate) fn spawn(
         trainer: Trainer,
         writer: Sender<WriteJob>,
         signals: Arc<Signals>,

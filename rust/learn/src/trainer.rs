@@ -2,12 +2,13 @@
 
 use crate::curiosity::Curiosity;
 use crate::curriculum::Curriculum;
+use crate::evaluation::{Lengths, Sample};
 use crate::learner::Learner;
 use crate::off_policy::Rescore;
 use crate::reward::Shaper;
 use crate::threads::{IsCancelled, with_helper};
 use anyhow::{Result, bail};
-use knack_core::channels::{Channels, Elapsed, Kind, Mixer};
+use knack_core::channels::{Channels, Elapsed, Kind, Merit, Mixer};
 use knack_core::clip::Clip;
 use knack_core::episode::{Episode, Score};
 use knack_core::goal::{GoalColumns, GoalRule};
@@ -21,6 +22,9 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// Fewer training episodes than this are not compared with anything.
+const FEWEST_EPISODES: usize = 10;
 
 /// A rollout, and what the run knew when it was complete.
 #[derive(Clone, Debug, Default)]
@@ -51,10 +55,6 @@ pub struct Counters {
     pub updates: u64,
     pub episodes: u64,
     pub seconds: f64,
-    /// The weighted return of the best full window, and its success.
-    pub best_return: Option<f64>,
-    #[serde(default)]
-    pub best_success: Option<f64>,
 }
 
 /// Where a behaviour's training stands.
@@ -64,7 +64,11 @@ pub struct Status {
     pub counters: Counters,
     /// Over the recent episodes.
     pub score: Option<Score>,
-    pub reached_target: bool,
+    pub lengths: Option<Lengths>,
+    /// Of those that tell what the policy is worth: enough of them, on the whole task.
+    pub sample: Option<Sample>,
+    pub merit: Merit,
+    pub has_learned_reward: bool,
     /// Signs so far that the policy games the reward model.
     pub warnings: Vec<String>,
     /// What may keep an agent from reaching its goals.
@@ -88,9 +92,10 @@ pub struct Trainer {
     pub(crate) mixer: Mixer,
     pub(crate) counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
-    /// `None` when this process has found nothing better than the run folder holds.
-    best: Option<Arc<Policy>>,
-    reached_target: bool,
+    /// How many of those this process has seen. Earlier ones may have had another reward.
+    fresh_episodes: usize,
+    /// As the last rollout had them.
+    channels: Channels,
     learning_time: Duration,
 }
 
@@ -117,8 +122,8 @@ impl Trainer {
             mixer: Mixer::default(),
             counters: Counters::default(),
             recent: VecDeque::new(),
-            best: None,
-            reached_target: false,
+            fresh_episodes: 0,
+            channels: Channels::default(),
             learning_time: Duration::ZERO,
         }
     }
@@ -140,11 +145,15 @@ impl Trainer {
 
     pub fn status(&self) -> Status {
         let off_policy = self.learner.as_off_policy();
+        let merit = self.mixer.merit(&self.channels, &self.settings);
         Status {
             policy: self.policy(),
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
-            reached_target: self.reached_target,
+            lengths: Lengths::of(self.recent.iter()),
+            sample: self.sample(&merit),
+            merit,
+            has_learned_reward: self.shaper.is_some(),
             warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
             advice: off_policy.map(|learner| learner.advice()).unwrap_or_default(),
             random_action_rate: off_policy.map_or(0.0, |learner| learner.random_action_rate()),
@@ -161,14 +170,13 @@ impl Trainer {
         Arc::new(self.learner.policy(self.counters.steps))
     }
 
-    /// The policy to store as the best. Until a window is full that is the latest: the first
-    /// episodes to finish are the short ones, and say little. With a reward model too: the task's
-    /// return alone would pick the policy with the least style.
-    pub fn best_policy(&self) -> Option<Arc<Policy>> {
-        match self.counters.best_return.filter(|_| self.shaper.is_none()) {
-            None => Some(self.policy()),
-            Some(_) => self.best.clone(),
-        }
+    fn sample(&self, merit: &Merit) -> Option<Sample> {
+        let is_restored = self.learning_time.is_zero();
+        let count = if is_restored { usize::MAX } else { self.fresh_episodes };
+        let sample = Sample::of(self.recent.iter().rev().take(count).map(|it| merit.of(it)))?;
+        let fewest = FEWEST_EPISODES.min(self.settings.score_window) as f64;
+        (sample.count >= fewest && self.curriculum.difficulty(&self.settings) == 1.0)
+            .then_some(sample)
     }
 
     /// Learns from a delivery and gives its row of metrics. After an error, or when cancelled
@@ -230,8 +238,8 @@ impl Trainer {
         let Some(of_update) = of_update? else { return Ok(None) };
         scalars.extend(of_update);
         self.mixer = mixer;
-        // Before the swap: these episodes were played by the policy that is being replaced.
-        self.judge(&rollout.episodes, channels, &mut scalars);
+        self.channels.clone_from(channels);
+        self.take_in(&rollout.episodes, &mut scalars);
         if let Some(shaper) = &mut shaper {
             shaper.watch(&self.recent, self.learner.is_warming_up(), &self.settings, &mut scalars);
         }
@@ -264,8 +272,9 @@ impl Trainer {
         Ok(Some(Row::new(&self.behavior.name, counters.steps, scalars)))
     }
 
-    fn judge(&mut self, episodes: &[Episode], channels: &Channels, scalars: &mut Scalars) {
-        let Settings { score_window, target_return, target_success_rate, .. } = self.settings;
+    fn take_in(&mut self, episodes: &[Episode], scalars: &mut Scalars) {
+        let score_window = self.settings.score_window;
+        self.fresh_episodes += episodes.len();
         self.recent.extend(episodes.iter().cloned());
         self.recent.drain(..self.recent.len().saturating_sub(score_window));
         let Some(score) = Score::of(&self.recent) else { return };
@@ -282,24 +291,9 @@ impl Trainer {
             let of_rules = score.violations.iter();
             scalars.extend(of_rules.map(|(name, &mean)| (format!("violations/{name}"), mean)));
         }
-        // Only the whole task counts for the best policy and for the targets.
-        if has_risen && difficulty == 1.0 {
-            self.recent.clear();
-        }
-        if self.recent.len() < score_window || episodes.is_empty() || difficulty < 1.0 {
-            return;
-        }
-        let just_reached = !self.reached_target
-            && self.settings.has_target()
-            && (target_return == f64::INFINITY || score.mean_return >= target_return)
-            && score.success_rate >= target_success_rate;
-        self.reached_target |= just_reached;
-        let (success, earned) = self.mixer.merit(channels, &self.settings, &score);
-        let Counters { best_return, best_success, .. } = &mut self.counters;
-        let best = best_return.map(|earned| (best_success.unwrap_or(success), earned));
-        if just_reached || best.is_none_or(|best| (success, earned) >= best) {
-            (*best_success, *best_return) = (Some(success), Some(earned));
-            self.best = Some(self.policy());
+        // Easier episodes say nothing about the whole task.
+        if has_risen {
+            self.fresh_episodes = 0;
         }
     }
 }

@@ -8,7 +8,8 @@ const LEAST_SIZE := Vector2(190, 120)
 var _is_share := false
 var _title := Label.new()
 var _latest := Label.new()
-## Each has `points` and `color`; the last is drawn on top.
+## Each has `points` and `color`, and may have the `low` and `high` ends of its interval. The last
+## is drawn on top.
 var _lines: Array[Dictionary] = []
 var _bounds := Rect2()
 
@@ -71,10 +72,24 @@ func _draw() -> void:
 	var origin := Vector2(plot.position.x, plot.end.y) - _bounds.position * stretch
 	var to_plot := Transform2D(Vector2(stretch.x, 0), Vector2(0, stretch.y), origin)
 	for line in _lines:
+		_draw_interval(to_plot * _end_of(line, "low"), to_plot * _end_of(line, "high"), line.color)
 		var points: PackedVector2Array = to_plot * line.points
 		if points.size() > 1:
 			draw_polyline(points, line.color, Look.scaled(self, 1), true)
 		draw_circle(points[-1], Look.scaled(self, 2), line.color)
+
+
+func _draw_interval(low: PackedVector2Array, high: PackedVector2Array, color: Color) -> void:
+	var top := _title.size.y
+	var bottom := size.y - 1.2 * get_theme_default_font_size()
+	for index in range(1, mini(low.size(), high.size())):
+		var corner := Vector2(high[index - 1].x, clampf(high[index].y, top, bottom))
+		var other := Vector2(low[index].x, clampf(low[index].y, top, bottom))
+		draw_rect(Rect2(corner, other - corner), Color(color, 0.15))
+
+
+func _end_of(line: Dictionary, end: String) -> PackedVector2Array:
+	return line.get(end, PackedVector2Array())
 
 
 ## No line may be empty. The heading shows the latest value of the last.

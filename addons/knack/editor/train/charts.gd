@@ -3,12 +3,18 @@ extends ScrollContainer
 ## A chart for each metric that a designer watches, with a line for each run.
 
 const Chart := preload("chart.gd")
-const SUCCESS := "rollout/success_rate"
+const SUCCESS: PackedStringArray = ["eval/success_rate", "rollout/success_rate"]
 const CHANNEL := "reward/"
 ## The title and the help of each metric, in the order shown. The reward channels come before KL.
 const BEFORE_CHANNELS: Dictionary[String, Array] = {
-	"rollout/mean_return": ["Return", "All that it earns in an episode. This should rise."],
-	SUCCESS: ["Success", "The share of recent episodes that succeeded"],
+	"eval/mean_return":
+	["Return", "All that it earns in an episode, played as your game will play it. This should rise."],
+	"eval/success_rate":
+	["Success", "The share of episodes that succeed, played as your game will play it"],
+	"rollout/mean_return":
+	["Return in training", "All that it earns in an episode, while it tries things out"],
+	"rollout/success_rate":
+	["Success in training", "The share of recent episodes that succeeded, while it tries things out"],
 	"rollout/reward_per_step": ["Reward per step", "Shown since no episode has ended yet"],
 	"rollout/mean_violations": ["Violations", "How often it breaks a rule in an episode"],
 	"rollout/difficulty": ["Difficulty", "How far the curriculum has come"],
@@ -33,7 +39,8 @@ func _init() -> void:
 	resized.connect(_arrange)
 
 
-## Each run has `curves` by metric, and a `color`. The last one is drawn on top.
+## Each run has `curves` by metric, a `color`, and whether it `can_succeed`. The last one is drawn on
+## top.
 func show_runs(runs: Array[Dictionary]) -> void:
 	var metrics := _metrics_of(runs)
 	for tag: String in _charts.keys():
@@ -42,13 +49,15 @@ func show_runs(runs: Array[Dictionary]) -> void:
 			_charts.erase(tag)
 	for tag in metrics:
 		if tag not in _charts:
-			_charts[tag] = Chart.new(metrics[tag][0], metrics[tag][1], tag == SUCCESS)
+			_charts[tag] = Chart.new(metrics[tag][0], metrics[tag][1], tag in SUCCESS)
 			_grid.add_child(_charts[tag], true)
 		_grid.move_child(_charts[tag], -1)
 		var lines: Array[Dictionary] = []
 		for run in runs:
 			if tag in run.curves:
 				lines.append({"points": run.curves[tag], "color": run.color})
+				for end: String in ["low", "high"]:
+					lines[-1][end] = run.curves.get(tag + "_" + end, PackedVector2Array())
 		_charts[tag].show_lines(lines)
 	_arrange()
 
@@ -63,6 +72,9 @@ func _metrics_of(runs: Array[Dictionary]) -> Dictionary[String, Array]:
 		present.merge(run.curves)
 	if "rollout/mean_return" in present:
 		present.erase("rollout/reward_per_step")
+	if not runs.any(_has_success):
+		for tag in SUCCESS:
+			present.erase(tag)
 	var metrics := BEFORE_CHANNELS.duplicate()
 	var channels := present.keys().filter(
 		func(tag: String) -> bool: return tag.begins_with(CHANNEL)
@@ -77,6 +89,12 @@ func _metrics_of(runs: Array[Dictionary]) -> Dictionary[String, Array]:
 		if tag not in present:
 			metrics.erase(tag)
 	return metrics
+
+
+## In a game with no notion of success, a flat 0% would read as a failure.
+func _has_success(run: Dictionary) -> bool:
+	var points := Array(run.curves.get(SUCCESS[1], PackedVector2Array()))
+	return run.can_succeed or points.any(func(point: Vector2) -> bool: return point.y > 0.0)
 
 
 ## As few rows as fit, filled evenly.

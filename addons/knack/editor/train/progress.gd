@@ -1,7 +1,7 @@
 @tool
 extends VBoxContainer
-## How a run is going, in words: its state, speed and time left, what set its pace, and any
-## warnings or its last error.
+## How a run is going, in words: its state, speed and time left, what its best policy scores, what set
+## its pace, and any warnings or its last error.
 
 const Look := preload("../../viewer/look.gd")
 const Run := preload("../run.gd")
@@ -9,6 +9,7 @@ const Wording := preload("../../viewer/wording.gd")
 
 var _line: Label
 var _bar := ProgressBar.new()
+var _score: Label
 var _pace: Label
 var _warnings: Label
 
@@ -28,6 +29,7 @@ func _init() -> void:
 	_bar.size_flags_horizontal = SIZE_EXPAND_FILL
 	_bar.size_flags_vertical = SIZE_SHRINK_CENTER
 	row.add_child(_bar)
+	_score = Look.add_line(self, "Score")
 	_pace = Look.add_line(self, "Pace")
 	_warnings = Look.add_paragraph(self, "Warnings")
 	_warnings.max_lines_visible = 3
@@ -42,24 +44,36 @@ func _notification(what: int) -> void:
 		_bar.add_theme_stylebox_override("fill", fill)
 
 
-func show_run(run: Run) -> void:
+## `about` is what its status says of one behavior.
+func show_run(run: Run, about: Dictionary) -> void:
 	var state := run.state()
 	var steps := run.number("steps")
 	var limit := run.number("step_limit")
 	var rate := run.number("steps_per_second")
-	var parts: PackedStringArray = [run.heading()]
+	var is_scoring: bool = state == "training" and run.status.get("is_scoring", false)
+	var parts: PackedStringArray = ["Scoring the policy" if is_scoring else run.heading()]
 	if steps > 0:
 		var of_limit := " of " + Wording.grouped(limit) if limit > steps else ""
 		parts.append("%s%s steps" % [Wording.grouped(steps), of_limit])
-	if state == "training" and rate > 0:
+	if state == "training" and rate > 0 and not is_scoring:
 		parts.append(Wording.grouped(rate) + " steps a second")
 		if limit > steps:
 			parts.append(duration(float(limit - steps) / rate) + " left")
 	_line.text = " · ".join(parts)
 	_bar.visible = run.is_running() and limit > 0
 	_bar.ratio = float(steps) / maxi(limit, 1)
+	_show_score(about, state == "done")
 	_show_pace(run.status.get("time", {}) if state == "done" else {})
 	_show_warnings(run)
+
+
+func _show_score(about: Dictionary, is_done: bool) -> void:
+	_score.visible = about.get("shipped") != null or (is_done and about.has("shipped_in_words"))
+	_score.text = "Best policy: " + about.get("shipped_in_words", "")
+	_score.tooltip_text = _score.text
+	if about.get("action_noise") != null:
+		var noise := String.num(about.action_noise, 2).trim_suffix(".0")
+		_score.tooltip_text += "\nPlayed as your game will play it, with action noise %s." % noise
 
 
 func _show_pace(time: Dictionary) -> void:

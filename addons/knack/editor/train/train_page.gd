@@ -141,12 +141,17 @@ func _show() -> void:
 	_resume.visible = not is_running and is_own_kind and _run.has_file_ending(".checkpoint")
 	_watch.disabled = not _run.has_file_ending(".best.knack")
 	_use.disabled = _watch.disabled
-	_progress.show_run(_run)
 	_show_charts()
+	_progress.show_run(_run, _about())
 	_charts.visible = not _charts.is_empty()
 	_notice.visible = not _charts.visible
 	if _notice.visible:
 		_explain(is_running)
+
+
+## What the run's status says of the chosen behavior.
+func _about() -> Dictionary:
+	return _run.status.get("behaviors", {}).get(_behavior.chosen(), _run.status)
 
 
 func _explain(is_running: bool) -> void:
@@ -172,7 +177,8 @@ func _show_charts() -> void:
 	var runs: Array[Dictionary] = []
 	for folder in curves:
 		var of_behavior: Dictionary = curves[folder][1].get(_behavior.chosen(), {})
-		runs.append({"curves": of_behavior, "color": _list.color_of(folder)})
+		var can_succeed: bool = folder == _run.folder and _about().get("can_succeed", false)
+		runs.append({"curves": of_behavior, "color": _list.color_of(folder), "can_succeed": can_succeed})
 	_charts.show_runs(runs)
 
 
@@ -216,7 +222,6 @@ func _start_watching() -> void:
 
 func _use_policy() -> void:
 	var behavior := _behavior.chosen()
-	var about: Dictionary = _run.status.get("behaviors", {}).get(behavior, _run.status)
-	var file := _run.folder.path_join(Run.file_name(about.get("policy", "")))
+	var file := _run.folder.path_join(Run.file_name(_about().get("policy", "")))
 	var suffix := "-" + behavior.validate_filename() if _behavior.visible else ""
 	PolicyUse.give(file, _run.scene_path, behavior, suffix, status_bar)

@@ -4,8 +4,8 @@
 //! episodes in which it paid, so its size does not vanish as success becomes certain or rules are kept.
 //! The path counts for little until the outcome is being earned, or the agent would learn not to try.
 
-use super::{Channels, Kind};
-use crate::episode::{Episode, Score};
+use super::{Channels, Kind, Merit};
+use crate::episode::Episode;
 use crate::rollout::Rollout;
 use crate::run::metrics::Scalars;
 use crate::settings::Settings;
@@ -133,19 +133,15 @@ impl Mixer {
         Weights { channels, declared: declared.collect(), undeclared: settings.outcome_weight }
     }
 
-    /// What picks the best policy: success, of which one that broke a rule counts half, and among
-    /// equals the return, weighted as it will be when every schedule has run out.
-    pub fn merit(&self, channels: &Channels, settings: &Settings, score: &Score) -> (f64, f64) {
-        let lawful =
-            if settings.path_weight > 0.0 { score.lawful_success_rate } else { score.success_rate };
-        let weights = self.eventual().weights(
-            channels,
-            settings,
-            Elapsed { steps: u64::MAX, share_of_run: 1.0 },
-        );
-        let earned =
-            if weights.are_plain() { score.mean_return } else { weights.total(&score.channels) };
-        ((score.success_rate + lawful) / 2.0, earned)
+    /// With the weights as they will be when every schedule has run out.
+    pub fn merit(&self, channels: &Channels, settings: &Settings) -> Merit {
+        let at_the_end = Elapsed { steps: u64::MAX, share_of_run: 1.0 };
+        let weights = self.eventual().weights(channels, settings, at_the_end);
+        Merit {
+            declared: weights.each().map(|(channel, it)| (channel.name.clone(), it)).collect(),
+            undeclared: weights.undeclared,
+            counts_rules: settings.path_weight > 0.0,
+        }
     }
 }
 

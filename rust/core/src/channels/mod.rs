@@ -1,7 +1,9 @@
 //! Named reward channels: what kind of reward each carries, and how much it counts.
 
+mod merit;
 mod mixer;
 
+pub use merit::Merit;
 pub use mixer::{Elapsed, Mixer, Weights};
 
 use crate::episode::{Episode, MAX_CHANNELS};

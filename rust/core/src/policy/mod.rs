@@ -103,6 +103,10 @@ impl Policy {
         &self.parameters[self.network.parameter_count()..]
     }
 
+    pub fn with_noise(&self, noise: f32) -> Self {
+        Self { play: Play { noise, ..self.play }, ..self.clone() }
+    }
+
     /// A policy that acts the same but also sees its previous action, which smoothness needs.
     pub fn with_previous_action(&self) -> Self {
         let mut policy = self.clone();

@@ -1,49 +1,9 @@
-//! Shares with their uncertainty, and what they mean in words.
+//! How well a reward model does, and what that means in words.
 
-use serde::Serialize;
+pub use crate::statistics::Proportion;
 
 /// With fewer held-out labels than this, an accuracy says nothing.
 const FEWEST_TO_MEASURE: usize = 5;
-
-/// A share with its 95% interval (Wilson's).
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Proportion {
-    pub share: f64,
-    pub low: f64,
-    pub high: f64,
-    pub count: usize,
-}
-
-impl Proportion {
-    /// Of outcomes from 0 to 1.
-    pub fn of(outcomes: impl IntoIterator<Item = f64>) -> Option<Self> {
-        const Z: f64 = 1.96;
-        let (sum, count) =
-            outcomes.into_iter().fold((0.0, 0), |(sum, count), outcome| (sum + outcome, count + 1));
-        let (n, share) = (count as f64, sum / count as f64);
-        let middle = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
-        let half =
-            Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
-        (count > 0).then_some(Self {
-            share,
-            low: (middle - half).max(0.0),
-            high: (middle + half).min(1.0),
-            count,
-        })
-    }
-}
-
-impl std::fmt::Display for Proportion {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{:.0}% (likely {:.0} to {:.0}%)",
-            100.0 * self.share,
-            100.0 * self.low,
-            100.0 * self.high
-        )
-    }
-}
 
 /// How often a reward model picks the labeller's winner on episodes that it never saw.
 #[derive(Clone, Copy, Debug, PartialEq)]

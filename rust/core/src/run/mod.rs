@@ -61,6 +61,15 @@ impl RunFolder {
         self.file_of(behavior, &format!("best.{}", policy::EXTENSION))
     }
 
+    /// What the run's evaluations have found.
+    pub fn evaluation(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, "evaluation.json")
+    }
+
+    pub fn reward_model(&self, behavior: &str) -> PathBuf {
+        self.file_of(behavior, "reward")
+    }
+
     /// A copy of the policy that the run started from.
     pub fn baseline(&self, behavior: &str) -> PathBuf {
         self.file_of(behavior, &format!("baseline.{}", policy::EXTENSION))

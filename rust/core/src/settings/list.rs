@@ -9,14 +9,14 @@ macro_rules! with_settings {
             /// Training stops after this many decisions, over all agents; 0 never stops. With
             /// several behaviours the largest value counts.
             steps: u64 = 500_000, int(0, 1_000_000_000_000);
-            /// Training stops once the mean return of the last `score_window` episodes reaches
-            /// this; `inf` turns it off.
+            /// Training stops once the policy, played as a game plays it, earns this mean return;
+            /// `inf` turns it off.
             target_return: f64 = f64::INFINITY, float(f64::NEG_INFINITY, f64::INFINITY);
-            /// Training stops once this share of the last `score_window` episodes succeeded; 0
-            /// turns it off.
+            /// Training stops once the policy, played as a game plays it, succeeds in this share
+            /// of its episodes; 0 turns it off.
             target_success_rate: f64 = 0.0, float(0.0, 1.0);
-            /// How many recent episodes make the score that is shown, that the targets are held
-            /// against, and that picks the best policy.
+            /// The most episodes in one evaluation, and how many recent episodes make the score in
+            /// training.
             score_window: usize = 100, int(1, 100_000);
             /// The least time between two saves; 0 saves after every update.
             autosave_seconds: f64 = 10.0, float(0.0, 86_400.0);
@@ -27,14 +27,15 @@ macro_rules! with_settings {
             /// Threads for each learner; 0 takes a second one whenever a core is free. The results
             /// are the same with any number.
             learner_threads: usize = 0, int(0, 2);
-            /// Physics ticks in each frame of headless training. 0 chooses 8, or 1 if anything in
-            /// the scene goes by frames, such as `_process()`, timers and tweens.
+            /// Physics ticks in each frame of headless training; 0 is one, as in the game. More is
+            /// faster, but changes all that goes by frames, such as `_process()`, timers and tweens.
             ticks_per_frame: usize = 0, int(0, 64);
 
             #[export_group(name = "Play")]
-            /// Whether a trained policy draws its actions as it did in training, in place of
-            /// taking the likeliest. Turn it on, in the agent's resource, if the character gets
-            /// stuck in the game and did not in training.
+            /// How much of training's noise a policy plays with, from 0 to 1. With -1, training
+            /// tries several levels, and the policy plays with the one that its file holds.
+            action_noise: f64 = -1.0, float(-1.0, 1.0);
+            /// The same as an `action_noise` of 1, unless that is set.
             sample_actions: bool = false, flag();
 
             #[export_group(name = "Learning")]

@@ -225,9 +225,20 @@ impl Settings {
         }
     }
 
+    /// The action noise that they ask for, in place of the policy's own.
+    pub fn given_noise(&self) -> Option<f32> {
+        given_noise(self.action_noise, self.sample_actions)
+    }
+
     pub fn has_target(&self) -> bool {
         self.target_return < f64::INFINITY || self.target_success_rate > 0.0
     }
+}
+
+/// Of the two settings with these names.
+pub fn given_noise(action_noise: f64, sample_actions: bool) -> Option<f32> {
+    let level = (action_noise >= 0.0).then_some(action_noise.min(1.0) as f32);
+    level.or(sample_actions.then_some(1.0))
 }
 
 pub fn definition(name: &str) -> Result<&'static Definition> {

@@ -1,39 +1,45 @@
-//! Making one decision, and closing the transition of the one before.
+//! Making one decision.
 
 use super::{Agent, State};
+use crate::controls::Presser;
 use crate::director::{self, Driver, Finale, Seat};
 use anyhow::{Context, Result};
 use knack_core::episode::Episode;
 use knack_core::policy::Batch;
 use knack_core::random::generator;
-use knack_core::rollout::{Outcome, Transition};
+use knack_core::rollout::Outcome;
 use knack_core::variety::Manner;
 use std::rc::Rc;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Decision {
     /// `None` before an episode's first decision.
     pub seat: Option<Rc<Seat>>,
-    input: Vec<f32>,
+    pub input: Vec<f32>,
     pub mask: Vec<bool>,
-    sample: Vec<f32>,
-    log_probability: f32,
+    pub sample: Vec<f32>,
+    pub log_probability: f32,
     /// What the game got; empty for a manual agent that its game moves by itself.
     pub action: Vec<f32>,
 }
 
 impl Agent {
-    /// Gathers all that the decision needs, and gives who is to make it.
-    pub fn prepare_decision(&self) -> Result<Rc<Seat>> {
-        let (wiring, hooks) = (self.wiring(), self.hooks()?);
-        let known = self.state.borrow().seat.clone();
+    /// Its seat outside a trial.
+    pub(super) fn current_seat(&self) -> Result<Rc<Seat>> {
+        let (known, wiring) = (self.state.borrow().seat.clone(), self.wiring());
         let seat = director::with(|director| {
             match known.filter(|seat| director.still_holds(seat, &wiring)) {
                 Some(seat) => Ok(seat),
                 None => director.seat(self, wiring).map(Rc::new),
             }
         })?;
+        self.state.borrow_mut().seat = Some(seat.clone());
+        Ok(seat)
+    }
 
+    /// Gathers all that the decision needs, and gives who is to make it.
+    pub fn prepare_decision(&self) -> Result<Rc<Seat>> {
+        let (hooks, seat) = (self.hooks()?, self.seat_in_trial(self.current_seat()?));
         let mut next = std::mem::take(&mut self.state.borrow_mut().next);
         hooks.action_mask(&mut next.mask)?;
         self.controller.iter().try_for_each(|controller| controller.hand_to(&seat.driver))?;
@@ -64,7 +70,7 @@ impl Agent {
             &mut next.input,
         );
         next.seat = Some(seat.clone());
-        (state.next, state.seat) = (next, Some(seat.clone()));
+        state.next = next;
         Ok(seat)
     }
 
@@ -75,9 +81,10 @@ impl Agent {
 
     pub fn take_sample(&self, batch: &Batch, row: usize) -> Result<()> {
         let space = &self.hooks()?.actions.space;
-        let State { next, manner, seat, .. } = &mut *self.state.borrow_mut();
+        let State { next, manner, .. } = &mut *self.state.borrow_mut();
+        let seat = next.seat.clone();
         batch.samples[row * space.size()..][..space.size()].clone_into(&mut next.sample);
-        if let Some(Seat { driver: Driver::Fixed(policy), variety: Some(seed), .. }) =
+        if let Some(Seat { driver: Driver::Fixed(policy, _), variety: Some(seed), .. }) =
             seat.as_deref()
         {
             let new = || Manner::new(space, generator(*seed, &format!("manner of {}", self.id)));
@@ -118,7 +125,15 @@ impl Agent {
         if is_claim {
             self.hear_claim()?;
         }
-        action.map_or(Ok(()), |action| hooks.act(action, seat.driver == Driver::Manual))?;
+        let presser = match seat.driver.policy() {
+            Some(policy) if policy.play.presses_at_once => Some(Presser::OldPolicy),
+            _ => (seat.driver != Driver::Manual).then_some(Presser::Policy),
+        };
+        if let Some(action) = action {
+            self.is_holding.set(hooks.holds_controls());
+            self.has_faulted.set(false);
+            hooks.act(action, presser)?;
+        }
         if is_claim {
             self.end(Outcome::Ended, false);
         }
@@ -128,7 +143,7 @@ impl Agent {
 
 impl Decision {
     /// The input that `seat`'s policy gets for `observation`, when this decision came before it.
-    fn input_after(
+    pub(super) fn input_after(
         &self,
         seat: &Seat,
         observation: &[f32],
@@ -147,21 +162,22 @@ impl Decision {
 
 impl State {
     fn begin_decision(&mut self, agent: u64, seat: &Seat) {
-        let lane = seat.learning_lane();
-        match self.last.seat.as_ref().map(|before| before.learning_lane()) {
-            None => {
-                self.is_learned_whole = lane.is_some();
-                self.is_counted =
-                    seat.is_evaluated && director::with(|director| director.claim_episode(agent));
+        let (lane, is_the_games) = (seat.learning_lane(), !seat.wiring.follows_command());
+        match self.open_lane() {
+            _ if is_the_games => self.interrupt(),
+            Some(open) if Some(open) == lane => {
+                self.close_transition(agent, (Outcome::Continued, true), None)
             }
-            Some(before) if before == lane => self.record(agent, Outcome::Continued, None),
             // For the learner, a pause or a change of driver cuts the episode here.
-            Some(_) => {
-                self.is_learned_whole = false;
-                self.record(agent, Outcome::Truncated, None);
+            open => {
+                self.is_shared |= open.is_some() || lane.is_none();
+                self.close_transition(agent, (Outcome::Truncated, true), None);
             }
         }
-        if self.is_counted {
+        if seat.is_evaluated && self.is_counted.is_none() {
+            self.is_counted = Some(director::with(|director| director.claim_episode(agent)));
+        }
+        if self.is_counted == Some(true) {
             director::with(|director| director.note_evaluated_decision());
         }
         std::mem::swap(&mut self.last, &mut self.next);
@@ -173,47 +189,19 @@ impl State {
     }
 
     pub(super) fn finish_episode(&mut self, agent: u64, outcome: Outcome, episode: &Episode) {
-        self.record(agent, outcome, self.is_learned_whole.then(|| episode.clone()));
+        let finished = (!std::mem::take(&mut self.is_shared)).then(|| episode.clone());
+        self.close_transition(agent, (outcome, false), finished);
+        self.final_mask = None;
         self.awaits_trainer = false;
         if self.last.seat.as_ref().is_some_and(|seat| seat.driver == Driver::Remote) {
             let (observation, episode) = (self.observation.clone(), episode.clone());
             let finale = Finale { observation, reward: self.reward, episode };
             director::with(|it| it.serving().map(|serving| serving.finales.insert(agent, finale)));
         }
-        if let Some(seat) = self.last.seat.take()
-            && std::mem::take(&mut self.is_counted)
-        {
+        if let (Some(seat), Some(true)) = (self.last.seat.take(), self.is_counted.take()) {
             director::with(|director| director.count_episode(&seat, episode.clone()));
         }
         self.last_reward = std::mem::take(&mut self.reward);
         self.ledger.clear_decision();
-    }
-
-    /// Gives the last decision's transition to its learner, if it has one.
-    fn record(&mut self, agent: u64, outcome: Outcome, finished: Option<Episode>) {
-        let (last, ruling) = (&self.last, self.pursuit.ruling.take());
-        let Some((seat, lane)) =
-            last.seat.as_ref().and_then(|seat| Some((seat, seat.learning_lane()?)))
-        else {
-            return;
-        };
-        let mut final_input = Vec::new();
-        if outcome != Outcome::Continued {
-            last.input_after(seat, &self.observation, last.action.len(), &mut final_input);
-        }
-        let transition = Transition {
-            stream: agent,
-            input: &last.input,
-            mask: &last.mask,
-            sample: &last.sample,
-            log_probability: last.log_probability,
-            reward: self.reward as f32,
-            payments: &self.ledger.payments(&seat.channels),
-            next_mask: &last.mask,
-            next_input: if outcome == Outcome::Continued { &self.next.input } else { &final_input },
-            outcome,
-            ruling: ruling.as_ref(),
-        };
-        director::with(|director| director.record(lane, transition, finished));
     }
 }

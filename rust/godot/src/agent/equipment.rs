@@ -1,7 +1,7 @@
 //! The sensors, actions and resets under an agent, which stand in for its script's hooks or join them.
 
 use crate::attached::{nodes_of, part_name};
-use crate::controls::{Binding, KnackAction, KnackReset};
+use crate::controls::{self, Binding, KnackAction, KnackReset, Presser};
 use crate::sensors::{Sensor, as_sensor};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
@@ -130,16 +130,45 @@ impl Equipment {
         Ok(parts.to_variant())
     }
 
-    pub fn act(&self, decided: &VarDictionary, is_manual: bool) -> Result<()> {
+    /// With no `presser` the agent is manual, and its inputs are a person's or its script's.
+    pub fn act(&self, decided: &VarDictionary, presser: Option<Presser>) -> Result<()> {
         self.actions.iter().try_for_each(|action| {
-            action.with_binding(|binding| binding.carry_out(&decided.at(&action.key), is_manual))
+            action.using(|node| {
+                let (binding, value) = (node.bind().binding_to_act(), decided.at(&action.key));
+                presser.map_or(Ok(()), |presser| binding.press(&value, presser))?;
+                binding.steer(&value)
+            })
         })
+    }
+
+    /// Presses the inputs of each action that `_manual_action` gave an answer for.
+    pub fn press_for_script(&self, scripted: &Variant, decided: &VarDictionary) -> Result<()> {
+        let answers = copy_of(scripted).unwrap_or_default();
+        self.actions.iter().try_for_each(|action| {
+            action.with_binding(|binding| match answers.contains_key(&action.key) {
+                true => binding.press(&decided.at(&action.key), Presser::Script),
+                false => {
+                    binding.release();
+                    Ok(())
+                }
+            })
+        })
+    }
+
+    pub fn let_go(&self) {
+        for action in self.actions.iter().filter(|action| action.id.lookup_validity()) {
+            let binding = action.part.bind().binding_to_let_go();
+            binding.let_go();
+        }
+        controls::deliver_presses();
     }
 
     pub fn reset(&self) -> Result<()> {
         for action in &self.actions {
             action.with_binding(|binding| binding.rest())?;
         }
+        // Before the reset, which undoes whatever a script does on hearing of a release.
+        controls::deliver_presses();
         for reset in &self.resets {
             reset.using(KnackReset::put_back)?;
         }

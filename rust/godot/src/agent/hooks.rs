@@ -5,14 +5,17 @@ use super::equipment::Equipment;
 use super::node::RLAgent;
 use super::observation::ObservationReader;
 use super::warnings::{DOES_NOTHING, SEES_NOTHING};
+use crate::controls::Presser;
 use crate::goal::GoalSource;
-use crate::script_errors::call_hook as call;
+use crate::scene::scripts;
+use crate::script_errors::{Awaiting, call_hook as call};
 use crate::takeover::Controller;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
 use knack_core::goal::GoalColumns;
 use knack_core::space::{ObservationSpace, Spaces};
-use std::cell::OnceCell;
+use knack_core::taps::Taps;
+use std::cell::{OnceCell, RefCell};
 
 pub struct Hooks {
     node: Gd<Object>,
@@ -24,6 +27,10 @@ pub struct Hooks {
     manual_action: Option<StringName>,
     /// Whether a person can take every action through the nodes alone.
     is_playable: bool,
+    /// Whether `_manual_action` reads a person's input, once that has been asked.
+    reads_input: OnceCell<bool>,
+    /// Present once a person may have pressed something in this episode.
+    taps: RefCell<Option<Taps>>,
     pub actions: ActionCodec,
     observations: OnceCell<ObservationReader>,
     goal: Option<GoalSource>,
@@ -58,6 +65,8 @@ impl Hooks {
                 ActionCodec::new(&equipment.complete_action_space(declared)?, done_action)
             })?,
             equipment,
+            reads_input: OnceCell::new(),
+            taps: RefCell::default(),
             observations: OnceCell::new(),
             goal,
             with_goal: OnceCell::new(),
@@ -81,6 +90,8 @@ impl Hooks {
             manual_action: None,
             is_playable: controller.is_demonstrating(),
             actions: actions.context("get_action_space")?.with_plain_values(),
+            reads_input: OnceCell::new(),
+            taps: RefCell::default(),
             observations: OnceCell::new(),
             goal: None,
             with_goal: OnceCell::new(),
@@ -153,15 +164,26 @@ impl Hooks {
         Ok(())
     }
 
-    pub fn act(&self, action: VarDictionary, is_manual: bool) -> Result<()> {
-        self.equipment.act(&action, is_manual)?;
+    pub fn act(&self, action: VarDictionary, presser: Option<Presser>) -> Result<()> {
+        self.equipment.act(&action, presser)?;
         let Some(hook) = &self.act else { return Ok(()) };
         call(&self.node, hook, &[action.to_variant()], |_| Ok(()))
     }
 
-    pub fn reset(&self) -> Result<()> {
+    /// Whether its nodes press inputs or set members, which then stay as they are.
+    pub fn holds_controls(&self) -> bool {
+        self.equipment.can_act()
+    }
+
+    pub fn let_go(&self) {
+        self.equipment.let_go();
+    }
+
+    pub fn reset(&self) -> Result<Option<Awaiting>> {
+        self.taps.take();
         self.equipment.reset()?;
-        self.reset.as_ref().map_or(Ok(()), |hook| call(&self.node, hook, &[], |_| Ok(())))
+        let Some(hook) = &self.reset else { return Ok(None) };
+        call(&self.node, hook, &[], |returned| Ok(Awaiting::of(returned)))
     }
 
     pub fn action_mask(&self, mask: &mut Vec<bool>) -> Result<()> {
@@ -177,9 +199,37 @@ impl Hooks {
         if !self.has_manual_action() {
             return Ok(());
         }
+        let scripted = self.read_manual_action(action)?;
+        if self.equipment.has_inputs && self.manual_action.is_some() {
+            self.equipment.press_for_script(&scripted, &self.actions.to_dictionary(action))?;
+        }
+        self.taps.borrow_mut().iter_mut().for_each(|taps| taps.play(action));
+        Ok(())
+    }
+
+    /// Gives what the script answered.
+    fn read_manual_action(&self, action: &mut Vec<f32>) -> Result<Variant> {
         ask(&self.node, &self.manual_action, |given| {
-            self.actions.read_action(&self.equipment.complete_manual_action(given)?, action)
+            self.actions.read_action(&self.equipment.complete_manual_action(given)?, action)?;
+            Ok(given.clone())
         })
+    }
+
+    /// Looks at a person's controls between two decisions. A script is asked only after an event,
+    /// and only if a person may be playing through it, since a bot's may count its calls.
+    pub fn note_taps(&self, has_event: bool) -> Result<()> {
+        let reads_input = || self.equipment.has_inputs || scripts::mention(&self.node, "Input.");
+        let is_asked = match self.manual_action {
+            Some(_) => has_event && *self.reads_input.get_or_init(reads_input),
+            None => self.is_playable && self.equipment.has_inputs,
+        };
+        if is_asked {
+            let mut action = Vec::new();
+            self.read_manual_action(&mut action)?;
+            let new = || Taps::new(&self.actions.space);
+            self.taps.borrow_mut().get_or_insert_with(new).note(&action);
+        }
+        Ok(())
     }
 }
 

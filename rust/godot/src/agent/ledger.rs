@@ -4,7 +4,7 @@ use godot::prelude::*;
 use knack_core::channels::Payment;
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ledger {
     /// The channel, the amount and the potential.
     entries: Vec<(GString, f64, f64)>,
@@ -18,6 +18,14 @@ impl Ledger {
             Some(entry) => (entry.1, entry.2) = (entry.1 + amount, entry.2 + potential),
             None => self.entries.push((channel.clone(), amount, potential)),
         }
+    }
+
+    /// Makes one decision of its own and the next. The potentials are then the later one's.
+    pub fn add_decision(&mut self, next: &Self) {
+        self.entries.iter_mut().for_each(|(.., potential)| *potential = 0.0);
+        next.entries
+            .iter()
+            .for_each(|(name, amount, potential)| self.note(name, *amount, *potential));
     }
 
     pub fn clear_decision(&mut self) {

@@ -5,6 +5,7 @@
 
 mod action;
 mod adopted;
+mod control;
 mod decision;
 mod equipment;
 mod hooks;
@@ -16,6 +17,8 @@ mod observation;
 mod pursuit;
 mod report;
 mod served;
+mod transition;
+mod trial;
 mod warnings;
 
 pub use action::ActionCodec;
@@ -26,6 +29,7 @@ pub use observation::{name_of, named_parts, numbers};
 
 use crate::director::{self, Seat};
 use crate::resources::{KnackPolicy, KnackSettings};
+use crate::script_errors::Awaiting;
 use crate::takeover::Controller;
 use anyhow::{Context, Result, bail, ensure};
 use decision::Decision;
@@ -65,6 +69,8 @@ impl Wiring {
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     AwaitingReset,
+    /// `_reset` has come to an `await`.
+    Resetting,
     /// The tick after `_reset`, in which physics catches up.
     Settling,
     Running,
@@ -105,13 +111,24 @@ struct State {
     reading: adopted::Reading,
     /// Whether `next` lacks only the action of a trainer in another process.
     awaits_trainer: bool,
-    /// Whether one learner made every decision of the episode.
-    is_learned_whole: bool,
-    /// Whether an evaluation counts the episode.
-    is_counted: bool,
+    /// Whether a learner has shared the episode with any driver but the game itself.
+    is_shared: bool,
+    interrupted: Option<transition::Interrupted>,
+    /// What is allowed in the last state, where a learner needs that.
+    final_mask: Option<Vec<bool>>,
+    /// Whether `eval` counts the episode, once it has been asked.
+    is_counted: Option<bool>,
+    resetting: Option<Awaiting>,
 }
 
 impl State {
+    /// As it stands.
+    fn episode(&self, truncated: bool, success: bool) -> Episode {
+        let channels = self.channels.iter().map(|(name, sum)| (name.to_string(), *sum)).collect();
+        let violations = self.ledger.violations.clone();
+        Episode { channels, length: self.length, success, truncated, violations }
+    }
+
     fn add_to_channel(&mut self, amount: f64, channel: GString) -> Result<()> {
         if let Some((_, sum)) = self.channels.iter_mut().find(|(name, _)| *name == channel) {
             *sum += amount;
@@ -141,6 +158,10 @@ pub struct Agent {
     spare_observation: Cell<Option<Vec<f32>>>,
     /// After a fault the agent rests until its properties change or a new run starts.
     halted: RefCell<Option<(Wiring, u64)>>,
+    /// Whether its last action left inputs pressed or members set, and whether it has had a fault since.
+    is_holding: Cell<bool>,
+    has_faulted: Cell<bool>,
+    trial: RefCell<Option<trial::Trial>>,
 }
 
 impl Agent {
@@ -158,6 +179,9 @@ impl Agent {
             members: Members::default(),
             spare_observation: Cell::new(Some(Vec::new())),
             halted: RefCell::new(None),
+            is_holding: Cell::new(false),
+            has_faulted: Cell::new(false),
+            trial: RefCell::new(None),
         }
     }
 
@@ -206,6 +230,12 @@ impl Agent {
         self.hooks.get().is_some_and(Hooks::has_manual_action)
     }
 
+    /// A pause of the whole tree switches no agent off.
+    pub fn is_switched_on(&self) -> bool {
+        let node = self.node.upcast_ref::<Node>();
+        node.can_process() || crate::scene_tree().is_some_and(|tree| tree.is_paused())
+    }
+
     /// Whether it takes part in this tick.
     pub fn is_active(&self) -> bool {
         if self.is_gone() {
@@ -229,6 +259,7 @@ impl Agent {
         };
         // What a hook returns, or trips over, after freeing its own node is no fault.
         if !self.is_gone() {
+            self.has_faulted.set(true);
             if !error.is::<NotFinite>() {
                 *self.halted.borrow_mut() =
                     Some((self.wiring(), director::with(|d| d.runs_started())));
@@ -290,6 +321,25 @@ impl Agent {
         // A controller's getters may be called only at decisions.
         if !self.is_adopted() {
             self.attempt(Self::observe);
+            self.note_final_mask();
+        }
+    }
+
+    /// An off-policy learner values the last state of a cut episode by what is allowed there.
+    fn note_final_mask(&self) {
+        let Some(hooks) = self.hooks.get().filter(|hooks| hooks.has_mask()) else { return };
+        let has_future = match self.phase.get() {
+            Phase::Over { outcome, success, .. } => {
+                outcome == Outcome::Truncated || (success && self.has_goal())
+            }
+            _ => false,
+        };
+        let lane = self.state.borrow().open_lane().filter(|_| has_future);
+        if lane.is_some_and(|lane| director::with(|director| director.is_off_policy(lane))) {
+            // No action follows, so a mask that allows nothing is no fault here.
+            let mut mask = Vec::new();
+            let final_mask = hooks.action_mask(&mut mask).ok().map(|()| mask);
+            self.state.borrow_mut().final_mask = final_mask;
         }
     }
 
@@ -315,6 +365,12 @@ impl Agent {
     /// The first stage of a tick: observes if a decision is due, and says whether one is.
     pub fn observe_if_due(&self) -> Result<bool> {
         match self.phase.get() {
+            Phase::Resetting => {
+                if self.state.borrow_mut().resetting.take_if(|it| it.is_done()).is_some() {
+                    self.phase.set(Phase::Settling);
+                }
+                return Ok(false);
+            }
             Phase::Settling if self.is_adopted() && !self.has_waited_for_reset() => {
                 return Ok(false);
             }
@@ -358,6 +414,7 @@ impl Agent {
             state.is_requested &= !self.hooks()?.has_reset();
             drop(state);
             self.settle()?;
+            self.note_final_mask();
         }
         Ok(())
     }
@@ -380,17 +437,33 @@ impl Agent {
         if self.is_gone() {
             return Ok(());
         }
+        self.ask_for_trial();
         if let Some(controller) = &self.controller {
             return self.restart(controller);
         }
         self.phase.set(Phase::Settling);
+        self.is_holding.set(false);
         let start = director::with(|director| director.deal_start(self));
         self.state.borrow_mut().start = start.map(|start| start.seed);
-        let Some(Start { seed, reseed }) = start else { return hooks.reset() };
-        godot::global::seed(seed as i64);
-        let result = hooks.reset();
-        godot::global::seed(reseed as i64);
-        result
+        start.inspect(|Start { seed, .. }| godot::global::seed(*seed as i64));
+        let awaiting = hooks.reset();
+        start.inspect(|Start { reseed, .. }| godot::global::seed(*reseed as i64));
+        if let Some(awaiting) = awaiting?.filter(|_| !self.is_gone()) {
+            self.state.borrow_mut().resetting = Some(awaiting);
+            self.phase.set(Phase::Resetting);
+        }
+        Ok(())
+    }
+
+    /// Whether its `_reset` is to run in this tick, or to go on.
+    pub fn is_being_reset(&self) -> bool {
+        matches!(self.phase.get(), Phase::AwaitingReset | Phase::Resetting)
+    }
+
+    /// Whether its game is used to an episode that is cut short from outside.
+    pub fn can_restart(&self, seat: &Seat) -> bool {
+        let has_reset = self.hooks.get().is_some_and(Hooks::has_reset);
+        self.is_adopted() || (has_reset && seat.max_episode_steps > 0 && seat.decision_period > 0)
     }
 
     fn depart(&self) {
@@ -409,18 +482,17 @@ impl Agent {
     fn close_episode(&self, outcome: Outcome, success: bool) {
         let episode = {
             let state = &mut *self.state.borrow_mut();
-            let channels =
-                state.channels.drain(..).map(|(name, sum)| (name.to_string(), sum)).collect();
-            let length = std::mem::take(&mut state.length);
-            let violations = std::mem::take(&mut state.ledger.violations);
-            let truncated = outcome == Outcome::Truncated;
-            let episode = Episode { channels, length, success, truncated, violations };
+            let episode = state.episode(outcome == Outcome::Truncated, success);
+            state.length = 0;
+            state.channels.clear();
+            state.ledger.violations.clear();
             // With goals the learner works out success itself, so only a failure is an end.
             let for_learner = if success && self.has_goal() { Outcome::Truncated } else { outcome };
             state.finish_episode(self.id, for_learner, &episode);
             state.pursuit = Default::default();
             episode
         };
+        self.finish_trial(&episode);
         // An episode with no decision in it has nothing to report.
         if episode.length > 0 {
             let info = episode_info(&episode).to_variant();

@@ -62,7 +62,7 @@ impl Agent {
             channels: &state.channels,
             violations: &state.ledger.violations,
             start: state.start,
-            is_counted: state.is_counted,
+            is_counted: state.is_counted == Some(true),
             has_succeeded: matches!(self.phase.get(), Phase::Over { success: true, .. }),
         })
     }

@@ -122,7 +122,8 @@ impl RLAgent {
     }
 
     /// Optional. Sets up an episode, the first included. One tick passes before the first
-    /// `_observe()`, so that physics catches up; clear any input that `_act()` left held.
+    /// `_observe()`, so that physics catches up; clear any input that `_act()` left held. It may
+    /// use `await`; the episode then starts when it has returned.
     #[func(virtual, gd_self)]
     fn reset(_this: Gd<Self>) {}
 
@@ -186,10 +187,11 @@ impl RLAgent {
     }
 
     /// How hard `_reset()` should make the next episode, from 0 to 1. While the agent trains with the
-    /// setting `curriculum` on, this starts at 0 and rises with its success. Otherwise it is 1.
+    /// setting `curriculum` on, this starts at 0 and rises with its success. Otherwise it is 1, as it
+    /// is in the episodes that score the policy.
     #[func]
     fn get_curriculum_difficulty(&self) -> f64 {
-        if is_main_thread() {
+        if is_main_thread() && !self.agent.as_ref().is_some_and(|agent| agent.is_in_trial()) {
             director::with(|director| director.difficulty(&self.wiring()))
         } else {
             1.0

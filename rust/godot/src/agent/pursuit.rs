@@ -59,6 +59,7 @@ impl Agent {
             {
                 self.phase.set(Phase::Over { outcome: Outcome::Ended, success: true, tick: 0 });
                 self.state.borrow_mut().is_requested &= !self.hooks()?.has_reset();
+                self.note_final_mask();
             }
             Phase::Over { outcome: outcome @ Outcome::Truncated, tick, .. } => {
                 self.phase.set(Phase::Over { outcome, success: is_reached, tick });

@@ -3,13 +3,15 @@
 mod arguments;
 mod jobs;
 mod progress;
+mod scores;
 mod status;
 mod time_spent;
 mod watchdog;
 
 use crate::director::{self, Summary};
+use crate::headless;
 use anyhow::Result;
-use godot::classes::{DisplayServer, Os};
+use godot::classes::Os;
 use godot::prelude::*;
 use jobs::{CommandLine, Job, Report, Step};
 use knack_learn::run::StopReason;
@@ -97,7 +99,10 @@ fn launch(command: CommandLine) -> Result<Running> {
     signal_hook::flag::register(SIGINT, interrupted.clone())?;
     signal_hook::flag::register(SIGTERM, interrupted.clone())?;
     crate::takeover::watch();
-    let watchdog = (DisplayServer::singleton().get_name() == "headless").then(Watchdog::new);
+    let watchdog = headless::is_headless().then(Watchdog::new);
+    if headless::is_headless() {
+        headless::size_like_a_window();
+    }
     Ok(Running {
         json: command.json,
         job: command.start(interrupted.clone())?,

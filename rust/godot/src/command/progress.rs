@@ -1,8 +1,8 @@
 //! What a command prints while it works.
 
+use super::scores;
+use crate::director::Training;
 use godot::prelude::*;
-use knack_core::episode::Score;
-use knack_learn::run::Run;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
@@ -63,7 +63,8 @@ impl ProgressLine {
         }
     }
 
-    pub fn show_training(&mut self, run: &Run) {
+    pub fn show_training(&mut self, training: &Training) {
+        let run = &training.run;
         match self.steps {
             None if run.lanes().is_empty() => return,
             None => {
@@ -83,7 +84,7 @@ impl ProgressLine {
                     if self.is_terminal && self.steps_per_second > 0.0 { 0.8 } else { 0.0 };
                 let rate = smoothing * self.steps_per_second + (1.0 - smoothing) * latest;
                 self.steps_per_second = rate;
-                self.show(|| progress(run, rate));
+                self.show(|| progress(training, rate));
             }
         }
         self.steps = Some(run.steps());
@@ -109,7 +110,8 @@ impl ProgressLine {
     }
 }
 
-fn progress(run: &Run, rate: f64) -> String {
+fn progress(training: &Training, rate: f64) -> String {
+    let run = &training.run;
     let (steps, limit) = (run.steps(), run.step_limit());
     let mut parts =
         vec![format!("{} steps", grouped(steps)), format!("{} steps/s", grouped(rate as u64))];
@@ -117,35 +119,14 @@ fn progress(run: &Run, rate: f64) -> String {
         parts[0] += &format!(" ({}%)", steps * 100 / limit);
         parts.push(format!("{} left", duration(limit.saturating_sub(steps) as f64 / rate)));
     }
-    for lane in run.lanes() {
+    for (lane, standing) in run.lanes().iter().zip(training.standings()) {
         let name = if run.lanes().len() > 1 { format!("{} ", lane.name()) } else { String::new() };
-        parts.push(name + &brief(lane.status.score.as_ref()));
+        parts.push(name + &scores::so_far(lane.status.score.as_ref(), &standing));
     }
     if run.dropped_rollouts() > 0 {
         parts.push(format!("{} dropped", run.dropped_rollouts()));
     }
     parts.join(" | ")
-}
-
-pub fn brief(score: Option<&Score>) -> String {
-    match score {
-        None => "no return yet".into(),
-        Some(score) if score.success_rate == 0.0 => {
-            format!("return {:.2}{}", score.mean_return, violations(score))
-        }
-        Some(score) => {
-            let success = 100.0 * score.success_rate;
-            format!("return {:.2}, {success:.0}% success{}", score.mean_return, violations(score))
-        }
-    }
-}
-
-/// To append to a score; empty with no rules.
-pub fn violations(score: &Score) -> String {
-    match score.violations.is_empty() {
-        true => String::new(),
-        false => format!(", {:.2} violations", score.mean_violations),
-    }
 }
 
 pub fn grouped(number: u64) -> String {

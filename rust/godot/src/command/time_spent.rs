@@ -25,8 +25,6 @@ pub struct Circumstances {
     pub workers: u32,
     pub waited_for_workers: f64,
     pub is_off_policy: bool,
-    /// Why a frame has only one physics tick.
-    pub frame_bound: Option<String>,
 }
 
 impl TimeSpent {
@@ -50,7 +48,7 @@ impl TimeSpent {
     }
 
     fn advise(&self, waiting_share: f64, circumstances: Circumstances) -> String {
-        let Circumstances { workers, is_off_policy, frame_bound, .. } = circumstances;
+        let Circumstances { workers, is_off_policy, .. } = circumstances;
         let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         let more = (cores > workers).then(|| format!("try --workers {}", cores.min(4 * workers)));
         let (cause, remedies) =
@@ -60,10 +58,7 @@ impl TimeSpent {
                     ("The learner", vec![Some(format!("lower {setting} or hidden_size"))])
                 }
                 most if most == self.engine => {
-                    let frames = frame_bound.map(|cause| {
-                        format!("set ticks_per_frame=8 if this does not affect play: {cause}")
-                    });
-                    ("The engine", vec![more, frames, Some("simplify the physics".into())])
+                    ("The engine", vec![more, Some("simplify the physics".into())])
                 }
                 most if most == self.hooks => (
                     "The time in hooks and sensors",

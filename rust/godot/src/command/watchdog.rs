@@ -62,7 +62,7 @@ impl Watchdog {
         match (agents.iter().find(takes_part), agents.first()) {
             (Some(_), _) if !std::mem::replace(&mut self.has_seen_agent, true) => Ok(()),
             (Some(agent), _) => bail!(
-                "{}: no decision for {} ticks; is the tree paused, is request_decision() never called, or does each episode end before its first action?",
+                "{}: no decision for {} ticks; is the tree paused, is request_decision() never called, does _reset() never return, or does each episode end before its first action?",
                 agent.path,
                 self.idle_ticks
             ),

@@ -1,6 +1,6 @@
 //! `KnackAction`.
 
-use super::input_map;
+use super::input_map::{self, Presser};
 use crate::attached::{Link, has_property, picked_or_body, property_names, suggest};
 use crate::script_errors::call_hook;
 use anyhow::{Context, Result, bail, ensure};
@@ -10,12 +10,27 @@ use godot::prelude::*;
 use godot::register::info::{PropertyInfo, PropertyUsageFlags};
 use knack_core::names;
 use knack_core::space::{ActionKind, MAX_ACTION_SIZE};
+use std::cell::{Cell, RefCell};
+
+thread_local! {
+    /// Of nodes that held a member as they left the tree, when their target may be leaving too.
+    static LEFT: RefCell<Vec<Binding>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Call at the start of a tick.
+pub fn let_go_for_those_that_left() {
+    LEFT.take().iter().for_each(Binding::let_go);
+}
+
+pub fn shut_down() {
+    LEFT.take();
+}
 
 /// Gives its agent one action, with no code.
 ///
 /// Put it under an `RLAgent`; the action is named after the node. At each decision it sets a property
 /// of `target` or calls one of its methods. With `input_actions` and no `member` it presses those
-/// instead, so that a player's script works unchanged; only one agent in a game can do that.
+/// instead, as a keyboard would, so that a player's script works unchanged; only one agent in a game can do that.
 ///
 /// While the agent is manual, a person plays it through `input_actions`, and can be recorded.
 #[derive(GodotClass)]
@@ -50,6 +65,8 @@ pub struct KnackAction {
     #[export]
     input_actions: PackedStringArray,
 
+    /// The node whose member it has set, unless it has let go since.
+    held: Cell<Link>,
     base: Base<Node>,
 }
 
@@ -75,7 +92,10 @@ impl KnackAction {
 attached_node!(
     KnackAction,
     |this, what| if what == NodeNotification::EXIT_TREE {
-        input_map::release(this.base().instance_id())
+        input_map::release(this.base().instance_id());
+        if !this.member.is_empty() && this.held.get().0.is_some() {
+            LEFT.with_borrow_mut(|left| left.push(this.binding_to_let_go()));
+        }
     },
     fn on_validate_property(&self, property: &mut PropertyInfo) {
         if property.property_name == "member"
@@ -130,6 +150,16 @@ impl KnackAction {
             strength: self.strength as f32,
             inputs: self.input_actions.as_slice().iter().map(StringName::from).collect(),
         }
+    }
+
+    pub fn binding_to_act(&self) -> Binding {
+        let binding = self.binding();
+        self.held.set(Link::to(binding.target.clone()));
+        binding
+    }
+
+    pub fn binding_to_let_go(&self) -> Binding {
+        Binding { target: self.held.take().node(), ..self.binding() }
     }
 
     pub fn problems(&self) -> Vec<String> {
@@ -216,12 +246,22 @@ impl Binding {
         }
     }
 
-    pub fn carry_out(&self, action: &Variant, is_manual: bool) -> Result<()> {
-        if self.member.is_empty() && is_manual {
-            input_map::release(self.id);
+    /// Presses its inputs, if it has no member.
+    pub fn press(&self, action: &Variant, presser: Presser) -> Result<()> {
+        match self.member.is_empty() {
+            true => input_map::press((self.id, presser), self.kind, &self.inputs, action),
+            false => Ok(()),
+        }
+    }
+
+    pub fn release(&self) {
+        input_map::release(self.id);
+    }
+
+    /// Gives the action to its member, if it has one.
+    pub fn steer(&self, action: &Variant) -> Result<()> {
+        if self.member.is_empty() {
             return Ok(());
-        } else if self.member.is_empty() {
-            return input_map::press(self.id, self.kind, &self.inputs, action);
         }
         let (mut target, method) = (self.target()?, StringName::from(&self.member));
         if !target.has_method(&method) {
@@ -238,10 +278,26 @@ impl Binding {
         call_hook(&target.upcast(), &method, &arguments, |_| Ok(()))
     }
 
-    /// Clears what the last decision left held.
+    fn calls_method(&self) -> bool {
+        self.target.as_ref().is_some_and(|it| it.has_method(&StringName::from(&self.member)))
+    }
+
+    /// Before an episode, clears what the last decision left held.
     pub fn rest(&self) -> Result<()> {
-        let is_method =
-            self.target.as_ref().is_some_and(|it| it.has_method(&StringName::from(&self.member)));
-        if is_method { Ok(()) } else { self.carry_out(&self.at_rest(), true) }
+        self.release();
+        if self.calls_method() { Ok(()) } else { self.steer(&self.at_rest()) }
+    }
+
+    /// Its agent has lost control. A method gets a value of zero, but no choice, which is a deed.
+    pub fn let_go(&self) {
+        self.release();
+        // A target that is switched off keeps its state for later.
+        let is_running =
+            |it: &Gd<Node>| it.is_instance_valid() && it.is_inside_tree() && it.can_process();
+        let is_choice = matches!(self.kind, ActionKind::Discrete(_));
+        if self.target.as_ref().is_some_and(is_running) && !(is_choice && self.calls_method()) {
+            // The engine has printed a script's error, and there is no decision to fail.
+            drop(self.steer(&self.at_rest()));
+        }
     }
 }

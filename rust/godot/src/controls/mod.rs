@@ -1,8 +1,15 @@
 //! The nodes through which an agent with no script acts, and starts its episodes.
 
 mod action;
+mod devices;
 mod input_map;
 mod reset;
 
-pub use action::{Binding, KnackAction};
+pub use action::{Binding, KnackAction, let_go_for_those_that_left};
+pub use input_map::{Presser, deliver as deliver_presses};
 pub use reset::KnackReset;
+
+pub fn shut_down() {
+    action::shut_down();
+    input_map::shut_down();
+}

@@ -32,7 +32,8 @@ pub struct Evaluating {
     pub episode_limit: u64,
     /// Noise for the policies' inputs.
     pub blur: Option<(f32, Rng)>,
-    pub samples_actions: bool,
+    /// In place of each policy's own.
+    pub action_noise: Option<f32>,
     /// In place of each `HerGoalEnv`'s own.
     pub goal_tolerance: Option<f32>,
     /// Present in an audit.
@@ -49,7 +50,7 @@ impl Evaluating {
             decisions: 0,
             episode_limit,
             blur: None,
-            samples_actions: false,
+            action_noise: None,
             goal_tolerance: None,
             rehearsal: None,
             given,
@@ -93,7 +94,8 @@ impl Evaluating {
             }
         }
         let evaluated = agents.iter().filter(|agent| self.evaluates(&agent.wiring()));
-        self.tally.share_out(&evaluated.map(|agent| agent.id).collect::<Vec<_>>());
+        let evaluated = evaluated.filter(|agent| agent.is_switched_on());
+        self.tally.shares.share_out(&evaluated.map(|agent| agent.id).collect::<Vec<_>>());
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod feeding;
 mod rehearsal;
 mod seat;
 mod serving;
+mod standing;
 mod training;
 
 pub use evaluating::{Evaluating, GivenPolicy};
@@ -15,6 +16,7 @@ pub use feeding::Feeding;
 pub use rehearsal::Rehearsal;
 pub use seat::{Driver, LaneId, Seat};
 pub use serving::{Finale, Serving};
+pub use standing::Standing;
 pub use training::{Summary, Training};
 
 use crate::agent::{Agent, RLAgent, Wiring};
@@ -23,15 +25,16 @@ use anyhow::Result;
 use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
 use knack_core::groups::Start;
-use knack_core::policy::Batch;
+use knack_core::policy::{Batch, Policy};
 use knack_core::random::{Rng, generator};
 use knack_core::replay::Strategy;
 use knack_core::rollout::Transition;
-use knack_learn::run::{Run, RunOptions, StopReason};
+use knack_learn::run::{Lane, Run, RunOptions, StopReason};
 use knack_learn::trainer::Status;
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Past this many different messages, a game is only being flooded.
 const MAX_MESSAGES: usize = 100;
@@ -77,12 +80,12 @@ pub struct Director {
 }
 
 impl Director {
-    pub fn start_training(&mut self, options: RunOptions) -> Result<&Run> {
+    pub fn start_training(&mut self, options: RunOptions) -> Result<&mut Run> {
         self.runs_started += 1;
         self.epoch += 1;
         self.told.clear();
         self.warnings.clear();
-        Ok(&self.training.insert(Training::new(self.runs_started, Run::open(options)?)).run)
+        Ok(&mut self.training.insert(Training::new(self.runs_started, Run::open(options)?)).run)
     }
 
     pub fn start_evaluating(&mut self, evaluating: Evaluating) {
@@ -142,6 +145,7 @@ impl Director {
     /// The seeds for an agent's reset, where starts are to repeat.
     pub fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
         match &mut self.training {
+            Some(_) if agent.is_in_trial() => None,
             Some(training) => training.deal_start(agent),
             None => Some(self.rehearsal()?.deal(agent.id)),
         }
@@ -158,6 +162,15 @@ impl Director {
             Some(training) => training.run.lanes().iter().map(|lane| &lane.status).find(is_named),
             None => self.summary.as_ref()?.statuses.iter().find(is_named),
         }
+    }
+
+    /// A behaviour's newest policy, as a game is to play it.
+    pub fn latest_policy(&self, behavior: &str) -> Option<Arc<Policy>> {
+        let policies: Vec<_> = match &self.training {
+            Some(training) => training.run.lanes().iter().map(Lane::latest_policy).collect(),
+            None => self.summary.as_ref()?.statuses.iter().map(|it| it.policy.clone()).collect(),
+        };
+        policies.into_iter().find(|policy| policy.behavior.name == behavior)
     }
 
     pub fn set_paused(&mut self, paused: bool) {
@@ -246,18 +259,26 @@ impl Director {
         }
     }
 
-    pub fn after_tick(&mut self) {
-        let Some(Training { run, .. }) = &mut self.training else { return };
+    /// Gives the agents that are to start their episodes afresh.
+    pub fn after_tick(&mut self) -> Vec<Rc<Agent>> {
+        let Some(training) = &mut self.training else { return Vec::new() };
+        let (run, round) = (&mut training.run, training.last_round);
         for lane in run.poll() {
             self.events.push(Event::Progress(Box::new(run.lanes()[lane].status.clone())));
         }
-        let problem = run.lanes().iter().find_map(|lane| lane.groups.as_ref()?.problem());
-        // In lockstep the run must end at the same tick every time.
-        if run.has_ended() || (run.stop_reason().is_some() && run.is_lockstep()) {
+        if run.has_ended() {
             self.finish_training();
-        } else if let Some(problem) = problem {
+            return Vec::new();
+        }
+        training.last_round = run.last_round();
+        let is_new_round = training.last_round != round;
+        let restarted = if is_new_round { training.agents_to_restart() } else { Vec::new() };
+        self.epoch += u64::from(is_new_round);
+        let mut lanes = training.run.lanes().iter();
+        if let Some(problem) = lanes.find_map(|lane| lane.groups.as_ref()?.problem()) {
             self.warn(None, problem.into());
         }
+        restarted
     }
 
     pub fn still_holds(&self, seat: &Seat, wiring: &Wiring) -> bool {
@@ -286,7 +307,7 @@ impl Director {
             }
             _ => seat.take_own_policy(agent, &mut warnings)?,
         }
-        seat.sample_if_wanted(self.evaluating.as_ref().is_some_and(|it| it.samples_actions));
+        seat.set_noise(self.evaluating.as_ref().and_then(|it| it.action_noise));
         warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
         Ok(seat)
     }
@@ -294,13 +315,15 @@ impl Director {
     pub fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Result<()> {
         match driver {
             Driver::Manual | Driver::Scripted | Driver::Remote => Ok(()),
-            Driver::Fixed(policy) | Driver::Sampling(policy) => {
+            Driver::Fixed(policy, noise) => {
                 if let Some(Evaluating { blur: Some((spread, rng)), .. }) = &mut self.evaluating {
                     policy.0.blur(batch, *spread, rng);
                 }
                 let seeded = || generator(godot::global::randi() as u64, "sampled actions");
-                let is_sampling = matches!(driver, Driver::Sampling(_));
-                policy.0.decide(batch, is_sampling.then(|| self.sampler.get_or_insert_with(seeded)))
+                match *noise {
+                    0.0 => policy.0.decide(batch, None),
+                    noise => policy.0.act(batch, noise, self.sampler.get_or_insert_with(seeded)),
+                }
             }
             Driver::Learner(lane, _) if let Some(feeding) = &mut self.feeding => {
                 feeding.explore(lane.index, batch)
@@ -351,15 +374,26 @@ impl Director {
         training.map(|training| training.difficulty(wiring)).or_else(in_worker).unwrap_or(1.0)
     }
 
+    pub fn is_off_policy(&mut self, lane: LaneId) -> bool {
+        match &self.feeding {
+            Some(feeding) => feeding.lanes[lane.index].settings.is_off_policy(),
+            None => self
+                .run_of(lane)
+                .is_some_and(|run| run.lanes()[lane.index].settings.is_off_policy()),
+        }
+    }
+
+    /// The run that `lane` is of, unless that is over.
+    pub fn training_of(&mut self, lane: LaneId) -> Option<&mut Training> {
+        self.training.as_mut().filter(|training| training.id == lane.run)
+    }
+
     fn run_of(&mut self, lane: LaneId) -> Option<&mut Run> {
-        self.training
-            .as_mut()
-            .filter(|training| training.id == lane.run)
-            .map(|training| &mut training.run)
+        self.training_of(lane).map(|training| &mut training.run)
     }
 
     pub fn claim_episode(&mut self, agent: u64) -> bool {
-        self.evaluating.as_mut().is_some_and(|evaluating| evaluating.tally.claim(agent))
+        self.evaluating.as_mut().is_some_and(|evaluating| evaluating.tally.shares.claim(agent))
     }
 
     pub fn note_evaluated_decision(&mut self) {
@@ -380,7 +414,9 @@ impl Director {
 
     pub fn retire(&mut self, agent: u64) {
         if let Some(evaluating) = &mut self.evaluating {
-            evaluating.tally.retire(agent);
+            evaluating.tally.shares.retire(agent);
         }
+        let lanes = self.training.iter_mut().flat_map(|training| training.run.lanes_mut());
+        lanes.for_each(|lane| lane.evaluator.retire(agent));
     }
 }

@@ -8,6 +8,7 @@ use godot::prelude::*;
 use knack_core::distribution::Squash;
 use knack_core::input::InputLayout;
 use knack_core::policy::Policy;
+use knack_core::settings::given_noise;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,10 +34,8 @@ pub enum Driver {
     Scripted,
     /// By a trainer in another process.
     Remote,
-    /// Takes its likeliest action.
-    Fixed(SharedPolicy),
-    /// A fixed policy that draws its actions, as in training.
-    Sampling(SharedPolicy),
+    /// With this much action noise.
+    Fixed(SharedPolicy, f32),
     /// Explores with the lane's newest policy. The one given here is a fallback.
     Learner(LaneId, SharedPolicy),
 }
@@ -44,7 +43,7 @@ pub enum Driver {
 impl PartialEq for Driver {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Fixed(a), Self::Fixed(b)) | (Self::Sampling(a), Self::Sampling(b)) => a == b,
+            (Self::Fixed(a, x), Self::Fixed(b, y)) => a == b && x == y,
             (Self::Learner(a, _), Self::Learner(b, _)) => a == b,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
@@ -52,11 +51,14 @@ impl PartialEq for Driver {
 }
 
 impl Driver {
+    pub fn playing(policy: Arc<Policy>) -> Self {
+        let noise = policy.play.noise;
+        Self::Fixed(SharedPolicy(policy), noise)
+    }
+
     pub fn policy(&self) -> Option<&Policy> {
         match self {
-            Self::Fixed(policy) | Self::Sampling(policy) | Self::Learner(_, policy) => {
-                Some(&policy.0)
-            }
+            Self::Fixed(policy, _) | Self::Learner(_, policy) => Some(&policy.0),
             Self::Manual | Self::Scripted | Self::Remote => None,
         }
     }
@@ -66,8 +68,11 @@ impl Driver {
     }
 }
 
+#[derive(Clone)]
 pub struct Seat {
     pub driver: Driver,
+    /// That of its behaviour in the training run, whoever drives.
+    pub lane: Option<LaneId>,
     pub layout: InputLayout,
     pub decision_period: u32,
     pub max_episode_steps: u64,
@@ -94,6 +99,7 @@ impl Seat {
         let Wiring { decision_period, max_episode_steps, .. } = wiring;
         Ok(Self {
             driver: Driver::Manual,
+            lane: None,
             layout: InputLayout::default(),
             decision_period: decision_period
                 .try_into()
@@ -109,14 +115,19 @@ impl Seat {
         })
     }
 
-    /// Makes a fixed policy draw its actions, if the command or the agent's settings want that.
-    pub(super) fn sample_if_wanted(&mut self, is_ordered: bool) {
-        let is_set = |settings: &Gd<KnackSettings>| settings.get("sample_actions").booleanize();
-        if let (Driver::Fixed(policy), None) = (&self.driver, self.variety)
-            && (is_ordered || self.wiring.settings.as_ref().is_some_and(is_set))
-        {
-            self.driver = Driver::Sampling(policy.clone());
+    /// Gives a fixed policy the noise that the command, or else the agent's settings, ask for.
+    pub(super) fn set_noise(&mut self, ordered: Option<f32>) {
+        let own = |settings: &Gd<KnackSettings>| {
+            let level = settings.get("action_noise").try_to().unwrap_or(-1.0);
+            given_noise(level, settings.get("sample_actions").booleanize())
+        };
+        if let Driver::Fixed(_, noise) = &mut self.driver {
+            *noise = ordered.or_else(|| own(self.wiring.settings.as_ref()?)).unwrap_or(*noise);
         }
+    }
+
+    pub fn playing(&self, policy: Arc<Policy>) -> Self {
+        Self { driver: Driver::playing(policy), ..self.clone() }
     }
 
     pub fn learning_lane(&self) -> Option<LaneId> {
@@ -188,7 +199,7 @@ impl Seat {
             ));
         }
         self.layout = policy.layout;
-        self.driver = Driver::Fixed(SharedPolicy(policy));
+        self.driver = Driver::playing(policy);
         Ok(())
     }
 }

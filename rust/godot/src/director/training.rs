@@ -1,6 +1,7 @@
 //! Seats agents in a training run.
 
 use super::seat::{Driver, LaneId, Seat, SharedPolicy};
+use super::standing::Standing;
 use crate::agent::{Agent, Wiring};
 use crate::coordinator;
 use crate::resources::KnackPolicy;
@@ -9,13 +10,16 @@ use godot::classes::Os;
 use godot::prelude::*;
 use knack_core::groups::Start;
 use knack_core::names;
-use knack_core::policy::Behavior;
+use knack_core::policy::{Behavior, Policy};
 use knack_core::run::RunFolder;
 use knack_core::settings::Settings;
-use knack_learn::run::{Run, StopReason};
+use knack_learn::evaluation::Player;
+use knack_learn::run::{Lane, Run, StopReason};
 use knack_learn::trainer::Status;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub struct Training {
@@ -26,8 +30,19 @@ pub struct Training {
     pub only_behavior: Option<String>,
     /// The run's steps when this process took it up. Later on, a game may change its goals' rule.
     first_step: u64,
-    /// For each lane, the first of its agents and the settings that the scene gave it.
-    founders: Vec<(String, Option<(String, Settings)>)>,
+    /// See [`Run::last_round`]; as the seats were given out.
+    pub(super) last_round: Option<u8>,
+    /// For each lane.
+    founders: Vec<Founder>,
+}
+
+/// What the first agent of a behaviour showed of it.
+pub(super) struct Founder {
+    path: String,
+    /// What the scene gave it, and the agent that holds that.
+    settings: Option<(String, Settings)>,
+    pub observed_parts: Vec<(String, Range<usize>)>,
+    pub can_succeed: bool,
 }
 
 #[derive(Clone)]
@@ -35,6 +50,8 @@ pub struct Summary {
     pub reason: StopReason,
     pub folder: RunFolder,
     pub statuses: Vec<Status>,
+    /// In the same order.
+    pub standings: Vec<Standing>,
     pub waiting_time: Duration,
     pub is_off_policy: bool,
 }
@@ -55,6 +72,7 @@ impl Training {
             run,
             is_paused: false,
             only_behavior: None,
+            last_round: None,
             founders: Vec::new(),
         }
     }
@@ -109,7 +127,7 @@ impl Training {
             !agent.is_adopted() || self.run.lanes()[index].groups.is_none(),
             "GRPO repeats starts, and this game resets itself; set advantages to gae"
         );
-        let (founder, scene_settings) = &mut self.founders[index];
+        let Founder { path: founder, settings: scene_settings, .. } = &self.founders[index];
         let shared = format!("{founder}, which shares its behavior {:?}", behavior.name);
         behavior.spaces.check_matches(&policy.behavior.spaces, &shared)?;
         let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
@@ -130,16 +148,58 @@ impl Training {
         seat.channels = channels.iter().map(|channel| channel.name.as_str().into()).collect();
 
         seat.layout = policy.layout;
-        let (lane, policy) = (LaneId { run: self.id, index }, SharedPolicy(policy));
-        seat.driver =
-            if self.is_paused { Driver::Fixed(policy) } else { Driver::Learner(lane, policy) };
+        let (id, is_scoring) = (LaneId { run: self.id, index }, self.run.last_round().is_some());
+        let lane = &mut self.run.lanes_mut()[index];
+        let episode_limit = seat.max_episode_steps;
+        lane.evaluator
+            .enrol(agent.id, Player { episode_limit, can_restart: agent.can_restart(seat) });
+        seat.lane = Some(id);
+        seat.driver = match self.is_paused || is_scoring {
+            true => Driver::playing(lane.latest_policy()),
+            false => Driver::Learner(id, SharedPolicy(policy)),
+        };
         Ok(())
+    }
+
+    /// The lane and the policy, if the episode that `agent` is about to start is an evaluator's.
+    pub fn claim_episode(&mut self, agent: &Agent) -> Option<(LaneId, Arc<Policy>)> {
+        let has_round = self.run.lanes().iter().any(|lane| lane.evaluator.has_round());
+        let is_playing = !self.is_paused || self.run.last_round().is_some();
+        let wiring = (has_round && is_playing).then(|| agent.wiring())?;
+        let index = self.run.lanes().iter().position(|lane| wiring.behavior == lane.name())?;
+        let trains = self.trains(&wiring);
+        let evaluator = &mut self.run.lanes_mut()[index].evaluator;
+        // A game may keep control of an agent until its episode has begun.
+        let policy = (trains || evaluator.knows(agent.id)).then(|| evaluator.claim(agent.id))??;
+        Some((LaneId { run: self.id, index }, policy))
+    }
+
+    pub fn withdraw(&mut self, lane: LaneId, agent: u64) {
+        if lane.run == self.id {
+            self.run.lanes_mut()[lane.index].evaluator.withdraw(agent);
+        }
+    }
+
+    /// For a round after training.
+    pub(super) fn agents_to_restart(&self) -> Vec<Rc<Agent>> {
+        let restarts = |agent: &Rc<Agent>| {
+            self.run.lanes().iter().any(|lane| lane.evaluator.restarts(agent.id, &lane.status))
+        };
+        coordinator::agents().into_iter().filter(restarts).collect()
+    }
+
+    /// For each lane.
+    pub fn standings(&self) -> Vec<Standing> {
+        let is_over = self.run.stop_reason().is_some();
+        let lanes = self.run.lanes().iter().zip(&self.founders);
+        lanes.map(|(lane, founder)| Standing::of(lane, founder, is_over)).collect()
     }
 
     /// Under GRPO, how an agent's next episode is to start.
     pub(super) fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
         let has_groups = self.run.lanes().iter().any(|lane| lane.groups.is_some());
-        let wiring = (has_groups && !self.is_paused).then(|| agent.wiring())?;
+        let wiring =
+            (has_groups && !self.is_paused && self.last_round.is_none()).then(|| agent.wiring())?;
         let trains = self.trains(&wiring);
         let mut lanes = self.run.lanes_mut().iter_mut();
         lanes.find(|lane| trains && wiring.behavior == lane.name())?.deal(agent.id)
@@ -168,14 +228,21 @@ impl Training {
             .as_ref()
             .map_or_else(Settings::default, |(_, settings)| settings.clone());
         let index = self.run.add_with_goal(behavior, &settings, agent.goal_rule()?)?;
-        self.founders.push((agent.path.clone(), scene_settings));
+        self.founders.push(Founder {
+            path: agent.path.clone(),
+            settings: scene_settings,
+            observed_parts: agent.observed_parts()?,
+            can_succeed: agent.has_node_for_success() || agent.has_goal(),
+        });
         Ok(index)
     }
 
     /// Waits until the run is saved, and leaves its agents playing what they have learned.
     pub(super) fn finish(mut self, agents: &[Rc<Agent>]) -> (Summary, Result<()>) {
         let result = self.run.finish();
-        let statuses: Vec<_> = self.run.lanes().iter().map(|lane| lane.status.clone()).collect();
+        let as_shipped =
+            |lane: &Lane| Status { policy: lane.latest_policy(), ..lane.status.clone() };
+        let statuses: Vec<_> = self.run.lanes().iter().map(as_shipped).collect();
         for status in statuses.iter().filter(|status| status.counters.updates > 0) {
             let resource = KnackPolicy::from_bytes(status.policy.to_bytes());
             for agent in agents {
@@ -193,6 +260,7 @@ impl Training {
             reason,
             folder: self.run.folder().clone(),
             statuses,
+            standings: self.standings(),
             waiting_time: self.run.waiting_time(),
             is_off_policy: self.run.lanes().iter().any(|lane| lane.settings.is_off_policy()),
         };

@@ -45,7 +45,7 @@ impl Cut {
             Driver::Manual => (Source::Manual, 0),
             Driver::Scripted => (Source::Policy, 0),
             Driver::Remote => (Source::Training, 0),
-            Driver::Fixed(policy) | Driver::Sampling(policy) => (Source::Policy, policy.0.steps),
+            Driver::Fixed(policy, _) => (Source::Policy, policy.0.steps),
             Driver::Learner(_, policy) => (Source::Training, policy.0.steps),
         };
         self.policy_steps = policy_steps;

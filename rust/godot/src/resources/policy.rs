@@ -95,9 +95,10 @@ fn summary(policy: &Policy) -> String {
         period => format!("every {period} ticks at {} Hz", behavior.tick_rate),
     };
     format!(
-        "{:?}, trained for {} steps\nDecides: {decides}\nSees: {}\nDoes: {}",
+        "{:?}, trained for {} steps\nDecides: {decides}\nAction noise: {}\nSees: {}\nDoes: {}",
         behavior.name,
         policy.steps,
+        policy.play.noise,
         sees.collect::<Vec<_>>().join(", "),
         does.collect::<Vec<_>>().join(", "),
     )

@@ -132,9 +132,7 @@ impl Controller {
         let (mode, heuristic) = match driver {
             Driver::Manual if self.is_demonstrating() => (Mode::Demonstrating, "demo_record"),
             Driver::Manual => (Mode::Human, "human"),
-            Driver::Fixed(_) | Driver::Sampling(_)
-                if self.mode == Mode::Onnx || !crate::command::is_given() =>
-            {
+            Driver::Fixed(..) if self.mode == Mode::Onnx || !crate::command::is_given() => {
                 (Mode::Onnx, "model")
             }
             _ => (Mode::Training, "model"),

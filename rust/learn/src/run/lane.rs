@@ -1,5 +1,6 @@
 //! The main thread's end of one behaviour's training: gathers rollouts and takes in new policies.
 
+use crate::evaluation::Evaluator;
 use crate::threads::LearnerThread;
 use crate::trainer::{Delivery, Status};
 use anyhow::{Context, Result};
@@ -24,6 +25,7 @@ const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
 pub struct Lane {
     pub settings: Settings,
     pub status: Status,
+    pub evaluator: Evaluator,
     /// Go with the next rollout.
     pub reward_model: Option<Arc<RewardModel>>,
     pub goal: Option<GoalRule>,
@@ -70,7 +72,7 @@ pub fn explore(
 impl Lane {
     pub(super) fn new(
         settings: Settings,
-        status: Status,
+        (status, evaluator): (Status, Evaluator),
         rng: Rng,
         thread: LearnerThread,
         progress: f64,
@@ -79,6 +81,7 @@ impl Lane {
             earlier_steps: status.counters.steps,
             settings,
             status,
+            evaluator,
             reward_model: None,
             goal: None,
             scalars: Scalars::new(),
@@ -99,6 +102,14 @@ impl Lane {
 
     pub fn name(&self) -> &str {
         &self.status.policy.behavior.name
+    }
+
+    /// The newest policy, as a game is to play it.
+    pub fn latest_policy(&self) -> Arc<Policy> {
+        match self.evaluator.selection().noise {
+            0.0 => self.status.policy.clone(),
+            noise => Arc::new(self.status.policy.with_noise(noise)),
+        }
     }
 
     /// Under GRPO, how `agent`'s next episode is to start.
@@ -129,6 +140,7 @@ impl Lane {
         // A simulation that mostly waits leaves its own core free.
         let is_mostly_idle = 3 * std::mem::take(&mut self.waited.1) > self.delivered_at.elapsed();
         let will_wait = !may_drop && self.lag() == 0;
+        self.evaluator.log(&mut self.scalars);
         let delivery = Delivery {
             has_spare_core: free_cores + isize::from(is_mostly_idle || will_wait) > 0,
             rollout: std::mem::take(&mut self.rollout),

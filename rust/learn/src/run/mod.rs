@@ -1,5 +1,6 @@
 //! A training run as the simulation sees it: transitions go in, policies come out.
 
+mod ending;
 mod lane;
 mod origin;
 mod rollback;
@@ -10,17 +11,21 @@ pub use origin::Origin;
 pub use rollback::roll_back;
 
 use crate::checkpoint;
+use crate::curriculum::Curriculum;
+use crate::evaluation::{Evaluator, Selection};
 use crate::learner::Learner;
-use crate::threads::{LearnerThread, Signals, Worker, WriteJob, spawn_writer};
+use crate::threads::{LearnerThread, Signals, Worker, spawn_writer};
 use crate::trainer::Trainer;
+use crate::writer::{RunWriter, WriteJob};
 use anyhow::{Context, Result, bail, ensure};
 use crossbeam_channel::Sender;
+use ending::Stage;
 use knack_core::config::Config;
 use knack_core::episode::Episode;
 use knack_core::goal::GoalRule;
 use knack_core::groups::Groups;
 use knack_core::policy::{Batch, Behavior};
-use knack_core::preferences::demonstrations;
+use knack_core::preferences::{self, RewardModel, demonstrations};
 use knack_core::random::generator;
 use knack_core::rollout::Transition;
 use knack_core::run::{RunFolder, metrics::MetricsLog};
@@ -69,7 +74,21 @@ impl StopReason {
     }
 }
 
+/// When a run scores its policies as a game would play them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scoring {
+    Never,
+    DuringTraining,
+    /// After it too, which holds the game up. This many copies of the game train.
+    AlsoAfter {
+        copies: u64,
+    },
+}
+
 pub struct Run {
+    pub scoring: Scoring,
+    /// Whether its owner gives the lanes their reward models as it goes.
+    pub fits_reward_models: bool,
     /// The machine's memory, where it is known.
     pub memory_bytes: Option<u64>,
     /// Cores that no simulation is using.
@@ -80,9 +99,13 @@ pub struct Run {
     resolved: Config,
     /// The steps in each behaviour's checkpoint.
     resumed_at: HashMap<String, u64>,
+    resumed_curricula: HashMap<String, Curriculum>,
     origins: HashMap<String, Origin>,
     steps: u64,
     stop_reason: Option<StopReason>,
+    stage: Stage,
+    /// What the learners ended with.
+    result: Result<()>,
     signals: Arc<Signals>,
     // Dropped in this order, each ending the next.
     lanes: Vec<Lane>,
@@ -110,18 +133,21 @@ impl Run {
         let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
         let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
         resolved.seed = Some(seed);
-        let mut resumed_at = HashMap::new();
+        let (mut resumed_at, mut resumed_curricula) = (HashMap::new(), HashMap::new());
         for path in folder.checkpoints() {
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
-            let (behavior, counters) = checkpoint::peek(&bytes)
+            let (behavior, counters, curriculum) = checkpoint::peek(&bytes)
                 .with_context(|| format!("cannot resume from {}", path.display()))?;
             // A copy that someone keeps beside it is not part of the run.
             if path == folder.checkpoint(&behavior.name) {
+                resumed_curricula.insert(behavior.name.clone(), curriculum);
                 resumed_at.insert(behavior.name, counters.steps);
             }
         }
         let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
         Ok(Self {
+            scoring: Scoring::DuringTraining,
+            fits_reward_models: false,
             memory_bytes: None,
             // A game that is being played has other threads to run.
             free_cores: cores - if options.lockstep { 1 } else { 2 },
@@ -130,8 +156,11 @@ impl Run {
             resolved,
             steps: resumed_at.values().sum(),
             resumed_at,
+            resumed_curricula,
             origins: HashMap::new(),
             stop_reason: None,
+            stage: Stage::Training,
+            result: Ok(()),
             signals: Arc::default(),
             lanes: Vec::new(),
             writer: None,
@@ -152,7 +181,7 @@ impl Run {
         let only_behavior =
             (behaviors.len() == 1 && stored.len() <= 1).then(|| behaviors[0].to_owned());
         let log = MetricsLog::open(self.folder(), &self.resumed_at, only_behavior)?;
-        let (jobs, worker) = spawn_writer(self.folder().clone(), log)?;
+        let (jobs, worker) = spawn_writer(RunWriter::new(self.folder().clone(), log))?;
         self.writer = Some((Some(jobs), worker));
         Ok(())
     }
@@ -168,14 +197,11 @@ impl Run {
 
     /// For a scene's `_reset`, which comes before its behaviour has a lane too.
     pub fn difficulty(&self, behavior: &str, scene_settings: &Settings) -> f64 {
-        match self.lanes.iter().find(|lane| lane.name() == behavior) {
-            Some(lane) => lane.status.difficulty,
-            None => f64::from(
-                !self
-                    .settings_for(behavior, scene_settings)
-                    .is_ok_and(|settings| settings.curriculum),
-            ),
+        if let Some(lane) = self.lanes.iter().find(|lane| lane.name() == behavior) {
+            return lane.status.difficulty;
         }
+        let curriculum = self.resumed_curricula.get(behavior).cloned().unwrap_or_default();
+        self.settings_for(behavior, scene_settings).map_or(1.0, |it| curriculum.difficulty(&it))
     }
 
     fn settings_for(&self, behavior: &str, scene_settings: &Settings) -> Result<Settings> {
@@ -213,15 +239,16 @@ impl Run {
         if let Some(policy) = origin.starting_policy() {
             trainer.start_from(policy);
         }
+        let noise = origin.policy.as_ref().map_or(0.0, |policy| policy.play.noise);
+        let mut selection = Selection { noise, ..Selection::default() };
         if self.resumed_at.contains_key(&name) {
             let path = self.folder().checkpoint(&name);
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
             checkpoint::restore(&mut trainer, &bytes)
                 .with_context(|| format!("cannot resume from {}", path.display()))?;
-            if !self.folder().best_policy(&name).exists() {
-                trainer.counters.best_return = None;
-            }
+            selection = Selection::load(self.folder(), &name)?;
         }
+        let reward_model = self.keep_reward_model(&trainer, &origin)?;
         self.resolved.pin(&name, &settings);
         files::write_atomically(&self.folder().config(), self.resolved.to_toml().as_bytes())?;
 
@@ -233,11 +260,14 @@ impl Run {
         let status = trainer.status();
         let rng =
             generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
+        let evaluator = Evaluator::new(selection, &status, &settings, self.seed);
+        // Ahead of the learner's first save, which must not replace an earlier best policy.
+        let _ = jobs.send(WriteJob::Select(name.clone(), Box::new(evaluator.selection().clone())));
         let thread =
             LearnerThread::spawn(trainer, jobs, self.signals.clone(), !self.options.lockstep)?;
         let progress = share(self.steps, self.step_limit().max(settings.steps));
-        let mut lane = Lane::new(settings, status, rng, thread, progress);
-        (lane.reward_model, lane.goal) = (origin.reward_model, goal);
+        let mut lane = Lane::new(settings, (status, evaluator), rng, thread, progress);
+        (lane.reward_model, lane.goal) = (reward_model, goal);
         if lane.settings.advantages == Advantages::Grpo {
             let purpose = format!("starts of {name} from {}", lane.status.counters.steps);
             lane.groups =
@@ -245,6 +275,28 @@ impl Run {
         }
         self.lanes.push(lane);
         Ok(self.lanes.len() - 1)
+    }
+
+    /// Stores the reward model that was given, or gives the one that a resumed run learned with.
+    fn keep_reward_model(
+        &self,
+        trainer: &Trainer,
+        origin: &Origin,
+    ) -> Result<Option<Arc<RewardModel>>> {
+        let path = self.folder().reward_model(&trainer.behavior.name);
+        if let Some(model) = &origin.reward_model {
+            files::write_atomically(&path, &model.to_bytes()?)?;
+            return Ok(Some(model.clone()));
+        }
+        // `tune` fits a model of its own before it trains.
+        if trainer.shaper.is_none() || (self.fits_reward_models && !path.exists()) {
+            return Ok(None);
+        }
+        let model = files::read(&path, preferences::FORMAT.max_bytes)
+            .and_then(|bytes| RewardModel::from_bytes(&bytes))
+            .context("the run learned with a reward model; give it again with --reward-model")?;
+        trainer.behavior.spaces.check_matches(&model.spaces, "the run's reward model")?;
+        Ok(Some(Arc::new(model)))
     }
 
     fn check_room(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
@@ -342,7 +394,8 @@ impl Run {
             self.lanes.iter().filter(|lane| lane.settings.has_target()).peekable();
         if self.options.interrupted.load(Relaxed) {
             self.stop(StopReason::Requested);
-        } else if with_target.peek().is_some() && with_target.all(|lane| lane.status.reached_target)
+        } else if with_target.peek().is_some()
+            && with_target.all(|lane| lane.evaluator.has_met_target())
         {
             self.stop(StopReason::Target);
         } else if self
@@ -356,7 +409,8 @@ impl Run {
         }
     }
 
-    /// Call once per tick; it never waits. Gives the lanes that have had an update since.
+    /// Call once per tick. Gives the lanes that have had an update since. It waits only in
+    /// lockstep, for the learners to end.
     pub fn poll(&mut self) -> Vec<usize> {
         if !self.options.lockstep {
             self.lanes.iter_mut().for_each(Lane::take_updates);
@@ -365,53 +419,27 @@ impl Run {
         if self.stop_reason.is_none() && (writer_ended || self.lanes.iter().any(Lane::has_ended)) {
             self.stop(StopReason::Failed);
         }
-        self.stop_if_done();
-        (0..self.lanes.len())
+        let updated: Vec<_> = (0..self.lanes.len())
             .filter(|&lane| std::mem::take(&mut self.lanes[lane].has_news))
-            .collect()
-    }
-
-    /// Tells the learners to save and end. The first reason stands.
-    pub fn stop(&mut self, reason: StopReason) {
-        if self.stop_reason.is_none() {
-            self.stop_reason = Some(reason);
-            self.signals.failed.store(reason == StopReason::Failed, Relaxed);
-            for lane in 0..self.lanes.len() {
-                if reason == StopReason::Steps && self.lanes[lane].gather_rest() {
-                    self.deliver(lane);
-                }
-                self.lanes[lane].close();
-            }
-            if let Some((jobs, _)) = &mut self.writer {
-                *jobs = None;
-            }
+            .collect();
+        self.lanes.iter_mut().for_each(|lane| lane.evaluator.poll());
+        self.stop_if_done();
+        for &index in updated.iter().filter(|_| self.scoring != Scoring::Never) {
+            let (limit, wants_figure) = (self.step_limit(), self.scoring != Scoring::DuringTraining);
+            let Lane { evaluator, status, .. } = &mut self.lanes[index];
+            // Its own part of the limit.
+            let part = status.counters.steps as f64 / self.steps.max(1) as f64;
+            evaluator.follow(status, (part * limit as f64) as u64, wants_figure);
         }
-        if matches!(reason, StopReason::Requested | StopReason::Failed) {
-            self.signals.cancelled.store(true, Relaxed);
-        }
-    }
-
-    /// Whether [`Self::finish`] would return at once.
-    pub fn has_ended(&self) -> bool {
-        self.stop_reason.is_some()
-            && self.lanes.iter().all(Lane::has_ended)
-            && self.writer.as_ref().is_none_or(|(_, worker)| worker.is_finished())
-    }
-
-    /// Stops if need be, and waits until everything is on disk.
-    pub fn finish(&mut self) -> Result<()> {
-        if self.stop_reason.is_none() {
-            self.stop(StopReason::Requested);
-        }
-        let mut results: Vec<_> = self.lanes.iter_mut().map(Lane::join).collect();
-        results.extend(self.writer.as_mut().map(|(_, worker)| worker.join().map(drop)));
-        results.into_iter().collect()
+        self.move_towards_end();
+        updated
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
         self.stop(StopReason::Requested);
+        drop(self.finish());
     }
 }
 

@@ -31,7 +31,7 @@ pub fn roll_back(folder: &RunFolder, steps: u64) -> Result<PathBuf> {
         files::write_atomically(to, &files::read(from, checkpoint::FORMAT.max_bytes)?)
     };
     for path in snapshot.checkpoints() {
-        let (behavior, _) = checkpoint::peek(&files::read(&path, checkpoint::FORMAT.max_bytes)?)
+        let (behavior, ..) = checkpoint::peek(&files::read(&path, checkpoint::FORMAT.max_bytes)?)
             .with_context(|| path.display().to_string())?;
         let files_in = |folder: &RunFolder| {
             [RunFolder::best_policy, RunFolder::last_policy, RunFolder::checkpoint]

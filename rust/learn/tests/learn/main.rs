@@ -1,4 +1,5 @@
 mod checkpoints;
+mod evaluation;
 mod fused;
 mod off_policy;
 mod ppo;

@@ -12,7 +12,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-fn options(folder: &Path, resume: bool, assignments: &[&str]) -> RunOptions {
+pub fn options(folder: &Path, resume: bool, assignments: &[&str]) -> RunOptions {
     let mut config = Config::default();
     assignments.iter().for_each(|assignment| config.assign(assignment).unwrap());
     RunOptions {
@@ -24,7 +24,7 @@ fn options(folder: &Path, resume: bool, assignments: &[&str]) -> RunOptions {
     }
 }
 
-fn open(options: RunOptions) -> anyhow::Result<Run> {
+pub fn open(options: RunOptions) -> anyhow::Result<Run> {
     let mut run = Run::open(options)?;
     run.begin(&["default"])?;
     run.add(behavior(), &world::settings())?;
@@ -121,23 +121,6 @@ fn a_cancelled_update_leaves_no_trace() {
 }
 
 #[test]
-fn the_best_policy_is_the_one_that_played_the_best_episodes() {
-    let mut trainer = Trainer::new(behavior(), world::settings(), 1);
-    let mut players = Vec::new();
-    for (seed, episode_return) in [(1, 1.0), (2, 3.0), (3, 2.0)] {
-        let mut delivery = delivery(&trainer, seed);
-        delivery
-            .rollout
-            .episodes
-            .iter_mut()
-            .for_each(|episode| episode.channels = [("task".into(), episode_return)].into());
-        players.push(trainer.policy());
-        trainer.learn(&delivery, &|| false).unwrap();
-    }
-    assert_eq!(trainer.best_policy(), Some(players[1].clone()));
-}
-
-#[test]
 fn a_resumed_run_keeps_its_settings_schedule_and_log() {
     let folder = tempfile::tempdir().unwrap();
     let mut run =
@@ -179,19 +162,6 @@ fn a_run_is_never_overwritten_shared_or_resumed_in_another_shape() {
             .contains("hidden_size is 8 here but 16")
     );
     assert_eq!(stored(), before);
-}
-
-#[test]
-fn it_stops_at_the_target_with_the_policy_that_reached_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let run =
-        train(options(folder.path(), false, &["steps=0", "target_return=0.6", "policy_lag=0"]));
-    assert_eq!(run.stop_reason(), Some(StopReason::Target));
-    let returns: Vec<_> =
-        rows(folder.path()).iter().map(|row| row.scalars["rollout/mean_return"]).collect();
-    assert_eq!(returns.iter().position(|&mean| mean >= 0.6), Some(returns.len() - 1));
-    let best = Policy::from_bytes(&fs::read(run.folder().best_policy("default")).unwrap()).unwrap();
-    assert_eq!(best.steps, run.steps() - 256);
 }
 
 #[test]

@@ -1,15 +1,19 @@
 //! `eval`.
 
 use super::{Job, Report, Step};
+use crate::agent::Agent;
 use crate::command::arguments::{Policies, seed_parser};
-use crate::command::progress::{ProgressLine, violations};
+use crate::command::progress::ProgressLine;
+use crate::command::scores::with_intervals;
 use crate::director::{self, Evaluating};
+use crate::{coordinator, scene};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
 use knack_core::episode::Score;
 use knack_core::evaluation::Evaluation;
 use knack_core::random::generator;
 use serde_json::json;
+use std::rc::Rc;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,8 +28,11 @@ pub struct Arguments {
     /// Cuts the episodes of agents with no max_episode_steps after this many decisions
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     episode_limit: u64,
-    /// Draws actions as training does, in place of taking the likeliest
-    #[arg(long)]
+    /// Plays with this much of training's noise, from 0 to 1 [default: the policy's own]
+    #[arg(long, value_name = "X")]
+    action_noise: Option<f32>,
+    /// The same as --action-noise 1
+    #[arg(long, conflicts_with = "action_noise")]
     sample_actions: bool,
     /// Adds noise to what the policy sees, in standard deviations of each input
     #[arg(long, value_name = "X")]
@@ -53,7 +60,11 @@ impl Arguments {
             self.goal_tolerance.is_none_or(|tolerance| tolerance > 0.0),
             "--goal-tolerance must be above 0"
         );
-        evaluating.samples_actions = self.sample_actions;
+        ensure!(
+            self.action_noise.is_none_or(|noise| (0.0..=1.0).contains(&noise)),
+            "--action-noise must be from 0 to 1"
+        );
+        evaluating.action_noise = self.action_noise.or(self.sample_actions.then_some(1.0));
         evaluating.goal_tolerance = self.goal_tolerance;
         evaluating.blur =
             self.observation_noise.map(|noise| (noise, generator(self.seed, "observation noise")));
@@ -82,15 +93,16 @@ impl Job for Eval {
 fn report(tally: &Evaluation) -> Report {
     let by_behavior = tally.scores_by_behavior();
     let describe = |(name, score): (&&str, &Score)| {
-        let Score { episodes, mean_return, std_return, mean_length, .. } = score;
-        // Many games have no notion of success, and "0%" would read as a failure.
-        let success = match score.success_rate {
-            0.0 => "no success reported".to_owned(),
-            rate => format!("{:.0}% success", 100.0 * rate),
+        let Score { episodes, std_return, mean_length, success_rate, .. } = score;
+        let has_way_to_succeed = |agent: &Rc<Agent>| {
+            agent.wiring().behavior == *name && (agent.has_node_for_success() || agent.has_goal())
         };
+        let can_succeed = *success_rate > 0.0
+            || scene::scripts::speak_of_success()
+            || coordinator::agents().iter().any(has_way_to_succeed);
         format!(
-            "{name}: {episodes} episodes, return {mean_return:.2} (standard deviation {std_return:.2}), length {mean_length:.1}, {success}{}",
-            violations(score)
+            "{name}: {episodes} episodes, {}; standard deviation {std_return:.2}, length {mean_length:.1}",
+            with_intervals(score, can_succeed)
         )
     };
     let mut json = json!(tally.score());

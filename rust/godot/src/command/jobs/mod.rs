@@ -44,7 +44,7 @@ enum Command {
     /// Train the scene's agents
     #[command(after_help = settings_help())]
     Train(train::Arguments),
-    /// Score a policy on fresh episodes, taking its likeliest actions
+    /// Score a policy on fresh episodes, played as a game plays it
     Eval(eval::Arguments),
     /// Look for flaws in the reward before training: idle, random and trained play, and a short optimisation
     Audit(audit::Arguments),

@@ -4,13 +4,13 @@ use super::{Job, Report, Step};
 use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
-use crate::command::progress::{ProgressLine, brief, duration, grouped};
+use crate::command::progress::{ProgressLine, duration, grouped};
+use crate::command::scores;
 use crate::command::status::{StatusFile, joined};
 use crate::command::time_spent::{Circumstances, TimeSpent};
-use crate::director::{self, Summary};
-use crate::pace::Pacer;
+use crate::director::{self, Standing, Summary};
 use crate::workers::Crew;
-use crate::{paths, recording};
+use crate::{coordinator, headless, pace, paths, recording};
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 use knack_core::config::Config;
@@ -18,7 +18,7 @@ use knack_core::library::Library;
 use knack_core::random::generator;
 use knack_core::run::RunFolder;
 use knack_core::settings::Settings;
-use knack_learn::run::{Origin, RunOptions, StopReason};
+use knack_learn::run::{Origin, RunOptions, Scoring, StopReason};
 use knack_learn::trainer::Status;
 use rand::RngExt;
 use serde_json::{Value, json};
@@ -26,6 +26,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
+
+/// After an order to stop, the last rounds get this long.
+const SCORING_AFTER_STOP: Duration = Duration::from_secs(10);
+/// They are given up in a game that goes this many ticks with no decision.
+const MOST_IDLE_TICKS: u64 = 3600;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -70,9 +75,14 @@ pub struct Train {
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
     warnings_shown: HashSet<String>,
+    /// Of all learners, when their warnings were last looked at.
+    updates_seen: Option<u64>,
     /// `None` within `tune`, which writes its own.
     status_file: Option<StatusFile>,
-    pacer: Pacer,
+    ticks_per_frame: u32,
+    told_to_stop_at: Option<Instant>,
+    /// After training: the agents' decisions, and the ticks since the last.
+    idle: (u64, u64),
     /// Present with more than one worker, as is their number.
     crew: Option<(Crew, u32)>,
 }
@@ -112,8 +122,11 @@ impl Arguments {
         if self.workers > 1 {
             train.crew = Some((Crew::start(self.workers, seed, interrupted)?, self.workers));
             let others = self.workers as isize - 1;
-            director::with(|it| {
-                it.training_mut().map(|training| training.run.free_cores -= others)
+            director::with(|director| {
+                if let Some(training) = director.training_mut() {
+                    training.run.free_cores -= others;
+                    training.run.scoring = Scoring::AlsoAfter { copies: self.workers.into() };
+                }
             });
         }
         train.status_file = Some(StatusFile::new(folder, "train"));
@@ -137,6 +150,7 @@ impl Train {
     pub fn start(options: RunOptions) -> Result<(Self, u64)> {
         let seed = director::with(|director| {
             let run = director.start_training(options)?;
+            run.scoring = Scoring::AlsoAfter { copies: 1 };
             // A resumed run must not play its first episodes again.
             anyhow::Ok(match run.steps() {
                 0 => run.seed(),
@@ -152,8 +166,11 @@ impl Train {
                 orders_read_at: now,
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
+                updates_seen: None,
                 status_file: None,
-                pacer: Pacer::default(),
+                ticks_per_frame: 1,
+                told_to_stop_at: None,
+                idle: (0, 0),
                 crew: None,
             },
             seed,
@@ -166,8 +183,28 @@ impl Train {
             run.lanes().iter().map(|lane| lane.settings.ticks_per_frame).max()
         });
         let Some(wanted) = wanted else { return Ok(()) };
-        self.pacer.tick(wanted);
+        let factor = wanted.max(1) as u32;
+        if factor != pace::speed_up() && headless::is_headless() {
+            pace::set_speed_up(factor);
+            self.ticks_per_frame = factor;
+        }
         self.crew.as_mut().map_or(Ok(()), |(crew, _)| crew.tick())
+    }
+
+    /// Call in each tick after training. Those rounds are played at the game's own pace.
+    fn follow_scoring(&mut self, line: &mut ProgressLine) {
+        if pace::speed_up() != 1 && headless::is_headless() {
+            pace::set_speed_up(1);
+        }
+        let (decisions, ticks) = (coordinator::decisions(), self.idle.1);
+        self.idle = (decisions, if decisions == self.idle.0 { ticks + 1 } else { 0 });
+        // The editor stops `tune` as it closes, and cannot wait.
+        let patience = if self.status_file.is_some() { SCORING_AFTER_STOP } else { Duration::ZERO };
+        let is_late = self.told_to_stop_at.is_some_and(|time| time.elapsed() >= patience);
+        if is_late || self.idle.1 > MOST_IDLE_TICKS {
+            director::with(|it| it.training_mut().map(|training| training.run.skip_scoring()));
+        }
+        line.show(|| "Scoring the policy as a game plays it".into());
     }
 
     /// Obeys the run's control file, which is how the editor stops a run on any system.
@@ -178,7 +215,10 @@ impl Train {
         self.orders_read_at = Instant::now();
         director::with(|director| {
             match director.run().and_then(|run| run.folder().take_control()).as_deref() {
-                Some("stop") => director.stop_training(StopReason::Requested),
+                Some("stop") => {
+                    self.told_to_stop_at.get_or_insert_with(Instant::now);
+                    director.stop_training(StopReason::Requested);
+                }
                 Some("finish") => self.is_told_to_finish = true,
                 _ => {}
             }
@@ -198,29 +238,39 @@ impl Job for Train {
         }
         self.read_orders();
         self.keep_pace()?;
+        if director::with(|director| director.run().is_some_and(|run| run.last_round().is_some())) {
+            self.follow_scoring(line);
+        }
         Ok(director::with(|director| {
+            if let Some(file) = self.status_file.as_mut().filter(|file| file.is_due()) {
+                let notes = json!(director.warnings());
+                if let Some(training) = director.training_mut() {
+                    let run = &training.run;
+                    let statuses = run.lanes().iter().map(|lane| &lane.status);
+                    file.try_write(&json!({
+                        "state": "training",
+                        "is_scoring": run.last_round().is_some(),
+                        "steps": run.steps(),
+                        "step_limit": run.step_limit(),
+                        "steps_per_second": line.steps_per_second,
+                        "behaviors": behaviors(statuses, &training.standings(), run.folder()),
+                        "notes": notes,
+                    }));
+                }
+            }
             let Some(training) = director.training() else { return Step::Waiting };
-            let warnings = training
-                .run
-                .lanes()
-                .iter()
-                .flat_map(|lane| lane.status.warnings.iter().chain(&lane.status.advice));
-            for warning in warnings.filter(|&warning| self.warnings_shown.insert(warning.clone())) {
-                line.say(warning);
+            let updates =
+                training.run.lanes().iter().map(|lane| lane.status.counters.updates).sum();
+            if self.updates_seen.replace(updates) != Some(updates) {
+                for (lane, standing) in training.run.lanes().iter().zip(training.standings()) {
+                    let warnings = warnings_of(&lane.status, &standing);
+                    warnings
+                        .filter(|&it| self.warnings_shown.insert(it.clone()))
+                        .for_each(|it| line.say(it));
+                }
             }
             if !training.is_paused {
-                line.show_training(&training.run);
-            }
-            if let Some(file) = self.status_file.as_mut().filter(|file| file.is_due()) {
-                let run = &training.run;
-                file.try_write(&json!({
-                    "state": "training",
-                    "steps": run.steps(),
-                    "step_limit": run.step_limit(),
-                    "steps_per_second": line.steps_per_second,
-                    "behaviors": behaviors(run.lanes().iter().map(|lane| &lane.status), run.folder()),
-                    "notes": director.warnings(),
-                }));
+                line.show_training(training);
             }
             if training.is_paused { Step::Waiting } else { Step::Working(training.run.steps()) }
         }))
@@ -243,24 +293,24 @@ impl Job for Train {
             grouped(summary.steps()),
             duration(seconds)
         )];
-        for status in &summary.statuses {
+        for (status, standing) in summary.statuses.iter().zip(&summary.standings) {
             let name = &status.policy.behavior.name;
             let best = summary.folder.best_policy(name);
-            lines.push(format!(
-                "  {name}: {}; best policy: {}",
-                brief(status.score.as_ref()),
-                best.display()
-            ));
-            lines.extend(
-                status.warnings.iter().chain(&status.advice).map(|warning| format!("  {warning}")),
-            );
+            let score = scores::of_best(status.score.as_ref(), standing);
+            lines.push(format!("  {name}: {score}; best policy: {}", best.display()));
+            lines.extend(standing.best_policy.map(|(steps, noise)| {
+                format!(
+                    "  It is that of step {}, and plays with action noise {noise}.",
+                    grouped(steps)
+                )
+            }));
+            lines.extend(warnings_of(status, standing).map(|warning| format!("  {warning}")));
         }
         let (crew, workers) = self.crew.take().unzip();
         let circumstances = Circumstances {
             workers: workers.unwrap_or(1),
             waited_for_workers: crew.as_ref().map_or(0.0, |crew| crew.waited.as_secs_f64()),
             is_off_policy: summary.is_off_policy,
-            frame_bound: self.pacer.obstacle.clone(),
         };
         let time = TimeSpent::of(summary, seconds, circumstances);
         // Under `tune` most of the time goes to labels.
@@ -271,7 +321,7 @@ impl Job for Train {
             lines.push("Add --resume to go on.".into());
         }
         let (reason, run) = (summary.reason.name(), summary.folder.path().to_string_lossy());
-        let behaviors = behaviors(summary.statuses.iter(), &summary.folder);
+        let behaviors = behaviors(summary.statuses.iter(), &summary.standings, &summary.folder);
         let json = json!({
             "reason": reason,
             "steps": summary.steps(),
@@ -279,7 +329,7 @@ impl Job for Train {
             "run": run,
             "behaviors": behaviors,
             "time": time,
-            "ticks_per_frame": crate::pace::speed_up(),
+            "ticks_per_frame": self.ticks_per_frame,
             "workers_replaced": crew.map_or(0, |crew| crew.replaced()),
         });
         if let Some(file) = &mut self.status_file {
@@ -290,13 +340,30 @@ impl Job for Train {
     }
 }
 
-fn behaviors<'a>(statuses: impl Iterator<Item = &'a Status>, folder: &RunFolder) -> Value {
-    let describe = |Status { policy, counters, score, warnings, advice, .. }: &Status| {
-        let name = &policy.behavior.name;
-        let best = folder.best_policy(name);
-        let best = best.to_string_lossy();
-        let about = json!({"steps": counters.steps, "recent": score, "warnings": warnings, "advice": advice, "policy": best});
+fn warnings_of<'a>(status: &'a Status, standing: &'a Standing) -> impl Iterator<Item = &'a String> {
+    status.warnings.iter().chain(&status.advice).chain(&standing.notes)
+}
+
+fn behaviors<'a>(
+    statuses: impl Iterator<Item = &'a Status>,
+    standings: &[Standing],
+    folder: &RunFolder,
+) -> Value {
+    let describe = |(status, standing): (&Status, &Standing)| {
+        let name = &status.policy.behavior.name;
+        let about = json!({
+            "steps": status.counters.steps,
+            "evaluation_steps": standing.evaluation_steps,
+            "shipped": standing.best,
+            "shipped_in_words": scores::of_best(status.score.as_ref(), standing),
+            "action_noise": standing.best_policy.map(|(_, noise)| noise),
+            "can_succeed": standing.can_succeed,
+            "recent": status.score,
+            "warnings": status.warnings,
+            "advice": status.advice.iter().chain(&standing.notes).collect::<Vec<_>>(),
+            "policy": folder.best_policy(name).to_string_lossy(),
+        });
         (name.clone(), about)
     };
-    Value::Object(statuses.map(describe).collect())
+    Value::Object(statuses.zip(standings).map(describe).collect())
 }

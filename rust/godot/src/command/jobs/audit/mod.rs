@@ -16,7 +16,7 @@ use knack_core::clip::MAX_STEPS;
 use knack_core::config::Config;
 use knack_core::library::LibraryFolder;
 use knack_core::run::RunFolder;
-use knack_learn::run::{RunOptions, StopReason};
+use knack_learn::run::{RunOptions, Scoring, StopReason};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -166,7 +166,8 @@ impl Audit {
         let options = RunOptions { folder, resume: false, lockstep: true, config, interrupted };
         director::with(|director| {
             director.start_evaluating(Evaluating::uncounted(Vec::new()));
-            director.start_training(options).map(|_| true)
+            director.start_training(options)?.scoring = Scoring::Never;
+            Ok(true)
         })
     }
 

@@ -1,12 +1,10 @@
 //! What the audit learns of a behaviour from its nodes and scripts, rather than from play.
 
 use crate::agent::{Agent, Wiring};
-use crate::attached::ancestors;
 use crate::coordinator;
 use crate::director::GivenPolicy;
+use crate::scene::scripts;
 use anyhow::{Context, Result, anyhow};
-use godot::classes::Script;
-use godot::prelude::*;
 use knack_core::audit::Evidence;
 use knack_core::channels::Channels;
 use knack_core::config::Config;
@@ -53,7 +51,7 @@ impl Subject {
             channels,
             settings: settings.resolved(&behavior.spaces),
             wired_channels,
-            can_succeed: agent.has_node_for_success() || speaks_of_success(agent),
+            can_succeed: agent.has_node_for_success() || scripts::speak_of_success(),
             has_rivals: false,
             observed: agent.observed_parts()?,
             achieved_goal: agent.achieved_columns(),
@@ -73,18 +71,4 @@ impl Subject {
         let behavior = self.behavior.name.clone();
         Ok(Some(GivenPolicy { policy, source, behavior, is_named: true, is_from_run: true }))
     }
-}
-
-/// Whether a script of the agent, or of a node above it, can end an episode as a success. No play
-/// shows that where the success is out of reach.
-fn speaks_of_success(agent: &Agent) -> bool {
-    let own = agent.node.clone().upcast::<Node>();
-    let nodes = [own.clone()].into_iter().chain(ancestors(&own));
-    let with_bases =
-        |script| std::iter::successors(script, |script: &Gd<Script>| script.get_base_script());
-    nodes.flat_map(|node| with_bases(node.get_script())).any(|script| {
-        let source = script.get_source_code().to_string();
-        let mut code = source.lines().filter_map(|line| line.split('#').next());
-        code.any(|line| line.contains("end_episode(true)"))
-    })
 }

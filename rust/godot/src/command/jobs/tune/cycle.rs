@@ -201,7 +201,7 @@ impl Cycle {
         let fitted = Fitted::new(&dataset, &self.settings, self.order.seed)?;
         line.say(&format!("{} labels. {}", self.labels, fitted.in_words()));
         files::write_atomically(
-            &self.folder.file_of(&self.behavior.name, "reward"),
+            &self.folder.reward_model(&self.behavior.name),
             &fitted.model.to_bytes()?,
         )?;
         director::with(|director| {

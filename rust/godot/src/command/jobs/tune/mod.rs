@@ -113,6 +113,7 @@ impl Tune {
         director::with(|director| {
             if let Some(training) = director.training_mut() {
                 training.run.set_origin(&behavior, origin);
+                training.run.fits_reward_models = true;
                 training.only_behavior = Some(behavior.clone());
             }
         });

@@ -1,11 +1,14 @@
 //! The hidden node that steps every agent, once per physics tick and before any script.
 
+mod inspection;
+mod rearguard;
+
 use crate::agent::{self, Agent};
 use crate::director::{self, Driver, Seat};
 use crate::stopwatch::{self, Task};
-use crate::{command, recording, takeover, trainer};
-use godot::classes::Engine;
+use crate::{command, controls, recording, scene, takeover, trainer};
 use godot::classes::node::{InternalMode, ProcessMode};
+use godot::classes::{Engine, InputEvent};
 use godot::prelude::*;
 use knack_core::policy::Batch;
 use std::cell::{Cell, RefCell};
@@ -17,6 +20,8 @@ thread_local! {
     static DECISIONS: Cell<u64> = const { Cell::new(0) };
     /// The engine's count of ticks when the agents were last stepped, and ours, which leaves pauses out.
     static TICKS: Cell<(Option<u64>, u64)> = const { Cell::new((None, 0)) };
+    /// Whether a key or a button has moved since the last tick.
+    static HAS_INPUT_EVENT: Cell<bool> = const { Cell::new(false) };
     static BATCH: RefCell<Batch> = RefCell::default();
 }
 
@@ -36,6 +41,13 @@ impl INode for KnackCoordinator {
         }
     }
 
+    #[func(gd_self)]
+    fn input(_this: Gd<Self>, event: Gd<InputEvent>) {
+        if event.is_action_type() && !event.is_echo() {
+            HAS_INPUT_EVENT.set(true);
+        }
+    }
+
     // As the root's last child it leaves first, while the scene is still whole.
     #[func(gd_self)]
     fn exit_tree(_this: Gd<Self>) {
@@ -45,6 +57,8 @@ impl INode for KnackCoordinator {
         command::shut_down();
         recording::shut_down();
         takeover::shut_down();
+        controls::shut_down();
+        scene::shut_down();
         ROSTER.take();
     }
 }
@@ -55,6 +69,7 @@ pub fn install() {
     coordinator.set_name("KnackCoordinator");
     coordinator.set_process_mode(ProcessMode::ALWAYS);
     coordinator.set_physics_process_priority(i32::MIN);
+    coordinator.add_child_ex(&rearguard::new()).internal(InternalMode::BACK).done();
     root.add_child_ex(&coordinator).internal(InternalMode::BACK).done();
 }
 
@@ -72,6 +87,7 @@ pub fn tick() {
 fn run_tick() {
     let agents = agents();
     command::before_tick();
+    inspection::inspect_scene(!agents.is_empty(), TICKS.get().1);
     director::with(|director| director.before_tick(&agents));
     if !command::has_concluded() {
         step(agents);
@@ -79,7 +95,7 @@ fn run_tick() {
         command::after_step();
     }
     recording::announce();
-    director::with(|director| director.after_tick());
+    director::with(|director| director.after_tick()).iter().for_each(|agent| agent.start_afresh());
     trainer::announce();
 }
 
@@ -117,7 +133,12 @@ pub fn commanded_agents() -> Vec<Rc<Agent>> {
 /// Each stage is done for all agents before the next starts, so that one agent's reset or action
 /// never shows in another's observation of the same tick.
 fn step(mut agents: Vec<Rc<Agent>>) {
-    agents.retain(|agent| agent.is_active());
+    controls::let_go_for_those_that_left();
+    agents.retain(|agent| {
+        let is_active = agent.is_active();
+        agent.let_go_if_out_of_control(is_active);
+        is_active
+    });
     let due: Vec<_> =
         agents.iter().filter(|agent| agent.attempt(Agent::observe_if_due) == Some(true)).collect();
     agent::read_controllers(&due);
@@ -125,13 +146,20 @@ fn step(mut agents: Vec<Rc<Agent>>) {
         agent.attempt(Agent::truncate_at_limit);
     }
     let now = Engine::singleton().get_physics_frames();
+    let is_due = |agent: &Agent| due.binary_search_by_key(&agent.id, |due| due.id).is_ok();
     for agent in agents.iter().filter(|agent| agent.has_goal()) {
-        let is_due = due.binary_search_by_key(&agent.id, |due| due.id).is_ok();
-        agent.attempt(|agent| agent.judge_goal(is_due, now));
+        agent.attempt(|agent| agent.judge_goal(is_due(agent), now));
+    }
+    let has_input_event = HAS_INPUT_EVENT.take();
+    for agent in agents.iter().filter(|agent| agent.is_played_by_hand() && !is_due(agent)) {
+        agent.attempt(|agent| agent.note_taps(has_input_event));
     }
     stopwatch::time(Task::Recording, || recording::tick(&agents, &due, now));
     for agent in &agents {
         agent.close_if_over(now);
+    }
+    if agents.iter().any(|agent| agent.is_being_reset()) {
+        scene::let_rigid_bodies_move();
     }
     for agent in &agents {
         agent.attempt(Agent::reset_if_closed);

@@ -1,0 +1,70 @@
+//! Scores in words.
+
+use super::progress::grouped;
+use crate::director::Standing;
+use knack_core::episode::Score;
+use knack_learn::evaluation::ShippedScore;
+
+/// In a game with no notion of success, "0%" would read as a failure.
+fn brief(score: &Score, can_succeed: bool) -> String {
+    let success = can_succeed.then(|| format!(", {:.0}% success", 100.0 * score.success_rate));
+    format!("return {:.2}{}{}", score.mean_return, success.unwrap_or_default(), violations(score))
+}
+
+pub fn with_intervals(score: &Score, can_succeed: bool) -> String {
+    let likely = |[low, high]: [f64; 2]| format!(" (likely {low:.2} to {high:.2})");
+    let [low, high] = score.success_interval.map(|share| 100.0 * share);
+    let success = can_succeed.then(|| {
+        format!(", {:.0}% success (likely {low:.0} to {high:.0}%)", 100.0 * score.success_rate)
+    });
+    format!(
+        "return {:.2}{}{}{}",
+        score.mean_return,
+        score.return_interval.map(likely).unwrap_or_default(),
+        success.unwrap_or_default(),
+        violations(score)
+    )
+}
+
+fn violations(score: &Score) -> String {
+    match score.violations.is_empty() {
+        true => String::new(),
+        false => format!(", {:.2} violations", score.mean_violations),
+    }
+}
+
+/// For the progress line.
+pub fn so_far(in_training: Option<&Score>, standing: &Standing) -> String {
+    match (&standing.latest, in_training) {
+        (Some(shipped), _) => format!("{} as shipped", brief(&shipped.score, standing.can_succeed)),
+        (None, Some(score)) => format!("{} in training", brief(score, standing.can_succeed)),
+        (None, None) => "no return yet".into(),
+    }
+}
+
+/// What the best policy scores. Where it has no figure, that is said, with the nearest that there is.
+pub fn of_best(in_training: Option<&Score>, standing: &Standing) -> String {
+    let Standing { best, latest, can_succeed, .. } = standing;
+    let describe = |ShippedScore { score, cut_episodes, is_held_out, .. }: &ShippedScore| {
+        let (figures, count) = (with_intervals(score, *can_succeed), score.episodes);
+        let episodes = match is_held_out {
+            true => format!("{count} fresh episodes"),
+            false => format!("the {count} episodes that chose it"),
+        };
+        let cut = (*cut_episodes > 0).then(|| format!(", {cut_episodes} of them cut short"));
+        format!("{figures}, on {episodes}{}", cut.unwrap_or_default())
+    };
+    const UNSCORED: &str = "too few steps to score it as shipped";
+    match (best, latest, in_training) {
+        (Some(best), ..) => describe(best),
+        (None, Some(ShippedScore { steps, score, .. }), _) => format!(
+            "{UNSCORED}; the policy of step {} had {}",
+            grouped(*steps),
+            with_intervals(score, *can_succeed)
+        ),
+        (None, None, Some(score)) => {
+            format!("{UNSCORED}; in training, {}", brief(score, *can_succeed))
+        }
+        (None, None, None) => "no return yet".into(),
+    }
+}

@@ -1,0 +1,99 @@
+//! How many episodes an evaluation can afford. All of them together cost at most a tenth of the
+//! run's steps, counted in decisions.
+
+use knack_core::episode::Episode;
+
+const WHOLE_SHARE: f64 = 0.1;
+/// For the rounds during training; the rest is kept for the end.
+const ROUNDS_SHARE: f64 = 0.05;
+/// An episode with no limit of its own is cut at this many times the longest one of training.
+const PATIENCE: u64 = 2;
+/// Where no episode ever ends, the end of the run scores about this many stretches of play.
+const STRETCHES: u64 = 48;
+const STRETCH_LENGTHS: std::ops::RangeInclusive<u64> = 20..=1000;
+
+/// Of episodes, in decisions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lengths {
+    pub mean: f64,
+    pub longest: u64,
+    /// An episode with no limit of its own is cut here.
+    pub cut_at: u64,
+}
+
+impl Lengths {
+    pub fn of<'a>(episodes: impl ExactSizeIterator<Item = &'a Episode> + Clone) -> Option<Self> {
+        let lengths = episodes.map(|episode| episode.length);
+        let longest = lengths.clone().max()?.max(1);
+        let mean = lengths.clone().sum::<u64>() as f64 / lengths.len() as f64;
+        Some(Self { mean: mean.max(1.0), longest, cut_at: PATIENCE * longest })
+    }
+
+    fn all(length: u64) -> Self {
+        Self { mean: length as f64, longest: length, cut_at: length }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// Of training, and of evaluation, so far.
+    pub steps: u64,
+    pub spent: u64,
+    pub agents: u64,
+    /// The agents' longest `max_episode_steps`; 0 for none.
+    pub episode_limit: u64,
+}
+
+impl Budget {
+    pub fn left(&self) -> u64 {
+        ((WHOLE_SHARE * self.steps as f64) as u64).saturating_sub(self.spent)
+    }
+
+    /// Episodes for a round during training, in a run that stops at `step_limit`, or with 0 never.
+    pub fn round(&self, lengths: Lengths, step_limit: u64) -> usize {
+        let wave = self.agents * self.episode_limit.max(lengths.longest);
+        let spare = WHOLE_SHARE - wave as f64 / step_limit as f64;
+        let share = if spare >= 0.0 { spare.min(ROUNDS_SHARE) } else { ROUNDS_SHARE };
+        ((share * self.steps as f64 - self.spent as f64) / lengths.mean) as usize
+    }
+
+    /// Episodes for `decisions` after training, when every agent plays on until the last of them
+    /// is over. Agents that cannot be restarted must first finish the episode that they are in.
+    pub fn after_training(&self, decisions: u64, lengths: Lengths, can_restart: bool) -> usize {
+        let first = lengths.longest * if can_restart { 1 } else { 2 };
+        let more = (decisions / self.agents).checked_sub(first);
+        more.map_or(0, |more| self.agents as usize * (1 + (more as f64 / lengths.mean) as usize))
+    }
+
+    /// Whether a run that will not afford a round after training must start its last round now.
+    /// Each agent may have an episode to finish, and then one to play.
+    pub fn is_last_call(&self, lengths: Lengths, can_restart: bool, step_limit: u64) -> bool {
+        let needed = 2 * self.agents * lengths.longest;
+        let at_the_end = Self { steps: step_limit, ..*self };
+        (self.steps..=self.steps + needed).contains(&step_limit) && needed <= step_limit / 2 && at_the_end.after_training(at_the_end.left(), lengths, can_restart) == 0
+    }
+
+    /// What to expect of episodes, when none has ended in training.
+    pub fn guess_lengths(&self) -> Lengths {
+        let stretch = self.left() / STRETCHES.max(2 * self.agents);
+        Lengths::all(match self.episode_limit {
+            0 => stretch.clamp(*STRETCH_LENGTHS.start(), *STRETCH_LENGTHS.end()),
+            limit => limit,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounds_leave_enough_for_every_agent_to_play_one_episode_at_the_end() {
+        let budget = Budget { steps: 100_000, spent: 0, agents: 16, episode_limit: 500 };
+        assert_eq!(budget.round(Lengths::all(99), 100_000), 20);
+        assert_eq!(budget.round(Lengths::all(99), 0), 50);
+        assert_eq!(budget.after_training(8000, Lengths::all(500), true), 16);
+        assert_eq!(budget.after_training(8000, Lengths::all(500), false), 0);
+        assert_eq!(budget.after_training(8000, Lengths::all(100), true), 80);
+    }
+}

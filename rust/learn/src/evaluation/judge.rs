@@ -1,0 +1,202 @@
+//! Draws the conclusions from each round: the noise, the best policy and the targets.
+
+use super::noise::{LEVELS, NoiseEvidence, Trial, Trials};
+use super::round::{Entrant, Purpose, Round};
+use super::sample::Sample;
+use super::selection::{Selection, ShippedScore, Standing};
+use super::target;
+use crate::trainer::Status;
+use knack_core::episode::Score;
+use knack_core::settings::Settings;
+use std::sync::Arc;
+
+/// The same policy must score this many standard errors and deviations apart, before the game
+/// counts as changed. Its score in training had noise in it, and needs the wider gap.
+const CHANGE_ERRORS: f64 = 4.0;
+const CHANGE_DEVIATIONS: f64 = 0.5;
+const CHANGE_DEVIATIONS_FROM_TRAINING: f64 = 4.0;
+/// Held-out episodes overturn the choice of noise only if training leads by this many errors.
+const VETO_ERRORS: f64 = 3.0;
+
+pub struct Judge {
+    pub selection: Selection,
+    /// That of the latest round.
+    pub latest_score: Option<ShippedScore>,
+    pub has_met_target: bool,
+    pub notes: Vec<String>,
+    /// Whether the best policy is from an earlier sitting, and has not played since.
+    pub is_best_untried: bool,
+    /// The steps that this sitting started from.
+    pub first_step: u64,
+    /// What the settings ask for.
+    given_noise: Option<f32>,
+}
+
+impl Judge {
+    pub fn new(mut selection: Selection, status: &Status, settings: &Settings) -> Self {
+        let (given_noise, first_step) = (settings.given_noise(), status.counters.steps);
+        selection.noise = given_noise.unwrap_or(selection.noise);
+        if let Some(best) = selection.record.best.as_mut().filter(|it| it.in_training.is_none()) {
+            best.in_training = status.sample;
+        }
+        let latest_score = selection.record.best.as_ref().and_then(|best| best.shipped.clone());
+        Self {
+            latest_score: latest_score.map(|(_, score)| score),
+            is_best_untried: selection.best.is_some(),
+            selection,
+            has_met_target: false,
+            notes: Vec::new(),
+            first_step,
+            given_noise,
+        }
+    }
+
+    /// Noise would spoil a taste, and the task's score cannot see that.
+    pub fn chooses_noise(&self, status: &Status) -> bool {
+        self.given_noise.is_none() && !status.has_learned_reward
+    }
+
+    pub fn best_score(&self) -> Option<&ShippedScore> {
+        Some(&self.selection.record.best.as_ref()?.shipped.as_ref()?.1)
+    }
+
+    /// `then` is the status as the round opened.
+    pub fn judge(&mut self, round: &Round, then: &Status, settings: &Settings) {
+        let (replayed, latest): (Vec<_>, Vec<_>) =
+            round.entrants.iter().partition(|entrant| entrant.is_replayed);
+        replayed.into_iter().for_each(|entrant| self.judge_replay(entrant, then));
+        if round.purpose == Purpose::Score {
+            return latest.into_iter().for_each(|entrant| self.give_figure(entrant, then));
+        }
+        if round.purpose == Purpose::Choose && self.chooses_noise(then) {
+            self.choose_noise(&latest, then);
+        }
+        let chosen = latest.iter().find(|it| it.policy.play.noise == self.selection.noise);
+        let shipped = chosen.and_then(|entrant| score(entrant, then, false));
+        if let Some((_, latest)) = &shipped {
+            self.latest_score = Some(latest.clone());
+            self.has_met_target |=
+                round.purpose == Purpose::Confirm && target::is_met(settings, &latest.score);
+        }
+        let standing = Standing { steps: then.policy.steps, shipped, in_training: then.sample };
+        self.challenge(standing, then, self.has_met_target);
+    }
+
+    /// Lets the latest policy take the best one's place, though it has had no round.
+    pub fn nominate(&mut self, status: &Status) {
+        let steps = status.policy.steps;
+        let is_newer = self.selection.best.as_ref().is_none_or(|best| best.steps < steps);
+        let is_untouched = self.is_best_untried && steps == self.first_step;
+        let standing = Standing { steps, shipped: None, in_training: status.sample };
+        // A policy with a figure gives way only to one that clearly trains better.
+        let is_known = |best: &Standing| {
+            best.shipped.as_ref().is_some_and(|(_, score)| score.is_held_out)
+                && !standing.holds_against(best)
+        };
+        let stays = !self.is_best_untried && self.selection.record.best.as_ref().is_some_and(is_known);
+        if is_newer && !is_untouched && !stays && !self.has_met_target {
+            self.challenge(standing, status, false);
+        }
+    }
+
+    fn challenge(&mut self, newer: Standing, status: &Status, is_decided: bool) {
+        let holds = |best: &Standing| {
+            // The reward may have changed, so nothing speaks for it against what it grew into.
+            let is_outgrown = self.is_best_untried && best.steps >= self.first_step;
+            !is_outgrown && best.holds_against(&newer)
+        };
+        // The task's score would pick the policy with the least style.
+        let is_decided = is_decided || status.has_learned_reward;
+        if is_decided || !self.selection.record.best.as_ref().is_some_and(holds) {
+            self.selection.best = Some(Arc::new(status.policy.with_noise(self.selection.noise)));
+            self.selection.record.best = Some(newer);
+            self.is_best_untried = false;
+        }
+    }
+
+    fn choose_noise(&mut self, entrants: &[&Entrant], then: &Status) {
+        let trials: Trials = LEVELS.map(|level| {
+            trial(entrants.iter().find(|entrant| entrant.policy.play.noise == level)?, then)
+        });
+        let evidence = &mut self.selection.record.noise;
+        if trials[0].is_some() {
+            evidence.add(then.policy.steps, trials, then.sample);
+        }
+        self.selection.noise = evidence.choice().unwrap_or(self.selection.noise);
+    }
+
+    fn judge_replay(&mut self, entrant: &Entrant, then: &Status) {
+        let record = &mut self.selection.record;
+        let Some((best, (sample, now))) = record.best.as_mut().zip(score(entrant, then, false))
+        else {
+            return;
+        };
+        let (before, deviations) = match &best.shipped {
+            Some((before, _)) => (Some(*before), CHANGE_DEVIATIONS),
+            None => (best.in_training, CHANGE_DEVIATIONS_FROM_TRAINING),
+        };
+        if before.is_some_and(|before| before.differs_from(sample, CHANGE_ERRORS, deviations)) {
+            let before = best.shipped.as_ref().map(|(_, before)| before.score.mean_return);
+            self.notes.push(format!(
+                "The reward or the game has changed since this run stopped: its best policy now earns {:.2}{}. The best policy is chosen by today's reward.",
+                now.score.mean_return,
+                before.map_or(String::new(), |before| format!(", and earned {before:.2} then"))
+            ));
+            record.noise = NoiseEvidence::default();
+        }
+        // A change may also be too small to notice, so no old figure is kept.
+        (best.shipped, best.in_training) = (Some((sample, now)), None);
+        self.is_best_untried = false;
+    }
+
+    fn give_figure(&mut self, entrant: &Entrant, then: &Status) {
+        let is_latest = entrant.policy.steps == then.policy.steps;
+        let is_stuck = |trial: Trial| {
+            let trained = then.sample;
+            (trial.has_stalled && trained.is_some_and(|it| it.is_ahead_of(trial.sample)))
+                || trained.is_some_and(|it| it.beats(trial.sample, VETO_ERRORS))
+        };
+        let may_add_noise = is_latest && self.chooses_noise(then) && self.selection.noise == 0.0;
+        if may_add_noise && trial(entrant, then).is_some_and(is_stuck) {
+            // These episodes have now made a choice, and so they give no figure.
+            self.choose_noise(&[entrant], then);
+            if self.selection.noise > 0.0 {
+                self.latest_score = None;
+                let standing = Standing { steps: then.policy.steps, ..Standing::default() };
+                return self.challenge(
+                    Standing { in_training: then.sample, ..standing },
+                    then,
+                    true,
+                );
+            }
+        }
+        let shipped = score(entrant, then, true).filter(|(sample, _)| sample.count >= 2.0);
+        if let Some((best, shipped)) = self.selection.record.best.as_mut().zip(shipped) {
+            self.latest_score = Some(shipped.1.clone());
+            best.shipped = Some(shipped);
+        }
+    }
+}
+
+fn score(entrant: &Entrant, status: &Status, is_held_out: bool) -> Option<(Sample, ShippedScore)> {
+    let Entrant { policy, episodes, cut, .. } = entrant;
+    let score = ShippedScore {
+        steps: policy.steps,
+        action_noise: policy.play.noise,
+        is_held_out,
+        cut_episodes: cut.len(),
+        score: Score::of(episodes)?,
+    };
+    Some((Sample::of(episodes.iter().map(|episode| status.merit.of(episode)))?, score))
+}
+
+fn trial(entrant: &Entrant, status: &Status) -> Option<Trial> {
+    let usual = status.score.as_ref().zip(status.lengths);
+    let has_stalled = entrant.cut.iter().map(|&index| &entrant.episodes[index]).any(|episode| {
+        usual.is_some_and(|(score, lengths)| {
+            let rate = episode.total_reward() / episode.length as f64;
+            episode.length > lengths.longest && rate < score.mean_return / score.mean_length
+        })
+    });
+    Some(Trial { sample: score(entrant, status, false)?.0, has_stalled })
+}

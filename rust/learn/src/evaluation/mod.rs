@@ -1,0 +1,328 @@
+//! Scores a behaviour's policies as a game would play them, during training and after it.
+//!
+//! During training, an agent now and then plays a whole episode for the evaluator, and the learner
+//! never sees it. After training all agents play: first to choose, and then, on other episodes, to
+//! give the chosen policy its figure.
+
+mod budget;
+mod judge;
+mod noise;
+mod round;
+mod sample;
+mod selection;
+mod target;
+
+pub use budget::Lengths;
+pub use sample::Sample;
+pub use selection::{Selection, ShippedScore};
+
+use crate::trainer::Status;
+use budget::Budget;
+use judge::Judge;
+use knack_core::episode::Episode;
+use knack_core::policy::Policy;
+use knack_core::random::{Rng, generator};
+use knack_core::run::metrics::Scalars;
+use knack_core::settings::Settings;
+use noise::LEVELS;
+use rand::seq::SliceRandom;
+use round::{Entrant, Purpose, Round};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// For each policy and level of noise in a round.
+const FEWEST_EPISODES: usize = 4;
+const EPISODES_TO_TRY_ALL_LEVELS: usize = 6;
+const FEWEST_ROUNDS: u64 = 12;
+/// Early in a long run, a round comes when the steps have grown by a quarter, and by this many.
+const FIRST_GAP: u64 = 4096;
+/// An agent that has started no episode in this many of the longest loses its share.
+const PATIENCE: u64 = 4;
+
+/// What the evaluator must know of an agent.
+#[derive(Clone, Copy)]
+pub struct Player {
+    /// Its `max_episode_steps`; 0 for none.
+    pub episode_limit: u64,
+    /// Whether its game is used to a restart in the middle of an episode.
+    pub can_restart: bool,
+}
+
+pub struct Evaluator {
+    settings: Settings,
+    judge: Judge,
+    players: BTreeMap<u64, Player>,
+    /// The longest that any of them has had.
+    episode_limit: u64,
+    /// With the status as it opened.
+    round: Option<(Round, Status)>,
+    /// The behaviour's steps of training: so far, and as the last round opened.
+    steps: u64,
+    last_round_at: u64,
+    /// Of all its agents in this process, whoever made them.
+    decisions: u64,
+    /// For the next try at the targets.
+    episodes_to_confirm: usize,
+    is_training: bool,
+    /// Whether the figure was begun before the end of training.
+    has_made_last_call: bool,
+    /// Whether the selection has changed since it was last saved.
+    pub is_unsaved: bool,
+    rng: Rng,
+}
+
+impl Evaluator {
+    pub fn new(selection: Selection, status: &Status, settings: &Settings, seed: u64) -> Self {
+        let steps = status.counters.steps;
+        Self {
+            settings: settings.clone(),
+            judge: Judge::new(selection, status, settings),
+            players: BTreeMap::new(),
+            episode_limit: 0,
+            round: None,
+            steps,
+            last_round_at: 0,
+            decisions: 0,
+            episodes_to_confirm: target::fewest_episodes(settings),
+            is_training: true,
+            has_made_last_call: false,
+            is_unsaved: true,
+            rng: generator(seed, &format!("evaluation from {steps}")),
+        }
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.judge.selection
+    }
+
+    pub fn has_met_target(&self) -> bool {
+        self.judge.has_met_target
+    }
+
+    pub fn best_score(&self) -> Option<&ShippedScore> {
+        self.judge.best_score()
+    }
+
+    pub fn latest_score(&self) -> Option<&ShippedScore> {
+        self.judge.latest_score.as_ref()
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.judge.notes
+    }
+
+    pub fn has_round(&self) -> bool {
+        self.round.is_some()
+    }
+
+    pub fn enrol(&mut self, agent: u64, player: Player) {
+        self.episode_limit = self.episode_limit.max(player.episode_limit);
+        self.players.insert(agent, player);
+    }
+
+    pub fn knows(&self, agent: u64) -> bool {
+        self.players.contains_key(&agent)
+    }
+
+    pub fn retire(&mut self, agent: u64) {
+        self.players.remove(&agent);
+        self.withdraw(agent);
+        self.round.iter_mut().for_each(|(round, _)| round.shares.retire(agent));
+    }
+
+    /// The policy for the episode that `agent` now starts, if that is the evaluator's.
+    pub fn claim(&mut self, agent: u64) -> Option<Arc<Policy>> {
+        let has_budget = self.budget().left() > 0;
+        self.round.as_mut().filter(|_| has_budget)?.0.claim(agent)
+    }
+
+    pub fn withdraw(&mut self, agent: u64) {
+        self.round.iter_mut().for_each(|(round, _)| round.withdraw(agent));
+    }
+
+    /// Whether an episode that was claimed may have another decision after `length`.
+    pub fn may_go_on(&self, agent: u64, length: u64) -> bool {
+        let has_limit = self.players.get(&agent).is_some_and(|player| player.episode_limit > 0);
+        self.round.as_ref().is_some_and(|(round, _)| {
+            round.is_playing(agent) && (has_limit || length < round.lengths.cut_at)
+        }) && self.budget().left() > 0
+    }
+
+    pub fn note_decision(&mut self, is_claimed: bool) {
+        self.decisions += 1;
+        self.judge.selection.record.spent += u64::from(is_claimed || !self.is_training);
+    }
+
+    pub fn finish(&mut self, agent: u64, episode: Episode, was_cut: bool) {
+        if let Some((round, _)) = &mut self.round {
+            round.finish(agent, episode, was_cut);
+        }
+    }
+
+    /// Call once per tick. It ends a round that is over.
+    pub fn poll(&mut self) {
+        let Some((round, _)) = &mut self.round else { return };
+        let turns = (round.wanted() + self.players.len()) as u64;
+        if self.decisions - round.opened_at > PATIENCE * turns * round.lengths.longest {
+            round.shares.retire_all();
+        }
+        let is_out_of_budget = self.budget().left() == 0;
+        if let Some((round, then)) = self.round.take_if(|(it, _)| it.is_over(is_out_of_budget)) {
+            self.judge.judge(&round, &then, &self.settings);
+            if round.purpose == Purpose::Confirm {
+                self.episodes_to_confirm = self.settings.score_window.min(2 * round.wanted());
+            }
+            self.is_unsaved = true;
+        }
+    }
+
+    /// Call after each update. It opens a round if one is due and can be afforded.
+    pub fn follow(&mut self, status: &Status, step_limit: u64, wants_figure: bool) {
+        self.steps = status.counters.steps;
+        if status.has_learned_reward && self.is_training && !self.has_met_target() {
+            self.is_unsaved |= self.judge.selection.best.take().is_some();
+        }
+        let is_open = self.is_training && !self.has_met_target() && !self.has_made_last_call;
+        let Some(lengths) = status.lengths.filter(|_| is_open) else { return };
+        if wants_figure && !status.has_learned_reward && self.budget().is_last_call(lengths, self.can_restart(), step_limit) {
+            return self.score_early(status, lengths);
+        } else if self.round.is_some() {
+            return;
+        }
+        let affordable = self.budget().round(lengths, step_limit).min(self.settings.score_window);
+        let meets = |score| target::seems_met(&self.settings, score);
+        let trains_well = status.score.as_ref().is_some_and(meets);
+        // The latest round is trusted over training, whose episodes had noise and may end early.
+        let seems_met = self.latest_score().map_or(trains_well, |latest| meets(&latest.score));
+        let longest_gap = if step_limit > 0 { step_limit / FEWEST_ROUNDS } else { u64::MAX };
+        let gap = FIRST_GAP.max(self.steps / 4).min(longest_gap);
+        if seems_met && affordable >= self.episodes_to_confirm {
+            let entrants = vec![self.entrant(status, self.selection().noise)];
+            self.open(Purpose::Confirm, entrants, (self.episodes_to_confirm, lengths), status);
+        } else if !seems_met && (trains_well || self.steps >= self.last_round_at + gap) {
+            self.open_choice(affordable, lengths, status);
+        }
+    }
+
+    /// Gives the best policy so far its figure while the others go on training.
+    fn score_early(&mut self, status: &Status, lengths: Lengths) {
+        (self.round, self.has_made_last_call, self.is_unsaved) = (None, true, true);
+        self.judge.nominate(status);
+        let episodes = (self.budget().left() as f64 / lengths.mean) as usize;
+        self.open_score((episodes.min(self.settings.score_window), lengths), status);
+    }
+
+    /// Training is over, so the episodes under way no longer count.
+    pub fn end_training(&mut self, status: &Status) {
+        (self.is_training, self.round, self.steps) = (false, None, status.counters.steps);
+    }
+
+    /// Opens the last choice, if that leaves as much for the figure. `copies` of the game trained,
+    /// and this one alone plays now.
+    pub fn choose_last(&mut self, status: &Status, copies: u64) {
+        let (episodes, lengths) = self.affordable(self.budget().left() / 2, status, copies);
+        let is_chosen = self.has_met_target() || self.has_made_last_call || status.has_learned_reward;
+        if self.steps > self.judge.first_step && !is_chosen {
+            self.open_choice(episodes, lengths, status);
+        }
+    }
+
+    /// Opens the round that gives the best policy its figure.
+    pub fn score_best(&mut self, status: &Status, copies: u64) {
+        self.settle(status);
+        if !self.best_score().is_some_and(|score| score.is_held_out) {
+            self.open_score(self.affordable(self.budget().left(), status, copies), status);
+        }
+    }
+
+    fn open_score(&mut self, size: (usize, Lengths), status: &Status) {
+        if let Some(best) = self.selection().best.clone().filter(|_| size.0 >= 2) {
+            self.open(Purpose::Score, vec![Entrant::new(best, false)], size, status);
+        }
+    }
+
+    /// Drops any round under way, and chooses between the best policy and the latest.
+    pub fn settle(&mut self, status: &Status) {
+        self.end_training(status);
+        self.judge.nominate(status);
+        self.is_unsaved = true;
+    }
+
+    /// Whether the round after training starts `agent`'s episode afresh.
+    pub fn restarts(&self, agent: u64, status: &Status) -> bool {
+        let is_endless = status.lengths.is_none();
+        self.has_round() && self.players.get(&agent).is_some_and(|it| it.can_restart || is_endless)
+    }
+
+    pub fn log(&self, scalars: &mut Scalars) {
+        let Some(ShippedScore { score, action_noise, .. }) = self.latest_score() else { return };
+        let [low, high] = score.return_interval.unwrap_or([score.mean_return; 2]);
+        let values = [
+            ("mean_return", score.mean_return),
+            ("mean_return_low", low),
+            ("mean_return_high", high),
+            ("success_rate", score.success_rate),
+            ("success_rate_low", score.success_interval[0]),
+            ("success_rate_high", score.success_interval[1]),
+            ("episodes", score.episodes as f64),
+            ("action_noise", f64::from(*action_noise)),
+        ];
+        scalars.extend(values.map(|(name, value)| (format!("eval/{name}"), value)));
+    }
+
+    fn budget(&self) -> Budget {
+        let (steps, spent) = (self.steps, self.selection().record.spent);
+        let agents = self.players.len().max(1) as u64;
+        Budget { steps, spent, agents, episode_limit: self.episode_limit }
+    }
+
+    fn can_restart(&self) -> bool {
+        self.players.values().all(|player| player.can_restart)
+    }
+
+    fn affordable(&self, decisions: u64, status: &Status, copies: u64) -> (usize, Lengths) {
+        let budget = self.budget();
+        let lengths = status.lengths.unwrap_or_else(|| budget.guess_lengths());
+        let can_restart =
+            status.lengths.is_none() || self.can_restart();
+        let episodes = |decisions| budget.after_training(decisions, lengths, can_restart);
+        let one_each = episodes(decisions).min(self.players.len());
+        let most = self.settings.score_window.max(one_each);
+        (episodes(decisions / copies).clamp(one_each, most), lengths)
+    }
+
+    fn entrant(&self, status: &Status, noise: f32) -> Entrant {
+        Entrant::new(Arc::new(status.policy.with_noise(noise)), false)
+    }
+
+    fn open_choice(&mut self, episodes: usize, lengths: Lengths, status: &Status) {
+        let (noise, best) = (self.selection().noise, self.selection().best.clone());
+        let replayed = best.filter(|_| self.judge.is_best_untried);
+        let count = |levels: usize| levels + usize::from(replayed.is_some());
+        let levels = match self.judge.chooses_noise(status) {
+            true if episodes >= EPISODES_TO_TRY_ALL_LEVELS * count(LEVELS.len()) => LEVELS.to_vec(),
+            true if noise > 0.0 => vec![0.0, noise],
+            _ => vec![noise],
+        };
+        if episodes >= (FEWEST_EPISODES * count(levels.len())).min(self.settings.score_window) {
+            let latest = levels.into_iter().map(|noise| self.entrant(status, noise));
+            let entrants = latest.chain(replayed.map(|best| Entrant::new(best, true))).collect();
+            self.open(Purpose::Choose, entrants, (episodes, lengths), status);
+        }
+    }
+
+    fn open(
+        &mut self,
+        purpose: Purpose,
+        entrants: Vec<Entrant>,
+        (episodes, lengths): (usize, Lengths),
+        status: &Status,
+    ) {
+        // With fewer episodes than agents, it must not always be the same agents.
+        let mut agents: Vec<_> = self.players.keys().copied().collect();
+        agents.shuffle(&mut self.rng);
+        let size = (episodes.max(entrants.len()), lengths);
+        let round = Round::new(purpose, entrants, size, &agents, self.decisions);
+        (self.round, self.last_round_at) = (Some((round, status.clone())), self.steps);
+    }
+}
