@@ -13,6 +13,14 @@ use std::ops::Range;
 /// multiplied by 0.
 pub const MASKED: f32 = -1e30;
 
+/// Points of a standard normal and their weights, for a mean over it (Gauss-Hermite).
+pub const QUADRATURE: [(f32, f32); 4] = [
+    (-2.334_414_2, 0.045_875_855),
+    (-0.741_963_8, 0.454_124_15),
+    (0.741_963_8, 0.454_124_15),
+    (2.334_414_2, 0.045_875_855),
+];
+
 pub struct Distributions {
     /// Means `[rows, continuous]` and log standard deviations `[1, continuous]`.
     gaussian: Option<(Tensor<2>, Tensor<2>)>,
@@ -95,10 +103,8 @@ impl Distributions {
     pub fn reparameterized(&self, noise: Tensor<2>) -> Option<(Tensor<2>, Tensor<2>)> {
         let (means, log_std) = self.gaussian.clone()?;
         let sample = means + noise.clone() * log_std.clone().exp();
-        // log(1 - tanh²), in a form that stays exact far out.
-        let twice = sample.clone().abs() * -2.0;
-        let log_slope = twice.clone() - twice.exp().log1p() * 2.0 + 2.0 * LN_2;
-        let log_density = noise.square() * -0.5 - (log_std + LOG_NORMALIZER) - log_slope;
+        let log_density =
+            noise.square() * -0.5 - (log_std + LOG_NORMALIZER) - log_slope(sample.clone());
         Some((sample.tanh(), log_density.sum_dim(1)))
     }
 
@@ -112,18 +118,27 @@ impl Distributions {
         (!parts.is_empty()).then(|| Tensor::cat(parts, 1))
     }
 
-    /// The mean entropy before the squash.
+    /// The mean entropy after the squash. It is highest for actions that spread evenly, at a standard
+    /// deviation near 0.9. Before the squash it would grow for ever, as they pile up at -1 and 1.
     pub fn entropy(&self) -> Tensor<1> {
-        let continuous = self
-            .gaussian
-            .iter()
-            .map(|(_, log_std)| (log_std.clone() + (LOG_NORMALIZER + 0.5)).sum());
+        let continuous = self.gaussian.iter().map(|(means, log_std)| {
+            let of_squash = QUADRATURE.into_iter().map(|(noise, weight)| {
+                log_slope(means.clone() + log_std.clone().exp() * noise) * weight
+            });
+            (log_std.clone() + (LOG_NORMALIZER + 0.5)).sum() + total(of_squash).sum_dim(1).mean()
+        });
         let discrete = self
             .categoricals
             .iter()
             .map(|(_, log_p)| (log_p.clone().exp() * log_p.clone()).sum_dim(1).mean().neg());
         total(continuous.chain(discrete))
     }
+}
+
+/// log(1 - tanh²), in a form that stays exact far out.
+fn log_slope(sample: Tensor<2>) -> Tensor<2> {
+    let twice = sample.abs() * -2.0;
+    twice.clone() - twice.exp().log1p() * 2.0 + 2.0 * LN_2
 }
 
 fn columns(matrix: &Tensor<2>, range: Range<usize>) -> Tensor<2> {

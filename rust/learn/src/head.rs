@@ -1,9 +1,11 @@
 //! The fused form of [`crate::distribution`]: an actor's distributions over a batch, and the
 //! gradient of each term that a loss may make of them, worked out by hand.
 
-use crate::distribution::MASKED;
+use crate::distribution::{MASKED, QUADRATURE};
 use knack_core::distribution::LOG_NORMALIZER;
+use knack_core::network::kernels::fast_tanh;
 use knack_core::space::ActionSpace;
+use std::f32::consts::LN_2;
 
 /// Reused from batch to batch, it allocates nothing.
 #[derive(Default)]
@@ -139,22 +141,46 @@ impl Row<'_> {
         self.by_log_p.iter_mut().zip(chosen).for_each(|(by, chosen)| *by += weight * chosen);
     }
 
-    /// Of the values before the squash.
+    /// Of the values after the squash.
     pub fn continuous_entropy(&self) -> f32 {
-        self.log_std.iter().map(|log_std| log_std + LOG_NORMALIZER + 0.5).sum()
+        let of_value = |at: usize| {
+            let of_squash = QUADRATURE
+                .map(|(noise, weight)| weight * log_slope(self.means[at] + noise * self.std[at]));
+            self.log_std[at] + LOG_NORMALIZER + 0.5 + of_squash.iter().sum::<f32>()
+        };
+        (0..self.means.len()).map(of_value).sum()
     }
 
     pub fn discrete_entropy(&self) -> f32 {
         -dot(self.p, self.log_p)
     }
 
-    /// Adds the two entropies to the loss, each with its weight.
+    /// Adds the two entropies before the squash to the loss, each with its weight.
     pub fn add_entropies(&mut self, [continuous, discrete]: [f32; 2]) {
         self.by_log_std.iter_mut().for_each(|by| *by += continuous);
         for at in 0..self.p.len() {
             self.by_log_p[at] -= discrete * (self.p[at] * (self.log_p[at] + 1.0));
         }
     }
+
+    /// Adds `weight` times the squash's part of [`Self::continuous_entropy`] to the loss.
+    pub fn add_squash_entropy(&mut self, weight: f32) {
+        for at in 0..self.means.len() {
+            for (noise, share) in QUADRATURE {
+                let offset = noise * self.std[at];
+                let by_sample = -2.0 * weight * share * fast_tanh(self.means[at] + offset);
+                self.by_means[at] += by_sample;
+                self.by_log_std[at] += by_sample * offset;
+            }
+        }
+    }
+}
+
+/// log(1 - tanh²), in a form that stays exact far out.
+#[inline(always)]
+pub fn log_slope(sample: f32) -> f32 {
+    let twice = -2.0 * sample.abs();
+    twice - 2.0 * (1.0 + twice.exp()).ln() + 2.0 * LN_2
 }
 
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {

@@ -128,6 +128,7 @@ impl Loss<'_> {
             row.add_log_probability(sample, if is_flat { 0.0 } else { -plain / rows });
             if entropy_weight != 0.0 {
                 row.add_entropies([entropy_weight; 2]);
+                row.add_squash_entropy(entropy_weight);
             }
             if let Some(totals) = &mut totals {
                 totals.loss -= f64::from(plain.min(clipped));

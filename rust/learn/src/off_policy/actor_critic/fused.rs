@@ -2,12 +2,11 @@
 
 use super::{Judgement, LOWEST_LOG_P, Minibatch, Progress, SATURATION, SATURATION_PENALTY};
 use crate::anchor::Anchor;
-use crate::head::{Row, dot};
+use crate::head::{Row, dot, log_slope};
 use crate::regression::row_worth;
 use crate::workspace::{ActorPass, Pass};
 use knack_core::distribution::LOG_NORMALIZER;
 use knack_core::network::kernels::fast_tanh;
-use std::f32::consts::LN_2;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -43,9 +42,8 @@ impl Proposal {
             {
                 let sample = row.means[at] + noise * row.std[at];
                 self.critic_inputs.push(fast_tanh(sample));
-                let twice = -2.0 * sample.abs();
-                let log_slope = twice - 2.0 * (1.0 + twice.exp()).ln() + 2.0 * LN_2;
-                entropy += 0.5 * noise * noise + row.log_std[at] + LOG_NORMALIZER + log_slope;
+                entropy +=
+                    0.5 * noise * noise + row.log_std[at] + LOG_NORMALIZER + log_slope(sample);
             }
             self.entropies.push([entropy, row.discrete_entropy()]);
         }
