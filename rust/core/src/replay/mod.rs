@@ -119,17 +119,17 @@ impl Replay {
 
     fn push(&mut self, transition: Transition, watch: &mut dyn FnMut(&Stretch)) {
         let (width, columns) = (self.width(), self.columns.clone());
-        let write_state = |row: &mut [f32], input: &[f32]| {
+        let write_state = |row: &mut [f32], input: &[f32], mask: &[bool]| {
             row[columns.input.clone()].copy_from_slice(input);
-            let mask = row[columns.mask.clone()].iter_mut().zip(transition.mask);
+            let mask = row[columns.mask.clone()].iter_mut().zip(mask);
             mask.for_each(|(stored, &allowed)| *stored = allowed.into());
         };
         let mut rows = self.open.remove(&transition.stream).unwrap_or_default();
         if let Some(latest) = rows.len().checked_sub(width) {
             let follows = rows[latest..][columns.input.clone()] == *transition.input;
             if follows {
-                // Only now is it known what was allowed in that state.
-                write_state(&mut rows[latest..], transition.input);
+                // The mask that the choice was made under wins over the one that was foretold.
+                write_state(&mut rows[latest..], transition.input, transition.mask);
             }
             let longest = if self.goals.is_some() { MAX_STRETCH } else { PLAIN_STRETCH };
             if !follows || latest / width >= longest {
@@ -140,8 +140,8 @@ impl Replay {
         let start = rows.len().saturating_sub(width);
         rows.resize(start + 2 * width, 0.0);
         let (row, next) = rows[start..].split_at_mut(width);
-        write_state(row, transition.input);
-        write_state(next, transition.next_input);
+        write_state(row, transition.input, transition.mask);
+        write_state(next, transition.next_input, transition.next_mask);
         row[columns.sample.clone()].copy_from_slice(transition.sample);
         (row[REWARD], row[IS_ENDED]) =
             (transition.reward, (transition.outcome == Outcome::Ended).into());
@@ -194,14 +194,20 @@ impl Replay {
 
     /// Unfinished stretches are stored as cut: a resumed scene starts afresh.
     pub fn write(&self, file: &mut TensorWriter, name: &str) -> usize {
+        self.write_latest(file, name, usize::MAX)
+    }
+
+    /// As [`Self::write`], for as many of the latest rows as fit in `max_bytes`.
+    pub fn write_latest(&self, file: &mut TensorWriter, name: &str, max_bytes: usize) -> usize {
         let mut whole = self.clone();
         whole.close_all();
-        let mut bytes = Vec::with_capacity(whole.table.len() * self.bytes_per_row());
-        for row in 0..whole.table.len() {
+        let count = whole.table.len().min(max_bytes / self.bytes_per_row());
+        let mut bytes = Vec::with_capacity(count * self.bytes_per_row());
+        for row in whole.table.len() - count..whole.table.len() {
             bytes.extend_from_slice(bytemuck::cast_slice(whole.table.row(row)));
         }
         file.bytes(name, bytes);
-        whole.table.len()
+        count
     }
 
     /// Adds the `count` rows that [`Self::write`] stored.

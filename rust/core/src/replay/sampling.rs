@@ -27,7 +27,6 @@ pub struct Relabelling<'a> {
 #[derive(Default)]
 pub struct Lesson {
     pub steps: Rollout,
-    pub next_masks: Vec<bool>,
     /// How many have a hindsight goal, and how many of those reach it.
     pub relabelled: usize,
     pub relabelled_successes: usize,
@@ -36,7 +35,6 @@ pub struct Lesson {
 impl Lesson {
     pub fn clear(&mut self) {
         self.steps.clear();
-        self.next_masks.clear();
         (self.relabelled, self.relabelled_successes) = (0, 0);
     }
 }
@@ -65,7 +63,7 @@ impl Replay {
             steps.next_inputs.extend_from_slice(&next[columns.input.clone()]);
             steps.samples.extend_from_slice(&row[columns.sample.clone()]);
             steps.masks.extend(row[columns.mask.clone()].iter().map(|&x| x != 0.0));
-            lesson.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));
+            steps.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.rewards.push(row[REWARD]);
             steps.outcomes.push(if row[IS_ENDED] == 0.0 {
                 Outcome::Continued

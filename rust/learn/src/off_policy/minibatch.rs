@@ -70,7 +70,7 @@ pub struct Minibatch {
 impl Minibatch {
     pub fn fill(
         &mut self,
-        Lesson { steps, next_masks, .. }: &Lesson,
+        Lesson { steps, .. }: &Lesson,
         demonstrated: usize,
         normalizer: &Normalizer,
         learner: &OffPolicy,
@@ -86,7 +86,7 @@ impl Minibatch {
         normalizer.apply(&steps.inputs, &mut self.inputs);
         normalizer.apply(&steps.next_inputs, &mut self.next_inputs);
         self.masks.clone_from(&steps.masks);
-        self.next_masks.clone_from(next_masks);
+        self.next_masks.clone_from(&steps.next_masks);
         (self.demonstrated, self.reward_factor) = (demonstrated, factor);
         self.bounds = learner.goal.is_some().then_some((low * factor, high * factor));
         self.rewards.clear();

@@ -65,6 +65,47 @@ fn a_truncation_keeps_the_future_and_an_end_does_not() {
     assert!((truncated - 5.0).abs() < 0.3 && (ended - 1.0).abs() < 0.1, "{truncated}, {ended}");
 }
 
+/// The first state allows only the choice that pays nothing, and is cut short in a state that allows
+/// only the one that pays 1.
+#[test]
+fn a_truncation_is_bootstrapped_with_what_the_next_state_allows() {
+    let action = ActionSpace::new([("side", ActionKind::Discrete(2))]).unwrap();
+    let behavior = Behavior { spaces: Spaces { action, ..behavior().spaces }, ..behavior() };
+    let cut = Transition {
+        stream: 0,
+        input: &[0.0],
+        mask: &[true, false],
+        sample: &[1.0, 0.0],
+        log_probability: 0.0,
+        reward: 0.0,
+        payments: &[],
+        next_input: &[1.0],
+        next_mask: &[false, true],
+        outcome: Outcome::Truncated,
+        ruling: None,
+    };
+    let ended = Transition { input: &[1.0], mask: &[true; 2], outcome: Outcome::Ended, ..cut };
+    let steps = [
+        cut,
+        Transition { reward: -1.0, ..ended },
+        Transition { sample: &[0.0, 1.0], reward: 1.0, ..ended },
+    ];
+    let mut rollout = Rollout::default();
+    steps.into_iter().cycle().take(450).for_each(|step| rollout.push(step));
+    for algorithm in [Algorithm::Dqn, Algorithm::Td3] {
+        let settings = Settings {
+            gamma: 0.9,
+            tau: 0.05,
+            minibatch_size: 512,
+            hidden_size: 8,
+            ..settings(algorithm)
+        };
+        let value = feed(&mut Trainer::new(behavior.clone(), settings, 1), rollout.clone())["train/mean_value"];
+        // The mean of 0.9, -1 and 1. With the mask of the state before, the first would be -0.9.
+        assert!((value - 0.3).abs() < 0.15, "{algorithm}: {value}");
+    }
+}
+
 #[test]
 fn the_number_of_updates_depends_on_the_steps_alone() {
     for (agents, chunk_steps) in [(1, 64), (16, 64), (5, 20)] {
