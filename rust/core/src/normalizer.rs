@@ -1,11 +1,18 @@
 //! Running statistics, and the fixed scaling of inputs that a policy carries.
 
+use crate::network::Mlp;
 use crate::tensor_file::{TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub const CLIP: f32 = 10.0;
 const VARIANCE_FLOOR: f64 = 1e-8;
+/// For small values the floor is at most this share of their square, or it would drown them.
+const FLOOR_SHARE: f64 = 1e-2;
+/// Values whose spread is within this share of their size differ only by rounding.
+pub const ROUNDING: f32 = 2.0 * f32::EPSILON;
+/// While a network learns, the spread of an input that it ignores: every value is scaled to 0.
+pub const IGNORED: f32 = f32::INFINITY;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Normalizer {
@@ -41,6 +48,19 @@ impl Normalizer {
         self.apply(rows, &mut out);
         out
     }
+
+    /// Zeroes a network's weights for the [`IGNORED`] inputs.
+    pub fn zero_ignored(&self, shape: Mlp, parameters: &mut [f32]) {
+        let first = shape.layer(0);
+        let rows = parameters[first.weights].chunks_exact_mut(first.outputs).zip(&self.std);
+        rows.filter(|(_, std)| **std == IGNORED).for_each(|(weights, _)| weights.fill(0.0));
+    }
+
+    /// As a file holds it, beside weights that have been through [`Self::zero_ignored`].
+    pub fn stored(mut self) -> Self {
+        self.std.iter_mut().filter(|std| **std == IGNORED).for_each(|std| *std = 1.0);
+        self
+    }
 }
 
 /// Mean and variance of each column over all rows so far (Welford's method, in 64 bits so that
@@ -50,11 +70,14 @@ pub struct RunningMoments {
     count: u64,
     /// The mean and the sum of squared deviations of each column.
     columns: Vec<(f64, f64)>,
+    /// False in an older checkpoint, whose networks learned with the whole floor and still need it.
+    #[serde(default)]
+    floor_shrinks: bool,
 }
 
 impl RunningMoments {
     pub fn new(size: usize) -> Self {
-        Self { count: 0, columns: vec![(0.0, 0.0); size] }
+        Self { count: 0, columns: vec![(0.0, 0.0); size], floor_shrinks: true }
     }
 
     pub fn of(rows: &[f32], size: usize) -> Self {
@@ -83,17 +106,64 @@ impl RunningMoments {
         }
     }
 
-    /// The mean and standard deviation of one column; 0 and 1 before any row.
+    /// The mean and standard deviation of one column; 0 and 1 before any row. The deviation is at
+    /// least 1e-4.
     pub fn column(&self, index: usize) -> (f32, f32) {
-        if self.count == 0 {
-            return (0.0, 1.0);
-        }
-        let (mean, squares) = self.columns[index];
-        (mean as f32, (squares / self.count as f64 + VARIANCE_FLOOR).sqrt() as f32)
+        self.floored(index, VARIANCE_FLOOR)
     }
 
     pub fn normalizer(&self) -> Normalizer {
-        let (mean, std) = (0..self.size()).map(|index| self.column(index)).unzip();
+        self.normalizer_by(|index| self.column(index))
+    }
+
+    /// For values in any unit, such as rewards. `sizes` shows how large they are in that unit.
+    pub fn normalizer_in_units_of(&self, sizes: &Self) -> Normalizer {
+        self.normalizer_by(|index| {
+            let square = sizes.columns[index].0.powi(2) + sizes.variance(index);
+            self.floored(index, sizes.floor_for(square))
+        })
+    }
+
+    /// For a network's inputs, in any unit. Those that have not varied are [`IGNORED`].
+    pub fn input_normalizer(&self) -> Normalizer {
+        self.normalizer_by(|index| {
+            let (mean, std) = self.floored(index, self.floor_for(self.variance(index)));
+            let is_constant = self.count > 0 && self.spread(index) <= ROUNDING * mean.abs();
+            (mean, if is_constant { IGNORED } else { std })
+        })
+    }
+
+    /// The standard deviation of one column, with no floor.
+    pub fn spread(&self, index: usize) -> f32 {
+        self.variance(index).sqrt() as f32
+    }
+
+    /// Whether these moments come from a checkpoint that was written before inputs were ignored.
+    pub fn has_fixed_floor(&self) -> bool {
+        !self.floor_shrinks
+    }
+
+    fn variance(&self, index: usize) -> f64 {
+        self.columns[index].1 / self.count.max(1) as f64
+    }
+
+    fn floor_for(&self, square: f64) -> f64 {
+        match self.floor_shrinks && square > 0.0 {
+            true => VARIANCE_FLOOR.min(FLOOR_SHARE * square),
+            false => VARIANCE_FLOOR,
+        }
+    }
+
+    fn floored(&self, index: usize, floor: f64) -> (f32, f32) {
+        if self.count == 0 {
+            return (0.0, 1.0);
+        }
+        let std = (self.variance(index) + floor).sqrt() as f32;
+        (self.columns[index].0 as f32, std.max(f32::MIN_POSITIVE))
+    }
+
+    fn normalizer_by(&self, column: impl Fn(usize) -> (f32, f32)) -> Normalizer {
+        let (mean, std) = (0..self.size()).map(column).unzip();
         Normalizer { mean, std, clip: CLIP }
     }
 }
@@ -109,5 +179,22 @@ mod tests {
         let scaled = moments.normalizer().applied(&[5000.5, 7.0, 0.0, 8.0]);
         assert!((scaled[0] - 2.0).abs() < 1e-5);
         assert_eq!(scaled[1..], [0.0, -CLIP, CLIP]);
+    }
+
+    #[test]
+    fn a_tiny_input_keeps_its_spread_and_rounding_is_no_spread() {
+        let rows = [1e-9, 0.0, 100.0, 1e6, -1e-9, 0.0, 100f32.next_up(), 1e6 + 1.0];
+        let normalizer = RunningMoments::of(&rows, 4).input_normalizer();
+        let scaled = normalizer.applied(&[2e-9, 5.0, 99.0, 1e6]);
+        assert!((scaled[0] - 2.0).abs() < 0.02, "{scaled:?}");
+        assert_eq!(scaled[1..], [0.0, 0.0, -1.0]);
+        assert_eq!(normalizer.stored().std[1..3], [1.0, 1.0]);
+    }
+
+    #[test]
+    fn the_moments_of_an_older_checkpoint_scale_a_tiny_input_as_they_did() {
+        let stored = r#"{"count": 2, "columns": [[0.0, 2e-18], [7.0, 0.0]]}"#;
+        let moments: RunningMoments = serde_json::from_str(stored).unwrap();
+        assert_eq!(moments.input_normalizer().std, [1e-4, IGNORED]);
     }
 }

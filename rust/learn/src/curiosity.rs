@@ -66,7 +66,7 @@ impl Curiosity {
 
     /// The size of the prediction's error for each step.
     pub fn novelty(&self, steps: &Rollout) -> Vec<f32> {
-        let inputs = self.observations.normalizer().applied(&self.observed(steps));
+        let inputs = self.observations.input_normalizer().applied(&self.observed(steps));
         let truth = self.compute.outputs(&inputs, &self.target, self.predictor.shape);
         let guesses = self.predictor.outputs(&self.compute, &inputs);
         let rows = truth.chunks_exact(FEATURES).zip(guesses.chunks_exact(FEATURES));
@@ -89,7 +89,7 @@ impl Curiosity {
         let observed = self.observed(steps);
         self.observations.add(&observed);
         let (inputs, shape) =
-            (self.observations.normalizer().applied(&observed), self.predictor.shape);
+            (self.observations.input_normalizer().applied(&observed), self.predictor.shape);
         let truth = self.compute.outputs(&inputs, &self.target, shape);
         let count = steps.len().div_ceil(ROWS_PER_STEP);
         for first in 0..count {

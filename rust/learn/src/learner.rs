@@ -84,6 +84,14 @@ impl Learner {
         }
     }
 
+    /// What may keep it from learning.
+    pub fn advice(&self) -> Vec<String> {
+        match self {
+            Self::Ppo(ppo) => ppo.advice(),
+            Self::OffPolicy(learner) => learner.advice(),
+        }
+    }
+
     pub fn policy(&self, steps: u64) -> Policy {
         match self {
             Self::Ppo(ppo) => ppo.policy(steps),

@@ -40,6 +40,14 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// The indices of the clips in the training pairs, each once.
+    pub fn training_clips(&self) -> Vec<usize> {
+        let mut clips: Vec<_> = self.training.iter().flat_map(|pair| [pair.a, pair.b]).collect();
+        clips.sort_unstable();
+        clips.dedup();
+        clips
+    }
+
     /// The number of answers about `behavior` as it is now, skips included.
     pub fn count_labels(library: &Library, behavior: &Behavior) -> usize {
         let fits = |id: Id| library.info(id).is_some_and(|info| info.behavior.is_like(behavior));

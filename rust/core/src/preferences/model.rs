@@ -2,7 +2,7 @@
 
 use crate::clip::Clip;
 use crate::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
-use crate::normalizer::Normalizer;
+use crate::normalizer::{IGNORED, Normalizer, ROUNDING, RunningMoments};
 use crate::settings::{EnsembleReward, MAX_ENSEMBLE_SIZE, Settings};
 use crate::space::Spaces;
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
@@ -101,6 +101,19 @@ struct Header {
 impl RewardModel {
     pub fn feature_count(spaces: &Spaces) -> usize {
         2 * (spaces.observation.size() + spaces.action.size())
+    }
+
+    /// The scaling to fit with, given the moments of the features.
+    pub fn feature_normalizer(spaces: &Spaces, moments: &RunningMoments) -> Normalizer {
+        let (mut normalizer, size) = (moments.input_normalizer(), spaces.observation.size());
+        // A change has the rounding of the two values that it lies between, however small it is.
+        for at in 0..size {
+            let magnitude = normalizer.mean[at].abs() + moments.spread(at);
+            if moments.spread(size + at) <= ROUNDING * magnitude {
+                normalizer.std[size + at] = IGNORED;
+            }
+        }
+        normalizer
     }
 
     pub fn score(&self, features: &[f32]) -> Scores {

@@ -1,6 +1,7 @@
 //! Behaviour cloning: the policy under which the recorded actions are likeliest.
 
 use super::Steps;
+use crate::inputs;
 use crate::network::{Compute, Network};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
@@ -43,7 +44,7 @@ pub fn clone_behavior(
     let mut policy = Policy {
         behavior,
         layout,
-        normalizer: moments.normalizer(),
+        normalizer: moments.input_normalizer(),
         network: shape,
         parameters,
         squash: Squash::Tanh,
@@ -73,7 +74,7 @@ pub fn clone_behavior(
     }
     policy.parameters = actor.parameters;
     Ok((
-        policy,
+        inputs::handed_out(policy),
         Scalars::from([
             ("log_probability".into(), log_probability),
             ("decisions".into(), count as f64),

@@ -3,12 +3,14 @@
 use super::Steps;
 use crate::anchor::Anchor;
 use crate::network::{Compute, Network, to_vec};
-use anyhow::Result;
+use crate::{inputs, shape};
+use anyhow::{Result, ensure};
 use burn::prelude::*;
 use burn::tensor::activation::log_sigmoid;
 use knack_core::clip::Clip;
 use knack_core::distribution::{Squash, squash};
-use knack_core::policy::Policy;
+use knack_core::normalizer::RunningMoments;
+use knack_core::policy::{HeadKind, Policy};
 use knack_core::preferences::{Comparison, Dataset};
 use knack_core::random::{generator, normal};
 use knack_core::run::metrics::Scalars;
@@ -45,6 +47,20 @@ pub fn dpo(
     settings: &Settings,
     seed: u64,
 ) -> Result<(Policy, Scalars)> {
+    ensure!(
+        start.head != HeadKind::Values,
+        "the starting policy was trained by DQN, so it gives values, and DPO needs probabilities; use tune, or start from a policy of another algorithm"
+    );
+    shape::refuse(&shape::unmet_changes(settings, &start))?;
+    let mut start = inputs::starting_point(&start, false);
+    let mut seen = RunningMoments::new(start.network.inputs);
+    dataset
+        .training_clips()
+        .iter()
+        .for_each(|&clip| seen.add(&dataset.clips[clip].inputs(start.layout)));
+    start.normalizer = inputs::normalizer(&seen, Some(&start));
+    let start = Arc::new(start);
+
     let (steps, anchor) = (Steps::of(&dataset.clips, &start), Anchor::new(start.clone()));
     let mut lesson = Lesson {
         compute: Compute::new(settings.backend),
@@ -83,7 +99,7 @@ pub fn dpo(
         }
     }
     let scalars = lesson.figures(&actor.parameters, dataset);
-    Ok((Policy { parameters: actor.parameters, ..(*start).clone() }, scalars))
+    Ok((inputs::handed_out(Policy { parameters: actor.parameters, ..(*start).clone() }), scalars))
 }
 
 impl Lesson {

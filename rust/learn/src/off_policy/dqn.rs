@@ -9,6 +9,7 @@ use crate::threads::join;
 use crate::workspace::{Pass, Workspace};
 use anyhow::Result;
 use knack_core::distribution::Distribution;
+use knack_core::normalizer::Normalizer;
 use knack_core::policy::Policy;
 use knack_core::random::Rng;
 use knack_core::settings::Settings;
@@ -49,6 +50,10 @@ impl Dqn {
 
     pub fn network(&self) -> &Network {
         &self.values.network
+    }
+
+    pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
+        self.values.clear_ignored(normalizer);
     }
 
     pub fn step(&mut self, compute: &Compute, batch: &Minibatch) -> Result<&Regression> {

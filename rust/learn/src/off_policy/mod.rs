@@ -8,9 +8,11 @@ mod minibatch;
 mod values;
 
 use crate::anchor::Anchor;
+use crate::inputs;
 use crate::network::Compute;
 use crate::ppo::KL_TAG;
 use crate::threads::IsCancelled;
+use crate::waiting::{self, Outset};
 use crate::workspace::Workspace;
 use actor_critic::{ActorCritic, Progress};
 use anyhow::{Result, ensure};
@@ -32,6 +34,8 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 const CRITIC_TAGS: [&str; 2] = ["train/critic_loss", "train/mean_value"];
+/// The most of its buffer that a checkpoint carries without `save_replay`.
+const MAX_CARRIED_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 enum Method {
@@ -54,6 +58,7 @@ pub struct OffPolicy {
     /// Kept apart, so that they are never pushed out.
     demonstrations: Replay,
     state: State,
+    outset: Outset,
     work: Workspace<(Lesson, Minibatch)>,
 }
 
@@ -73,6 +78,9 @@ pub struct State {
     diagnosis: Diagnosis,
     /// The rows in a checkpoint's two buffers.
     stored_rows: (Option<usize>, usize),
+    /// The rows that a checkpoint carries without `save_replay`.
+    #[serde(default)]
+    carried_rows: usize,
 }
 
 impl OffPolicy {
@@ -110,7 +118,9 @@ impl OffPolicy {
                 anchor_weight: None,
                 diagnosis: Diagnosis::default(),
                 stored_rows: (None, 0),
+                carried_rows: 0,
             },
+            outset: Outset::default(),
             goal,
             behavior,
             settings,
@@ -119,6 +129,7 @@ impl OffPolicy {
 
     /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
     pub fn start_from(&mut self, policy: Arc<Policy>) {
+        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
         match &mut self.method {
             Method::ActorCritic(method) => method.start_from(&policy),
             Method::Dqn(method) => method.start_from(&policy),
@@ -167,7 +178,12 @@ impl OffPolicy {
     }
 
     pub fn advice(&self) -> Vec<String> {
-        self.state.diagnosis.advice()
+        let has_waiting_actor =
+            self.anchor.is_some() && matches!(self.method, Method::ActorCritic(_));
+        let waiting = waiting::for_critic(&self.settings)
+            .filter(|_| has_waiting_actor)
+            .or_else(|| waiting::for_replay(&self.settings, self.outset));
+        self.state.diagnosis.advice().into_iter().chain(waiting).collect()
     }
 
     fn goals(&self) -> Option<(&GoalRule, GoalColumns)> {
@@ -175,29 +191,44 @@ impl OffPolicy {
     }
 
     fn normalizer(&self) -> Normalizer {
-        if let Some(baseline) = self.baseline() {
-            return baseline.normalizer.clone();
-        }
-        let mut normalizer = self.state.inputs.normalizer();
+        let mut normalizer =
+            inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
         // An axis that hardly varies must not be magnified past what the tolerance cares about.
         if let Some((rule, columns)) = self.goals() {
+            let is_own = |at: usize, std: f32| {
+                self.baseline().is_none_or(|baseline| baseline.normalizer.std[at] != std)
+            };
             let floor = 0.5 * rule.tolerance / rule.weights.iter().copied().fold(1.0, f32::max);
-            normalizer.std[columns.all()].iter_mut().for_each(|std| *std = std.max(floor));
+            let spreads = columns.all().zip(&mut normalizer.std[columns.all()]);
+            spreads
+                .filter(|(at, std)| is_own(*at, **std))
+                .for_each(|(_, std)| *std = std.max(floor));
         }
         normalizer
     }
 
+    /// Takes `rows` into the statistics of the inputs, and gives the scaling that follows.
+    fn rescale(&mut self, rows: &[f32]) -> Normalizer {
+        let so_far = self.normalizer();
+        match &mut self.method {
+            Method::ActorCritic(method) => method.clear_ignored(&so_far),
+            Method::Dqn(method) => method.clear_ignored(&so_far),
+        }
+        self.state.inputs.add(rows);
+        self.normalizer()
+    }
+
     pub fn policy(&self, steps: u64) -> Policy {
-        let network = match &self.method {
-            Method::ActorCritic(method) => method.actor(),
-            Method::Dqn(method) => method.network(),
+        let (network, parameters) = match &self.method {
+            Method::ActorCritic(method) => (method.actor().shape, method.playing_parameters()),
+            Method::Dqn(method) => (method.network().shape, method.network().parameters.clone()),
         };
-        Policy {
+        inputs::handed_out(Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
             normalizer: self.normalizer(),
-            network: network.shape,
-            parameters: network.parameters.clone(),
+            network,
+            parameters,
             squash: Squash::Tanh,
             head: match self.method {
                 Method::ActorCritic(_) => HeadKind::Distribution,
@@ -205,7 +236,7 @@ impl OffPolicy {
             },
             play: Play::default(),
             steps,
-        }
+        })
     }
 
     /// Stores a chunk, and takes the gradient steps that it has earned. `follows_gap` says that
@@ -233,10 +264,7 @@ impl OffPolicy {
                 "the rewards overflow; make them smaller"
             );
             // From samples rather than from play, since hindsight goals lie elsewhere than real ones.
-            let normalizer = normalizer.get_or_insert_with(|| {
-                self.state.inputs.add(&lesson.steps.inputs);
-                self.normalizer()
-            });
+            let normalizer = normalizer.get_or_insert_with(|| self.rescale(&lesson.steps.inputs));
             self.state.rewards.add(&lesson.steps);
             self.state.diagnosis.watch_lesson(&lesson);
             batch.fill(&lesson, demonstrated, normalizer, self);
@@ -328,7 +356,12 @@ impl OffPolicy {
             Method::Dqn(method) => method.write(file),
         }
         let replayed = self.settings.save_replay.then(|| self.replay.write(file, "replay"));
+        // A run that is always stopped this soon would otherwise never get past its warm-up.
+        let is_brief = self.state.steps - self.outset.steps <= self.settings.warmup_steps;
+        let carried = (replayed.is_none() && is_brief)
+            .then(|| self.replay.write_latest(file, "carried", MAX_CARRIED_BYTES));
         Ok(State {
+            carried_rows: carried.unwrap_or(0),
             anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
             stored_rows: (replayed, self.demonstrations.write(file, "demonstrations")),
             ..self.state.clone()
@@ -350,8 +383,10 @@ impl OffPolicy {
         let (replayed, demonstrated) = self.state.stored_rows;
         match replayed {
             Some(rows) => self.replay.read(file, "replay", rows)?,
-            None => (self.state.gathered, self.state.owed_updates) = (0, 0.0),
+            None => self.read_carried(file)?,
         }
+        let State { steps, gathered, updates, .. } = self.state;
+        self.outset = Outset { steps, gathered, has_learned: updates > 0 };
         // Demonstrations that are given again take the place of the stored ones.
         if self.demonstrations.is_empty() {
             self.demonstrations.read(file, "demonstrations", demonstrated)?;
@@ -360,5 +395,21 @@ impl OffPolicy {
             Method::ActorCritic(method) => method.read(file),
             Method::Dqn(method) => method.read(file),
         }
+    }
+
+    fn read_carried(&mut self, file: &TensorReader) -> Result<()> {
+        let rows = self.state.carried_rows;
+        // Nobody asked for these rows, so they must not forbid settings that change their layout.
+        if rows > 0 && file.bytes("carried")?.len() as u64 == self.replay_bytes(rows as u64) {
+            self.replay.read(file, "carried", rows)?;
+        }
+        let kept = self.replay.len();
+        if kept < self.settings.replay_size {
+            self.state.gathered = self.state.gathered.min(kept as u64);
+        }
+        if kept == 0 {
+            self.state.owed_updates = 0.0;
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,12 @@
 //! A network, with the slow copy that its targets come from.
 
+use crate::inputs;
 use crate::network::{Compute, Network};
 use crate::regression::Regression;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use knack_core::network::kernels;
+use knack_core::normalizer::Normalizer;
 use knack_core::tensor_file::{TensorReader, TensorWriter};
 
 /// Only there to stop a runaway: values are scaled, and their gradients far shorter.
@@ -33,6 +35,12 @@ impl Tracked {
     ) -> Result<()> {
         let gradient = self.last_fit.gradient(compute, &self.network, taken, targets);
         self.network.descend(compute, gradient, learning_rate, MAX_GRADIENT_NORM)
+    }
+
+    pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
+        for parameters in [&mut self.network.parameters, &mut self.target] {
+            inputs::clear_ignored(normalizer, self.network.shape, parameters);
+        }
     }
 
     pub fn move_target(&mut self, share: f32) {

@@ -9,6 +9,7 @@ use crate::anchor::Anchor;
 use crate::network::{Compute, Network, gather};
 use crate::threads::{IsCancelled, join};
 use crate::workspace::Workspace;
+use crate::{inputs, waiting};
 use anyhow::{Result, ensure};
 use epochs::{ActorWork, CriticWork, Epochs, Lessons};
 use knack_core::network::Mlp;
@@ -81,6 +82,7 @@ impl Ppo {
 
     /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
     pub fn start_from(&mut self, policy: Arc<Policy>) {
+        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
         self.actor = Network::new(policy.network, policy.parameters.clone());
         self.anchor = Some(Anchor::new(policy));
     }
@@ -96,18 +98,25 @@ impl Ppo {
             && self.state.returns.count() < self.settings.critic_warmup_steps
     }
 
+    pub fn advice(&self) -> Vec<String> {
+        let waits = self.anchor.is_some() && self.has_critic();
+        waiting::for_critic(&self.settings).filter(|_| waits).into_iter().collect()
+    }
+
     fn has_critic(&self) -> bool {
         self.settings.advantages == Advantages::Gae
     }
 
-    /// A policy that was started from keeps its scaling, or it would change without learning.
     fn normalizer(&self) -> Normalizer {
-        self.baseline()
-            .map_or_else(|| self.state.inputs.normalizer(), |baseline| baseline.normalizer.clone())
+        inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref))
+    }
+
+    fn return_scale(&self) -> Normalizer {
+        self.state.returns.normalizer_in_units_of(&self.state.returns)
     }
 
     pub fn policy(&self, steps: u64) -> Policy {
-        Policy {
+        inputs::handed_out(Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
             normalizer: self.normalizer(),
@@ -117,12 +126,13 @@ impl Ppo {
             head: HeadKind::Distribution,
             play: Play::default(),
             steps,
-        }
+        })
     }
 
     /// The return that the critic expects from each row of unscaled inputs.
     pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
-        let (mean, std) = self.state.returns.column(0);
+        let scale = self.return_scale();
+        let (mean, std) = (scale.mean[0], scale.std[0]);
         let scaled = self.normalizer().applied(inputs);
         self.critic.outputs(&self.compute, &scaled).iter().map(|value| mean + std * value).collect()
     }
@@ -207,14 +217,15 @@ impl Ppo {
 
         let trains_actor = !self.is_warming_up();
         self.state.returns.add(&returns);
-        let (of_advantages, of_returns) =
-            (RunningMoments::of(&advantages, 1), RunningMoments::of(&returns, 1));
-        let unexplained = (of_advantages.column(0).1 / of_returns.column(0).1).powi(2);
+        let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
+            RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
+        });
+        let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
         scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
         Ok(Lessons {
             trains_actor,
-            value_targets: self.state.returns.normalizer().applied(&returns),
-            ..self.lessons(rollout, of_advantages.normalizer().applied(&advantages))
+            value_targets: self.return_scale().applied(&returns),
+            ..self.lessons(rollout, of_advantages.applied(&advantages))
         })
     }
 
@@ -236,6 +247,10 @@ impl Ppo {
 
     /// For the actor, from every row.
     fn lessons<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> Lessons<'a> {
+        let so_far = self.normalizer();
+        for network in [&mut self.actor, &mut self.critic] {
+            inputs::clear_ignored(&so_far, network.shape, &mut network.parameters);
+        }
         self.state.inputs.add(&rollout.inputs);
         let inputs = self.normalizer().applied(&rollout.inputs);
         Lessons {

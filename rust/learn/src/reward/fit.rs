@@ -42,13 +42,10 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
     };
 
     let mut features: Vec<_> = dataset.clips.iter().map(clip_features).collect();
-    let mut trained_on: Vec<_> =
-        dataset.training.iter().flat_map(|pair| [pair.a, pair.b]).collect();
-    trained_on.sort_unstable();
-    trained_on.dedup();
+    let trained_on = dataset.training_clips();
     let mut moments = RunningMoments::new(inputs);
     trained_on.iter().for_each(|&clip| moments.add(&features[clip]));
-    let normalizer = moments.normalizer();
+    let normalizer = RewardModel::feature_normalizer(&spaces, &moments);
     features.iter_mut().for_each(|rows| *rows = normalizer.applied(rows));
 
     let compute = Compute::new(settings.backend);
@@ -61,7 +58,8 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
             if at % PARTS == index % PARTS { &mut left_out } else { &mut seen }.push(label);
         }
         let mut rng = generator(seed, &format!("reward member {index}"));
-        let parameters = fit_member(&compute, network, &features, &seen, &mut rng)?;
+        let mut parameters = fit_member(&compute, network, &features, &seen, &mut rng)?;
+        normalizer.zero_ignored(network, &mut parameters);
         let mut outputs = RunningMoments::new(1);
         trained_on
             .iter()
@@ -70,7 +68,8 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
         members.push(Member { parameters, mean, std });
         unseen.push(left_out);
     }
-    let model = RewardModel { spaces, normalizer, network, members, trust: 0.0 };
+    let model =
+        RewardModel { spaces, normalizer: normalizer.stored(), network, members, trust: 0.0 };
     Ok(RewardModel { trust: trust(&model, dataset, &unseen[..unseen.len().min(PARTS)]), ..model })
 }
 

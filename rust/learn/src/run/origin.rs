@@ -1,12 +1,13 @@
 //! How a behaviour starts, when not from nothing on its own rewards.
 
+use crate::shape;
 use anyhow::{Result, ensure};
 use knack_core::config::Config;
 use knack_core::distribution::Squash;
 use knack_core::library::Library;
-use knack_core::policy::{Behavior, Policy};
+use knack_core::policy::{Behavior, HeadKind, Policy};
 use knack_core::preferences::RewardModel;
-use knack_core::settings::Settings;
+use knack_core::settings::{Algorithm, Settings};
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -23,23 +24,37 @@ pub struct Origin {
 
 impl Origin {
     pub(super) fn starting_policy(&self) -> Option<Arc<Policy>> {
-        let policy = self.policy.as_ref()?;
-        Some(if self.sees_previous_action {
-            Arc::new(policy.with_previous_action())
-        } else {
-            policy.clone()
-        })
+        self.policy.clone()
     }
 
     pub(super) fn shape(&self, settings: Settings) -> Settings {
-        let settings = self
-            .policy
-            .as_ref()
-            .map_or(settings.clone(), |policy| settings.shaped_like(policy).with_full_rollouts());
+        let previous_action = settings.previous_action || self.sees_previous_action;
+        let Some(policy) = &self.policy else { return Settings { previous_action, ..settings } };
         Settings {
-            previous_action: settings.previous_action || self.sees_previous_action,
-            ..settings
+            previous_action: previous_action || policy.layout.previous_action,
+            algorithm: algorithm_for(policy, &settings),
+            ..settings.shaped_like(policy).with_full_rollouts()
         }
+    }
+
+    /// Refuses network settings in `given` that the starting policy does not meet. Those of the scene
+    /// are for training from nothing, so they only get the note that this gives.
+    pub(super) fn check_network(
+        &self,
+        behavior: &str,
+        scene: &Settings,
+        given: &Config,
+    ) -> Result<Option<String>> {
+        let Some(policy) = &self.policy else { return Ok(None) };
+        let asked = given.apply(behavior, &Settings::default().shaped_like(policy))?;
+        shape::refuse(&shape::unmet(&asked, policy))?;
+        let unmet = shape::unmet_changes(&given.apply(behavior, scene)?, policy);
+        Ok((!unmet.is_empty()).then(|| {
+            format!(
+                "The starting policy keeps its network, so the agent's settings for that are not used: {}.",
+                unmet.join(", and ")
+            )
+        }))
     }
 
     pub(super) fn check(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
@@ -48,6 +63,15 @@ impl Origin {
             ensure!(
                 policy.squash == Squash::Tanh || !settings.is_off_policy(),
                 "the starting policy clamps its actions, as imported PPO models do, and only PPO can go on from that; set algorithm to ppo"
+            );
+            let algorithm = settings.algorithm;
+            ensure!(
+                policy.head != HeadKind::Values || algorithm == Algorithm::Dqn,
+                "the starting policy was trained by DQN, so it gives values, and {algorithm} needs probabilities; set algorithm to dqn"
+            );
+            ensure!(
+                policy.head != HeadKind::Distribution || algorithm != Algorithm::Dqn,
+                "the starting policy gives probabilities, and DQN needs values; set algorithm to auto"
             );
             let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
             ensure!(
@@ -58,5 +82,15 @@ impl Origin {
         self.reward_model.as_ref().map_or(Ok(()), |model| {
             behavior.spaces.check_matches(&model.spaces, "the reward model")
         })
+    }
+}
+
+/// Makes `auto` choose a learner that reads the outputs of `policy` as what they are.
+fn algorithm_for(policy: &Policy, settings: &Settings) -> Algorithm {
+    let usual = settings.resolved(&policy.behavior.spaces).algorithm;
+    match (settings.algorithm, policy.head) {
+        (Algorithm::Auto, HeadKind::Values) => Algorithm::Dqn,
+        (Algorithm::Auto, HeadKind::Distribution) if usual == Algorithm::Dqn => Algorithm::Sac,
+        (chosen, _) => chosen,
     }
 }

@@ -23,7 +23,7 @@ fn it_learns_at_any_reward_scale_and_not_from_shuffled_rewards() {
         let score = |edit: &dyn Fn(&mut Rollout)| {
             world::score(&trained(world::settings(), seed, 30, edit).policy(0))
         };
-        for scale in [1e-2, 1.0, 1e4] {
+        for scale in [1e-9, 1e-2, 1.0, 1e4] {
             let reached =
                 score(&|rollout| rollout.rewards.iter_mut().for_each(|reward| *reward *= scale));
             assert!(reached > 0.85, "seed {seed}, scale {scale}: {reached}");
@@ -48,6 +48,22 @@ fn a_truncation_keeps_the_future_and_an_end_does_not() {
     let (truncated, ended) = (value_with(Outcome::Truncated), value_with(Outcome::Ended));
     assert!((truncated - 10.0).abs() < 0.2, "{truncated}");
     assert!(ended < 3.5, "{ended}");
+}
+
+#[test]
+fn a_large_entropy_bonus_spreads_actions_evenly_and_does_not_pile_them_at_the_ends() {
+    for seed in 1..=3 {
+        let [(spread, at_ends), (control, _)] = [5.0, 0.0].map(|entropy_bonus| {
+            let settings = Settings { entropy_bonus, learning_rate: 0.01, ..world::settings() };
+            let policy = trained(settings, seed, 20, |_| {}).policy(0);
+            let samples = explore(&policy, 9, 1000).samples;
+            let at_ends = samples.chunks(4).filter(|sample| sample[0].tanh().abs() > 0.95).count();
+            (policy.log_std()[0].exp(), at_ends)
+        });
+        // Even actions would have 50 of 1,000 there.
+        assert!((0.7..1.0).contains(&spread) && at_ends < 80, "{spread}, {at_ends}");
+        assert!(control < 0.5, "{control}");
+    }
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub fn random_clip(seed: u64) -> Clip {
 }
 
 /// Scripted labels for aiming high, one in ten wrong; or with `is_shuffled`, labels that say nothing.
-fn labelled(seed: u64, count: usize, is_shuffled: bool) -> Dataset {
+pub fn labelled(seed: u64, count: usize, is_shuffled: bool) -> Dataset {
     let mut dataset = Dataset {
         clips: (0..2 * count as u64).map(|index| random_clip(10_000 * seed + index)).collect(),
         ..Dataset::default()

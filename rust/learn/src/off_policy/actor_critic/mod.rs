@@ -19,6 +19,7 @@ use anyhow::Result;
 use fused::Proposal;
 use knack_core::distribution::INITIAL_LOG_STD;
 use knack_core::network::{Activation, Mlp};
+use knack_core::normalizer::Normalizer;
 use knack_core::policy::Policy;
 use knack_core::random::{Rng, normal};
 use knack_core::settings::{Algorithm, Settings};
@@ -71,7 +72,7 @@ struct Judgement<'a> {
     critics: (&'a [f32], Option<&'a [f32]>),
     inputs: &'a [f32],
     masks: &'a [bool],
-    /// Standard normal, or zeros, for each continuous value.
+    /// For each continuous value, in units of the actor's standard deviation.
     noise: &'a [f32],
     /// What a nat of continuous and of discrete entropy adds to a value.
     temperatures: [f32; 2],
@@ -133,6 +134,25 @@ impl ActorCritic {
 
     pub fn actor(&self) -> &Network {
         &self.actor.network
+    }
+
+    /// The actor's parameters for play. Only SAC learns its spread. The others keep the one that they
+    /// started with as the anchor's unit of distance, and play with `exploration_noise`.
+    pub fn playing_parameters(&self) -> Vec<f32> {
+        let mut parameters = self.actor().parameters.clone();
+        if let Some(log_std) = self.fixed_log_std() {
+            parameters[self.actor().shape.parameter_count()..].fill(log_std);
+        }
+        parameters
+    }
+
+    fn fixed_log_std(&self) -> Option<f32> {
+        (!self.is_sac()).then(|| self.settings.exploration_noise.ln() as f32)
+    }
+
+    pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
+        let networks = self.critics.iter_mut().chain([&mut self.actor]);
+        networks.for_each(|network| network.clear_ignored(normalizer));
     }
 
     fn is_sac(&self) -> bool {
@@ -220,6 +240,12 @@ impl ActorCritic {
             noise.clear();
             noise
                 .resize_with(batch.len() * continuous, || if is_noisy { normal(rng) } else { 0.0 });
+        }
+        // TD3's targets are smoothed by `exploration_noise` too, whatever spread the actor holds.
+        if let Some(wanted) = self.fixed_log_std() {
+            let held = &self.actor.target[self.actor().shape.parameter_count()..];
+            let values = noises[0].iter_mut().zip(held.iter().cycle());
+            values.for_each(|(noise, held)| *noise *= (wanted - held).exp());
         }
     }
 

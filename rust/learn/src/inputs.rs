@@ -1,0 +1,58 @@
+//! How a learner scales its inputs, and what becomes of those that never varied.
+//!
+//! While an input is constant the networks see it as 0. A policy is handed out with weights of zero
+//! and a spread of 1 for it, so that no other value has an effect in play.
+
+use knack_core::network::Mlp;
+use knack_core::normalizer::{IGNORED, Normalizer, RunningMoments};
+use knack_core::policy::{HeadKind, Policy};
+
+/// What a policy file of version 1 holds as the spread of a constant input.
+const SPREAD_OF_CONSTANT_IN_VERSION_1: f32 = 1e-4;
+
+/// A policy that was started from keeps its scaling, or it would change without learning. It has
+/// none for the inputs that it ignores, so those are scaled by what has been `seen` since.
+pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalizer {
+    let own = seen.input_normalizer();
+    let Some(baseline) = baseline else { return own };
+    let mut kept = baseline.normalizer.clone();
+    if seen.has_fixed_floor() {
+        return kept;
+    }
+    let first = baseline.network.layer(0);
+    for (at, weights) in baseline.parameters[first.weights].chunks_exact(first.outputs).enumerate()
+    {
+        if kept.std[at] == 1.0 && weights.iter().all(|&weight| weight == 0.0) && seen.count() > 0 {
+            (kept.mean[at], kept.std[at]) = (own.mean[at], own.std[at]);
+        }
+    }
+    kept
+}
+
+/// Lets an input that starts to vary do so from weights of zero, as in the policy that played.
+/// With no other input the random weights stay, since a ReLU that only ever sees 0 cannot learn.
+pub fn clear_ignored(normalizer: &Normalizer, shape: Mlp, parameters: &mut [f32]) {
+    if normalizer.std.iter().any(|&std| std != IGNORED) {
+        normalizer.zero_ignored(shape, parameters);
+    }
+}
+
+/// Turns a policy with a learner's normalizer into one that can be played and stored.
+pub fn handed_out(mut policy: Policy) -> Policy {
+    policy.normalizer.zero_ignored(policy.network, &mut policy.parameters);
+    Policy { normalizer: policy.normalizer.stored(), ..policy }
+}
+
+/// `policy` made ready to learn on from. It acts the same on all that it saw in training.
+pub fn starting_point(policy: &Policy, sees_previous_action: bool) -> Policy {
+    let mut policy =
+        if sees_previous_action { policy.with_previous_action() } else { policy.clone() };
+    // An imported policy has no steps, and may have any spread.
+    if policy.head == HeadKind::Unstated && policy.steps > 0 {
+        let spreads = policy.normalizer.std.iter_mut();
+        spreads
+            .filter(|std| **std == SPREAD_OF_CONSTANT_IN_VERSION_1)
+            .for_each(|std| *std = IGNORED);
+    }
+    handed_out(policy)
+}
