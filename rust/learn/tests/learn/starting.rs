@@ -13,6 +13,7 @@ use knack_learn::checkpoint;
 use knack_learn::imitation::dpo;
 use knack_learn::run::{Origin, Run, RunOptions};
 use knack_learn::trainer::Trainer;
+use std::path::Path;
 use std::sync::Arc;
 
 /// An untrained policy for discrete actions, with 32 hidden units.
@@ -27,18 +28,23 @@ fn policy(head: HeadKind, has_goals: bool) -> Policy {
     Policy { head, ..(*Trainer::new(behavior, settings, 1).policy()).clone() }
 }
 
-/// The settings and the advice of a run that starts from `policy`.
-fn start(policy: Policy, scene: &Settings, given: &[&str]) -> Result<(Settings, String)> {
-    let (folder, mut config) = (tempfile::tempdir()?, Config::default());
-    given.iter().try_for_each(|assignment| config.assign(assignment))?;
+fn open(folder: &Path, config: Config) -> Result<Run> {
     let mut run = Run::open(RunOptions {
-        folder: RunFolder::new(folder.path()),
+        folder: RunFolder::new(folder),
         resume: false,
         lockstep: true,
         config,
         interrupted: Arc::default(),
     })?;
     run.begin(&["default"])?;
+    Ok(run)
+}
+
+/// The settings and the advice of a run that starts from `policy`.
+fn start(policy: Policy, scene: &Settings, given: &[&str]) -> Result<(Settings, String)> {
+    let (folder, mut config) = (tempfile::tempdir()?, Config::default());
+    given.iter().try_for_each(|assignment| config.assign(assignment))?;
+    let mut run = open(folder.path(), config)?;
     let behavior = policy.behavior.clone();
     let goal = GoalColumns::of(&behavior.spaces.observation).map(|_| GoalRule::default());
     run.set_origin("default", Origin { policy: Some(Arc::new(policy)), ..Origin::default() });
@@ -170,4 +176,20 @@ fn runs_shorter_than_the_warm_up_add_up_and_one_that_cannot_learn_says_why() {
     let (updates, advice): (Vec<_>, Vec<_>) = resumed_for(&[132, 132, 256]).into_iter().unzip();
     assert_eq!(updates, [1, 2, 34]);
     assert!(advice[0].is_empty() && advice[1].contains("save_replay") && advice[2].is_empty());
+}
+
+#[test]
+fn a_run_that_is_stopped_before_its_first_update_says_so() {
+    let [brief, long] = [100, 600].map(|steps| {
+        let (folder, mut world) = (tempfile::tempdir().unwrap(), world::World::new(1));
+        let mut run = open(folder.path(), Config::default()).unwrap();
+        run.add(world::behavior(), &world::settings()).unwrap();
+        for _ in 0..steps {
+            let (transition, episode) = world.step(1, |batch| run.explore(0, batch).unwrap());
+            run.record(0, transition, Some(episode));
+        }
+        run.finish().unwrap();
+        run.lanes()[0].status.advice.concat()
+    });
+    assert!(brief.contains("after 100 steps, and an update needs 256") && long.is_empty());
 }
