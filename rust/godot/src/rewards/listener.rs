@@ -3,6 +3,7 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{agent_of, not_finite};
+use super::source::involves_physics;
 use crate::agent::Agent;
 use crate::attached::{Link, body_of, suggest};
 use anyhow::Result;
@@ -180,6 +181,11 @@ impl<T: Watching> Part for Listener<T> {
 
     fn can_succeed(&self) -> bool {
         self.node.bind().terms().manner == Manner::EachTime { ends_as_success: Some(true) }
+    }
+
+    fn watches_physics(&self) -> bool {
+        let terms = self.node.bind().terms();
+        involves_physics(terms.source, &[&terms.signal, &terms.condition])
     }
 
     fn begin_episode(&self, agent: &Agent) -> Result<()> {

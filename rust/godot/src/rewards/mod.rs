@@ -9,6 +9,7 @@ mod channel;
 mod condition;
 mod events;
 mod listener;
+mod source;
 mod verifier;
 
 pub use member::Member;
@@ -32,6 +33,12 @@ pub trait Part {
     }
 
     fn can_succeed(&self) -> bool {
+        false
+    }
+
+    /// Whether it may depend on overlaps or contacts, which the engine reports a tick late. It
+    /// searches the source's branch, so ask once in an episode and not in every tick.
+    fn watches_physics(&self) -> bool {
         false
     }
 

@@ -3,6 +3,7 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{channel_named, not_finite};
+use super::source::involves_physics;
 use crate::agent::Agent;
 use crate::attached::{Link, body_of};
 use crate::script_errors::call_hook;
@@ -144,10 +145,14 @@ impl Verifier {
         }
     }
 
+    fn has_hook(&self) -> bool {
+        let node = self.node.upcast_ref::<Object>();
+        node.get_script().is_some() && node.has_method(HOOK)
+    }
+
     pub fn passes(&self) -> Result<bool> {
         let (source, text) = (self.node.bind().source, self.node.bind().condition.clone());
-        let node = self.node.clone().upcast::<Object>();
-        let has_hook = node.get_script().is_some() && node.has_method(HOOK);
+        let (node, has_hook) = (self.node.clone().upcast::<Object>(), self.has_hook());
         let condition = Condition::kept(self.condition.take(), &text)?;
         self.condition.replace(condition.clone());
         let holds = condition.map_or(Ok(has_hook), |it| it.holds(source, self.body))?;
@@ -180,6 +185,11 @@ impl Part for Verifier {
 
     fn can_succeed(&self) -> bool {
         true
+    }
+
+    fn watches_physics(&self) -> bool {
+        let (source, text) = (self.node.bind().source, self.node.bind().condition.clone());
+        self.has_hook() || involves_physics(source, &[&text])
     }
 
     fn as_verifier(&self) -> Option<&Verifier> {
