@@ -56,6 +56,24 @@ func test_a_signal_pays_each_time_and_a_subgoal_once_an_episode():
 		check_equal(episode.channels, {"gold_coin": 6.0, "key": 0.25, "own": 1.0})
 
 
+func test_an_empty_source_means_the_body_unless_a_script_has_emptied_it():
+	var body = placed(Node2D, Vector2(3, 0))
+	var agent = probe({"max_episode_steps": 2}, body)
+	var heard = {"source": null, "signal_name": "renamed"}
+	var read = {"source": null, "condition": "position.x == 3"}
+	attach(agent, KnackSignalReward, heard.merged({"channel": "signal"}))
+	attach(agent, KnackSubgoalReward, read.merged({"channel": "subgoal"}))
+	attach(agent, KnackRule, heard.merged({"channel": "rule"}))
+	attach(agent, KnackVerifier, read.merged({"channel": "verifier"}))
+	var emptied = attach(agent, KnackSignalReward, {"condition": "holds"})
+	agent.on_act = func(_agent):
+		emptied.source = null
+		body.renamed.emit()
+	await until(func(): return not agent.episodes.is_empty())
+	var paid = {"rule": -2.0, "signal": 2.0, "subgoal": 0.25, "verifier": 1.0}
+	check_equal(agent.episodes[0].channels, paid)
+
+
 func test_a_signal_can_end_the_episode_even_from_another_thread():
 	var agent = probe()
 	var button = RefCounted.new()

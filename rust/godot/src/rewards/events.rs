@@ -15,7 +15,7 @@ use knack_core::channels::Kind;
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackSignalReward {
-    /// The node whose signal or state is watched.
+    /// The node whose signal or state is watched. If empty, the agent's body.
     #[export]
     source: Link,
 
@@ -58,7 +58,7 @@ pub struct KnackSignalReward {
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackSubgoalReward {
-    /// The node whose signal or state is watched.
+    /// The node whose signal or state is watched. If empty, the agent's body.
     #[export]
     source: Link,
 
@@ -98,7 +98,7 @@ pub struct KnackSubgoalReward {
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackRule {
-    /// The node whose signal or state is watched.
+    /// The node whose signal or state is watched. If empty, the agent's body.
     #[export]
     source: Link,
 
@@ -159,14 +159,14 @@ macro_rules! watching {
             }
 
             fn problems(&self) -> Vec<String> {
-                self.terms().problems(&self.channel())
+                self.terms().problems(&self.base(), &self.channel())
             }
         }
 
         reward_node!(
             $class,
             fn on_validate_property(&self, property: &mut PropertyInfo) {
-                self.terms().suggest_signals(property);
+                self.terms().suggest_signals(&self.base(), property);
             }
         );
     };

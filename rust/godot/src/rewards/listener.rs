@@ -3,9 +3,9 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{agent_of, not_finite};
-use super::source::involves_physics;
+use super::source::{Source, involves_physics};
 use crate::agent::Agent;
-use crate::attached::{Link, body_of, suggest};
+use crate::attached::{Link, picked_or_body, suggest};
 use anyhow::Result;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
@@ -39,9 +39,9 @@ pub trait Watching: GodotClass + Bounds<Declarer = bounds::DeclUser> + Inherits<
 }
 
 impl Terms {
-    pub fn problems(&self, channel: &Channel) -> Vec<String> {
+    pub fn problems(&self, node: &Gd<Node>, channel: &Channel) -> Vec<String> {
         let is_rule = matches!(self.manner, Manner::Rule { .. });
-        let watched = match self.source.in_tree() {
+        let watched = match picked_or_body(self.source, node) {
             None => Some("source is empty, or its node is missing; pick the node to watch.".into()),
             Some(_) if self.signal.is_empty() => (self.condition.is_empty())
                 .then(|| "It watches nothing; set signal_name or condition.".into()),
@@ -59,9 +59,9 @@ impl Terms {
         [watched, Condition::problem(&self.condition), amount].into_iter().flatten().collect()
     }
 
-    pub fn suggest_signals(&self, property: &mut PropertyInfo) {
+    pub fn suggest_signals(&self, node: &Gd<Node>, property: &mut PropertyInfo) {
         if property.property_name == "signal_name"
-            && let Some(source) = self.source.in_tree()
+            && let Some(source) = picked_or_body(self.source, node)
         {
             suggest(property, &signals_of(&source));
         }
@@ -111,7 +111,7 @@ impl Drop for Connection {
 
 pub struct Listener<T: Watching> {
     node: Gd<T>,
-    body: Link,
+    source: Source,
     channel: RefCell<GString>,
     connection: RefCell<Option<Connection>>,
     condition: RefCell<Option<Condition>>,
@@ -122,9 +122,14 @@ pub struct Listener<T: Watching> {
 
 impl<T: Watching> Listener<T> {
     pub fn new(node: Gd<T>) -> Self {
-        let body = Link::to(body_of(&node.clone().upcast()));
+        let source = Source::of(&node.clone().upcast());
         let (channel, connection, condition, has_paid, was_holding) = Default::default();
-        Self { node, body, channel, connection, condition, has_paid, was_holding }
+        Self { node, source, channel, connection, condition, has_paid, was_holding }
+    }
+
+    fn terms(&self) -> Terms {
+        let terms = self.node.bind().terms();
+        Terms { source: self.source.resolve(terms.source), ..terms }
     }
 
     /// Follows a source or signal that a script has changed.
@@ -142,7 +147,7 @@ impl<T: Watching> Listener<T> {
     fn holds(&self, terms: &Terms) -> Result<bool> {
         let condition = Condition::kept(self.condition.take(), &terms.condition)?;
         self.condition.replace(condition.clone());
-        condition.map_or(Ok(true), |condition| condition.holds(terms.source, self.body))
+        condition.map_or(Ok(true), |condition| condition.holds(terms.source, self.source.body))
     }
 
     fn pay(&self, agent: &Agent, terms: &Terms, is_new: bool) -> Result<()> {
@@ -176,7 +181,7 @@ impl<T: Watching> Part for Listener<T> {
     }
 
     fn problems(&self) -> Vec<String> {
-        self.node.bind().terms().problems(&self.channel())
+        self.node.bind().terms().problems(&self.node.clone().upcast(), &self.channel())
     }
 
     fn can_succeed(&self) -> bool {
@@ -184,12 +189,12 @@ impl<T: Watching> Part for Listener<T> {
     }
 
     fn watches_physics(&self) -> bool {
-        let terms = self.node.bind().terms();
+        let terms = self.terms();
         involves_physics(terms.source, &[&terms.signal, &terms.condition])
     }
 
     fn begin_episode(&self, agent: &Agent) -> Result<()> {
-        let (terms, channel) = (self.node.bind().terms(), GString::from(&self.channel().name));
+        let (terms, channel) = (self.terms(), GString::from(&self.channel().name));
         self.connect(&terms);
         if let Manner::Rule { .. } = terms.manner {
             // A rule that was kept is reported too.
@@ -202,7 +207,7 @@ impl<T: Watching> Part for Listener<T> {
     }
 
     fn review_decision(&self, agent: &Agent) -> Result<()> {
-        let terms = self.node.bind().terms();
+        let terms = self.terms();
         if !terms.signal.is_empty() {
             self.connect(&terms);
         } else if !terms.condition.is_empty() {
@@ -216,7 +221,7 @@ impl<T: Watching> Part for Listener<T> {
     }
 
     fn hear(&self, agent: &Agent, objects: &[InstanceId]) -> Result<()> {
-        let terms = self.node.bind().terms();
+        let terms = self.terms();
         let is_meant = terms.only_for.0.is_none_or(|wanted| objects.contains(&wanted));
         if is_meant && self.holds(&terms)? { self.pay(agent, &terms, true) } else { Ok(()) }
     }

@@ -1,7 +1,8 @@
 //! The node that a reward node watches.
 
-use crate::attached::Link;
+use crate::attached::{Link, body_of};
 use godot::prelude::*;
+use std::cell::Cell;
 
 /// Parts of the names of the signals and methods that tell of overlaps and contacts.
 const PHYSICS_WORDS: [&str; 8] = [
@@ -14,6 +15,24 @@ const PHYSICS_WORDS: [&str; 8] = [
     "area_exited",
     "_shape_e",
 ];
+
+pub struct Source {
+    pub body: Link,
+    was_picked: Cell<bool>,
+}
+
+impl Source {
+    pub fn of(reward_node: &Gd<Node>) -> Self {
+        Self { body: Link::to(body_of(reward_node)), was_picked: Cell::new(false) }
+    }
+
+    /// The node that was picked, or with none the agent's body. A script that empties the property
+    /// in play means that there is nothing left to watch.
+    pub fn resolve(&self, picked: Link) -> Link {
+        self.was_picked.set(self.was_picked.get() || picked.0.is_some());
+        if self.was_picked.get() { picked } else { self.body }
+    }
+}
 
 /// Whether `source`, or a signal or condition among `texts`, may depend on what physics reports.
 pub fn involves_physics(source: Link, texts: &[&GString]) -> bool {

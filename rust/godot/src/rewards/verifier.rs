@@ -3,9 +3,9 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{channel_named, not_finite};
-use super::source::involves_physics;
+use super::source::{Source, involves_physics};
 use crate::agent::Agent;
-use crate::attached::{Link, body_of};
+use crate::attached::{Link, picked_or_body};
 use crate::script_errors::call_hook;
 use anyhow::{Result, anyhow};
 use godot::prelude::*;
@@ -22,7 +22,7 @@ const HOOK: &str = "_verify";
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackVerifier {
-    /// The node whose state is read.
+    /// The node whose state is read. If empty, the agent's body.
     #[export]
     source: Link,
 
@@ -88,8 +88,8 @@ reward_node!(KnackVerifier);
 
 impl KnackVerifier {
     fn part(node: Gd<Self>) -> Verifier {
-        let body = Link::to(body_of(&node.clone().upcast()));
-        Verifier { node, body, condition: RefCell::default() }
+        let source = Source::of(&node.clone().upcast());
+        Verifier { node, source, condition: RefCell::default() }
     }
 
     fn channel(&self) -> Channel {
@@ -100,7 +100,7 @@ impl KnackVerifier {
         let unread = match self.condition.is_empty() {
             true => (!self.base().has_method(HOOK))
                 .then_some("It verifies nothing; set source and condition, or write _verify()."),
-            false => (self.source.in_tree().is_none())
+            false => (picked_or_body(self.source, &self.base()).is_none())
                 .then_some("source is empty, or its node is missing; pick the node to read."),
         };
         let unnamed = (self.verifies == Self::WHEN_AGENT_SAYS_DONE && self.done_action.is_empty())
@@ -131,7 +131,7 @@ pub enum Moment {
 
 pub struct Verifier {
     node: Gd<KnackVerifier>,
-    body: Link,
+    source: Source,
     condition: RefCell<Option<Condition>>,
 }
 
@@ -145,17 +145,21 @@ impl Verifier {
         }
     }
 
+    fn source(&self) -> Link {
+        self.source.resolve(self.node.bind().source)
+    }
+
     fn has_hook(&self) -> bool {
         let node = self.node.upcast_ref::<Object>();
         node.get_script().is_some() && node.has_method(HOOK)
     }
 
     pub fn passes(&self) -> Result<bool> {
-        let (source, text) = (self.node.bind().source, self.node.bind().condition.clone());
+        let (source, text) = (self.source(), self.node.bind().condition.clone());
         let (node, has_hook) = (self.node.clone().upcast::<Object>(), self.has_hook());
         let condition = Condition::kept(self.condition.take(), &text)?;
         self.condition.replace(condition.clone());
-        let holds = condition.map_or(Ok(has_hook), |it| it.holds(source, self.body))?;
+        let holds = condition.map_or(Ok(has_hook), |it| it.holds(source, self.source.body))?;
         if !holds || !has_hook {
             return Ok(holds);
         }
@@ -188,11 +192,17 @@ impl Part for Verifier {
     }
 
     fn watches_physics(&self) -> bool {
-        let (source, text) = (self.node.bind().source, self.node.bind().condition.clone());
+        let (source, text) = (self.source(), self.node.bind().condition.clone());
         self.has_hook() || involves_physics(source, &[&text])
     }
 
     fn as_verifier(&self) -> Option<&Verifier> {
         Some(self)
+    }
+
+    fn begin_episode(&self, _agent: &Agent) -> Result<()> {
+        // A source must be seen before a script empties it.
+        self.source();
+        Ok(())
     }
 }
