@@ -1,6 +1,6 @@
 //! Where a sensor looks from. A 2D scene is taken as the plane z = 0 of a 3D one.
 
-use crate::attached::{Link, ancestors, picked_or_body};
+use crate::attached::{Link, picked_or_body};
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use godot::register::info::{PropertyHint, PropertyInfo};
@@ -10,6 +10,8 @@ pub struct Frame {
     pub origin: Vector3,
     pub basis: Basis,
     pub is_3d: bool,
+    /// Whether `origin` was left empty.
+    pub is_agents_body: bool,
 }
 
 pub fn lift(point: Vector2) -> Vector3 {
@@ -36,7 +38,7 @@ impl Frame {
         };
         let [x, y, z] = basis.map(Vector3::normalized_or_zero);
         let basis = if turns { Basis::from_cols(x, y, z) } else { Basis::IDENTITY };
-        Ok(Self { node, origin, basis, is_3d })
+        Ok(Self { node, origin, basis, is_3d, is_agents_body: picked.0.is_none() })
     }
 
     pub fn axes(&self) -> usize {
@@ -79,16 +81,6 @@ impl Frame {
             true => metres,
             false => pixels,
         }
-    }
-
-    /// The physics body that it is part of, with the bodies and areas under that.
-    pub fn own_colliders(&self) -> Vec<Rid> {
-        let class = if self.is_3d { "CollisionObject3D" } else { "CollisionObject2D" };
-        let mut line = [self.node.clone()].into_iter().chain(ancestors(&self.node));
-        let Some(body) = line.find(|node| node.is_class(class)) else { return Vec::new() };
-        let parts = body.find_children_ex("*").type_(class).owned(false).done();
-        let all = [body].into_iter().chain(parts.iter_shared());
-        all.filter_map(|mut node| node.call("get_rid", &[]).try_to().ok()).collect()
     }
 }
 

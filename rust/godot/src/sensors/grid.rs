@@ -1,13 +1,13 @@
 //! `KnackGridSensor`.
 
-use super::Sensor;
 use super::classes::Classes;
-use super::frame::{Frame, flat};
+use super::concave::{Concaves, GridCell};
+use super::frame::Frame;
+use super::own_body::OwnBody;
+use super::space::Space;
+use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Context, Result, ensure};
-use godot::classes::{
-    BoxShape3D, PhysicsShapeQueryParameters2D, PhysicsShapeQueryParameters3D, RectangleShape2D,
-};
 use godot::prelude::*;
 
 const MAX_CELLS: i64 = 4096;
@@ -20,7 +20,7 @@ const FILL: f32 = 0.9;
 ///
 /// Put it under an `RLAgent`. For each cell, row by row, the agent gets 1 if anything overlaps it and
 /// 0 if not, and then the same for each class. Unlike a ray it sees behind things. The agent's own
-/// body never shows.
+/// body never shows, nor does anything under that.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackGridSensor {
@@ -64,6 +64,7 @@ pub struct KnackGridSensor {
     #[export(flags_2d_physics)]
     class_layers: u32,
 
+    concaves: Concaves,
     base: Base<Node>,
 }
 
@@ -107,46 +108,20 @@ impl KnackGridSensor {
     }
 
     /// What overlaps each cell.
-    fn overlaps(&self, frame: &Frame, most: i32) -> Option<Vec<Array<VarDictionary>>> {
-        let (width, own) = (FILL * self.width(frame), Array::from_iter(frame.own_colliders()));
+    fn overlaps(&self, frame: &Frame, most: i32) -> Option<Vec<GridCell>> {
+        let (width, height) = (self.width(frame), self.cell_height as f32);
+        let own = OwnBody::of(&self.base(), frame);
+        let cell_size = Vector3::new(FILL * width, height, FILL * width);
+        let mut space = Space::new(frame, &own, cell_size, self.collision_mask, self.hits_areas)?;
         let middles = self.places().map(|(column, row)| self.point(frame, column + 0.5, row + 0.5));
-        macro_rules! query_with {
-            ($query:ty, $shape:ty, $size:expr, $world:expr, $placed:expr) => {{
-                let (mut query, mut shape) = (<$query>::new_gd(), <$shape>::new_gd());
-                shape.set_size($size);
-                query.set_shape(&shape);
-                query.set_exclude(&own);
-                query.set_collision_mask(self.collision_mask);
-                query.set_collide_with_areas(self.hits_areas);
-                let mut space = $world?.get_direct_space_state()?;
-                let hits = |middle| {
-                    query.set_transform($placed(middle));
-                    space.intersect_shape_ex(&query).max_results(most).done()
-                };
-                Some(middles.map(hits).collect())
-            }};
-        }
-        let viewport = frame.node.get_viewport()?;
-        match frame.is_3d {
-            true => query_with!(
-                PhysicsShapeQueryParameters3D,
-                BoxShape3D,
-                Vector3::new(width, self.cell_height as f32, width),
-                viewport.find_world_3d(),
-                |middle| Transform3D::new(frame.basis, middle)
-            ),
-            false => query_with!(
-                PhysicsShapeQueryParameters2D,
-                RectangleShape2D,
-                Vector2::splat(width),
-                viewport.find_world_2d(),
-                |middle| Transform2D::from_cols(
-                    flat(frame.basis.col_a()),
-                    flat(frame.basis.col_b()),
-                    flat(middle)
-                )
-            ),
-        }
+        let mut cells: Vec<_> =
+            middles.map(|middle| GridCell { middle, hits: space.in_box(middle, most) }).collect();
+
+        let Vector2 { x, y } = self.cells.to_vector2() * width;
+        let mut whole =
+            Space::new(frame, &own, Vector3::new(x, height, y), self.collision_mask, false)?;
+        self.concaves.fill(frame, &mut whole, cell_size, &mut cells);
+        Some(cells)
     }
 }
 
@@ -159,18 +134,17 @@ impl Sensor for Gd<KnackGridSensor> {
         self.bind().problems()
     }
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+    fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let terms = self.bind();
         let (frame, classes) =
             (terms.frame()?, Classes::new(&terms.class_groups, terms.class_layers));
         let most = if classes.count() == 0 { 1 } else { MAX_HITS };
-        for hits in terms.overlaps(&frame, most).context("the physics space cannot be read now")? {
-            out.push(f32::from(!hits.is_empty()));
+        for cell in terms.overlaps(&frame, most).context("the physics space cannot be read now")? {
+            out.push(f32::from(!cell.hits.is_empty()));
             let first = out.len();
             out.resize(first + classes.count(), 0.0);
-            for hit in hits.iter_shared() {
-                let (collider, rid) = (hit.at("collider").try_to().ok(), hit.at("rid").to());
-                classes.mark(collider, rid, frame.is_3d, &mut out[first..]);
+            for hit in cell.hits {
+                classes.mark(hit.collider, hit.rid, frame.is_3d, &mut out[first..]);
             }
         }
         Ok(())
@@ -186,7 +160,8 @@ impl Sensor for Gd<KnackGridSensor> {
         let down = (0..=terms.cells.x).map(|x| line((x as f32, 0.0), (x as f32, depth)));
         let across = (0..=terms.cells.y).map(|y| line((0.0, y as f32), (width, y as f32)));
         let hits = (!godot::init::is_editor_hint()).then(|| terms.overlaps(&frame, 1)).flatten();
-        let filled = terms.places().zip(hits.unwrap_or_default()).filter(|(_, it)| !it.is_empty());
+        let filled =
+            terms.places().zip(hits.unwrap_or_default()).filter(|(_, it)| !it.hits.is_empty());
         let crosses = filled.flat_map(|((x, y), _)| {
             [line((x, y), (x + 1.0, y + 1.0)), line((x + 1.0, y), (x, y + 1.0))]
         });

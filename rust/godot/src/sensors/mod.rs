@@ -6,7 +6,8 @@ macro_rules! sensor_node {
     ($class:ident $(, $($more:tt)*)?) => {
         #[godot_api]
         impl $class {
-            /// What it senses now: its part of the observation.
+            /// What it senses now: its part of the observation. Reading it does not change what the
+            /// agent sees.
             #[func(gd_self)]
             fn read(this: Gd<Self>) -> PackedFloat32Array {
                 $crate::sensors::read_for_script(&this)
@@ -25,16 +26,49 @@ macro_rules! sensor_node {
 
 mod caster;
 mod classes;
+mod concave;
 mod frame;
 mod grid;
 mod motion;
 mod nearest;
+mod own_body;
 mod property;
 mod rays;
+mod space;
 mod target;
 
 use anyhow::Result;
 use godot::prelude::*;
+use std::cell::Cell;
+
+thread_local! {
+    static IS_OBSERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Who a reading is for.
+#[derive(Clone, Copy)]
+pub enum Reader {
+    Policy,
+    /// A HUD, a debugger, or any other script outside `_observe`.
+    Onlooker,
+}
+
+/// While it lives, what scripts `read()` goes to a policy.
+pub struct Observing {
+    was_observing: bool,
+}
+
+impl Observing {
+    pub fn begin() -> Self {
+        Self { was_observing: IS_OBSERVING.replace(true) }
+    }
+}
+
+impl Drop for Observing {
+    fn drop(&mut self) {
+        IS_OBSERVING.set(self.was_observing);
+    }
+}
 
 pub trait Sensor {
     fn node(&self) -> Gd<Node>;
@@ -42,7 +76,11 @@ pub trait Sensor {
     /// What keeps it from working.
     fn problems(&self) -> Vec<String>;
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()>;
+    fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()>;
+
+    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+        self.sense_for(Reader::Policy, out)
+    }
 
     /// After a reset, what it saw before says nothing about now.
     fn forget(&self) {}
@@ -68,7 +106,8 @@ pub fn as_sensor(node: &Gd<Node>) -> Option<Box<dyn Sensor>> {
 
 fn read_for_script(sensor: &dyn Sensor) -> PackedFloat32Array {
     let mut values = Vec::new();
-    if let Err(error) = sensor.sense(&mut values) {
+    let reader = if IS_OBSERVING.get() { Reader::Policy } else { Reader::Onlooker };
+    if let Err(error) = sensor.sense_for(reader, &mut values) {
         godot_error!("Knack: {}: {error:#}", sensor.node().get_name());
         values.clear();
     }

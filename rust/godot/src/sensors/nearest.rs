@@ -1,14 +1,16 @@
 //! `KnackNearestSensor`.
 
-use super::Sensor;
 use super::frame::Frame;
 use super::motion::Motion;
+use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Result, ensure};
 use godot::prelude::*;
 
 const MAX_COUNT: i64 = 1024;
 const CIRCLE_SEGMENTS: u16 = 48;
+
+type Placed = (Gd<Node>, Vector3);
 
 /// Lets its agent know where the nearest nodes of a group are, in 2D or 3D.
 ///
@@ -51,7 +53,7 @@ pub struct KnackNearestSensor {
     base: Base<Node>,
 }
 
-sensor_node!(KnackNearestSensor);
+sensor_node!(KnackNearestSensor, |this, what| this.motion.notice(what));
 
 impl KnackNearestSensor {
     fn frame(&self) -> Result<Frame> {
@@ -64,9 +66,13 @@ impl KnackNearestSensor {
         Vec::from_iter(self.frame().err().map(|error| error.to_string()))
     }
 
-    fn nearest(&self, frame: &Frame) -> Vec<(Gd<Node>, Vector3)> {
+    fn limit(&self) -> f32 {
+        if self.max_distance > 0.0 { self.max_distance as f32 } else { f32::INFINITY }
+    }
+
+    /// The nodes that count, up to `limit` away.
+    fn candidates(&self, frame: &Frame, limit: f32) -> Vec<Placed> {
         let (viewport, within) = (frame.node.get_viewport(), self.within.in_tree());
-        let limit = if self.max_distance > 0.0 { self.max_distance as f32 } else { f32::INFINITY };
         let group = frame.node.get_tree().get_nodes_in_group(&StringName::from(&self.group));
         let seen = |mut node: Gd<Node>| {
             let position =
@@ -79,7 +85,11 @@ impl KnackNearestSensor {
                 && node.call("is_visible_in_tree", &[]).booleanize();
             counts.then_some((node, position))
         };
-        let mut nodes: Vec<_> = group.iter_shared().filter_map(seen).collect();
+        group.iter_shared().filter_map(seen).collect()
+    }
+
+    fn nearest(&self, frame: &Frame, mut nodes: Vec<Placed>) -> Vec<Placed> {
+        nodes.retain(|(_, position)| position.distance_to(frame.origin) <= self.limit());
         let distance = |position: &Vector3| position.distance_squared_to(frame.origin);
         nodes.sort_by(|(_, a), (_, b)| distance(a).total_cmp(&distance(b)));
         nodes.truncate(self.count as usize);
@@ -96,17 +106,24 @@ impl Sensor for Gd<KnackNearestSensor> {
         self.bind().problems()
     }
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+    fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let terms = self.bind();
         let frame = terms.frame()?;
         let width = 1 + frame.axes() * (1 + usize::from(terms.senses_velocity));
         let end = out.len() + terms.count as usize * width;
-        for (node, position) in terms.nearest(&frame) {
+        // A node that is not among the nearest is followed too, since it may be next time.
+        let limit = if terms.senses_velocity { f32::INFINITY } else { terms.limit() };
+        let candidates = terms.candidates(&frame, limit);
+        if terms.senses_velocity {
+            let places = candidates.iter().map(|(node, position)| (node.instance_id(), *position));
+            terms.motion.look(reader, places.chain([(frame.node.instance_id(), frame.origin)]));
+        }
+        for (node, position) in terms.nearest(&frame, candidates) {
             out.push(1.0);
             frame.push_seen(position - frame.origin, out);
             if terms.senses_velocity {
-                let own = terms.motion.velocity_of(&frame.node, frame.origin);
-                frame.push_seen(terms.motion.velocity_of(&node, position) - own, out);
+                let own = terms.motion.velocity_of(reader, &frame.node);
+                frame.push_seen(terms.motion.velocity_of(reader, &node) - own, out);
             }
         }
         out.resize(end, 0.0);
@@ -125,8 +142,8 @@ impl Sensor for Gd<KnackNearestSensor> {
             frame.on_ground(Vector2::from_angle(angle) * terms.max_distance as f32)
         };
         let circle = (0..CIRCLE_SEGMENTS).map(|index| [on_circle(index), on_circle(index + 1)]);
-        let to_nodes =
-            terms.nearest(&frame).into_iter().map(|(_, position)| [frame.origin, position]);
+        let nearest = terms.nearest(&frame, terms.candidates(&frame, terms.limit()));
+        let to_nodes = nearest.into_iter().map(|(_, position)| [frame.origin, position]);
         to_nodes.chain(circle.filter(|_| terms.max_distance > 0.0)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! `KnackPropertySensor`.
 
-use super::Sensor;
+use super::{Reader, Sensor};
 use crate::agent::numbers;
 use crate::attached::{Link, has_property, picked_or_body, property_names, suggest};
 use anyhow::{Context, Result, bail, ensure};
@@ -74,7 +74,7 @@ impl Sensor for Gd<KnackPropertySensor> {
         self.bind().problems()
     }
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+    fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         // A getter is a script, so the node is not bound while it runs.
         let (source, property, is_angle) = {
             let terms = self.bind();

@@ -1,9 +1,10 @@
 //! `KnackRaySensor`.
 
-use super::Sensor;
 use super::caster::Caster;
 use super::classes::Classes;
 use super::frame::{Frame, flat, lift};
+use super::own_body::OwnBody;
+use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Context, Result, ensure};
 use godot::classes::node::InternalMode;
@@ -12,6 +13,8 @@ use godot::prelude::*;
 use std::cell::Cell;
 
 const MAX_RAYS: i64 = 4096;
+/// Searching more colliders than this would take longer than asking again.
+const MAX_MET: usize = 32;
 
 thread_local! {
     static CASTERS: (Option<Caster<RayCast2D>>, Option<Caster<RayCast3D>>) = (Caster::new(), Caster::new());
@@ -21,7 +24,7 @@ thread_local! {
 ///
 /// Put it under an `RLAgent`. For each ray, from left to right, the agent gets the distance as a
 /// share of `length` (1 if it meets nothing), and then a 1 or a 0 for each class. Ahead is +X in 2D
-/// and -Z in 3D. The agent's own body is never hit.
+/// and -Z in 3D. The agent's own body is never hit, nor is anything under that.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackRaySensor {
@@ -139,9 +142,6 @@ fn replace_ray_node(sensor: &Gd<KnackRaySensor>, frame: &Frame) -> Gd<Node> {
     };
     caster.set("enabled", &false.to_variant());
     caster.set("visible", &false.to_variant());
-    for rid in frame.own_colliders() {
-        caster.call("add_exception_rid", &[rid.to_variant()]);
-    }
     sensor.node().add_child_ex(&caster).internal(InternalMode::BACK).done();
     sensor.bind().caster.set((Link::to(Some(caster.clone())), Link::to(Some(frame.node.clone()))));
     caster
@@ -164,6 +164,9 @@ fn cast(
     };
     let classes = Classes::new(&terms.class_groups, terms.class_layers);
     let mut flags = vec![0.0; classes.count()];
+    let own = OwnBody::of(&terms.base(), frame);
+    // Each collider is asked only once whether it is a part of the body.
+    let mut met: Vec<Rid> = Vec::with_capacity(MAX_MET);
     macro_rules! cast_with {
         ($class:ty, $caster:expr, $into_space:expr, $from_space:expr) => {{
             let caster = $caster.as_ref().context("this Godot's ray nodes are unknown to Knack")?;
@@ -171,8 +174,23 @@ fn cast(
             ray.set_position($into_space(frame.origin));
             ray.set_collision_mask(terms.collision_mask);
             ray.set_collide_with_areas(terms.hits_areas);
+            ray.clear_exceptions();
+            own.rid(frame.is_3d).into_iter().for_each(|rid| ray.add_exception_rid(rid));
             for reach in terms.reaches(frame) {
-                let hit: Option<Vector3> = caster.cast(&ray, $into_space(reach)).map($from_space);
+                met.truncate(MAX_MET);
+                let hit: Option<Vector3> = loop {
+                    let Some((point, rid)) = caster.cast(&ray, $into_space(reach)) else {
+                        break None;
+                    };
+                    if met.contains(&rid) {
+                        break Some($from_space(point));
+                    }
+                    met.push(rid);
+                    if !own.includes(|| ray.get_collider()) {
+                        break Some($from_space(point));
+                    }
+                    ray.add_exception_rid(rid);
+                };
                 flags.fill(0.0);
                 if hit.is_some() && !flags.is_empty() {
                     classes.mark(
@@ -206,7 +224,7 @@ impl Sensor for Gd<KnackRaySensor> {
         self.bind().problems()
     }
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+    fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         cast(self, |_, share, flags| {
             out.push(share);
             out.extend(flags);

@@ -1,8 +1,8 @@
 //! `KnackTargetSensor`.
 
-use super::Sensor;
 use super::frame::Frame;
 use super::motion::Motion;
+use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Context, Result};
 use godot::prelude::*;
@@ -38,7 +38,7 @@ pub struct KnackTargetSensor {
     base: Base<Node>,
 }
 
-sensor_node!(KnackTargetSensor);
+sensor_node!(KnackTargetSensor, |this, what| this.motion.notice(what));
 
 impl KnackTargetSensor {
     fn frame(&self) -> Result<Frame> {
@@ -67,15 +67,18 @@ impl Sensor for Gd<KnackTargetSensor> {
         self.bind().problems()
     }
 
-    fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
+    fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let terms = self.bind();
         let frame = terms.frame()?;
         let target = terms.target.in_tree().unwrap_or_else(|| frame.node.clone());
         let position = frame.position_of(&target).context(OTHER_SPACE)?;
         frame.push_seen(position - frame.origin, out);
         if terms.senses_velocity {
-            let own = terms.motion.velocity_of(&frame.node, frame.origin);
-            frame.push_seen(terms.motion.velocity_of(&target, position) - own, out);
+            let places =
+                [(frame.node.instance_id(), frame.origin), (target.instance_id(), position)];
+            terms.motion.look(reader, places);
+            let velocity = |node| terms.motion.velocity_of(reader, node);
+            frame.push_seen(velocity(&target) - velocity(&frame.node), out);
         }
         Ok(())
     }
