@@ -1,22 +1,27 @@
 //! `KnackArenaTiler`.
 
-use crate::attached::{Link, ancestors};
+mod arena;
+mod caller;
+mod reload;
+mod sharing;
+mod tiling;
+
+use crate::attached::Link;
 use crate::director;
 use anyhow::{Context, Result, ensure};
-use godot::classes::node::InternalMode;
+use godot::classes::DisplayServer;
 use godot::classes::notify::NodeNotification;
-use godot::classes::sub_viewport::UpdateMode;
-use godot::classes::{DisplayServer, SubViewport, World2D};
 use godot::prelude::*;
 use std::cell::RefCell;
+use std::rc::Rc;
+use tiling::Tiling;
 
 const MAX_ARENAS: i64 = 1024;
-/// The name of the meta entry that marks the viewport of a copy.
-const COPY: &str = "_knack_copy";
 
 thread_local! {
     /// The tree takes no new branch while a scene is entering it.
     static WAITING: RefCell<Vec<Link>> = const { RefCell::new(Vec::new()) };
+    static TILINGS: RefCell<Vec<Rc<Tiling>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Runs many copies of its scene at once while Knack trains, so that experience comes sooner and is
@@ -25,6 +30,7 @@ thread_local! {
 /// Add it anywhere in the scene. Each copy has a physics world of its own, at the same coordinates, so
 /// none can touch or see another. Copies are hidden, and are made only in headless commands, such as
 /// those of the Knack panel. They do share autoloads, groups, static variables and the InputMap.
+/// Reloading the scene restarts only the arena that asks for it.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackArenaTiler {
@@ -37,7 +43,6 @@ pub struct KnackArenaTiler {
     #[export]
     tiles_in_game: bool,
 
-    copies: Vec<Link>,
     base: Base<Node>,
 }
 
@@ -50,8 +55,11 @@ impl INode for KnackArenaTiler {
                 let link = Link(Some(self.base().instance_id()));
                 WAITING.with_borrow_mut(|waiting| waiting.push(link));
             }
-            NodeNotification::EXIT_TREE => {
-                self.copies.drain(..).filter_map(Link::node).for_each(|mut copy| copy.queue_free())
+            NodeNotification::PAUSED
+                if self.base().get_tree().is_paused() && is_headless_command() =>
+            {
+                let link = Link(Some(self.base().instance_id()));
+                tiling_of(link).iter().for_each(|tiling| sharing::warn_of_pause(tiling));
             }
             _ => {}
         }
@@ -66,24 +74,50 @@ impl INode for KnackArenaTiler {
     }
 }
 
-/// Makes the copies of the tilers that have entered the tree.
+fn is_headless_command() -> bool {
+    crate::command::is_given() && DisplayServer::singleton().get_name() == "headless"
+}
+
+/// A copy, since the game's scripts may change the scene while one is in use.
+fn tilings() -> Vec<Rc<Tiling>> {
+    TILINGS.with_borrow(Vec::clone)
+}
+
+fn tiling_of(tiler: Link) -> Option<Rc<Tiling>> {
+    tilings().into_iter().find(|tiling| tiling.tiler.get() == tiler)
+}
+
+fn take_waiting(is_wanted: impl Fn(&Gd<Node>) -> bool) -> Option<Gd<Node>> {
+    WAITING.with_borrow_mut(|waiting| {
+        let at = waiting.iter().position(|link| link.in_tree().is_some_and(|it| is_wanted(&it)))?;
+        waiting.remove(at).node()
+    })
+}
+
+/// Makes the copies of the tilers that have entered the tree, and frees those of the ones that left.
 pub fn tile_new_scenes() {
+    reload::tick();
+    for tiling in tilings() {
+        if tiling.tiler.get().in_tree().is_none() && !reload::is_under_way() {
+            TILINGS.with_borrow_mut(|all| all.retain(|other| !Rc::ptr_eq(other, &tiling)));
+            tiling.free_copies();
+        }
+    }
     for tiler in WAITING.take().into_iter().filter_map(Link::in_tree) {
         let path = tiler.get_path().to_string();
         if let Err(error) = tile(tiler) {
             director::with(|director| director.report_fault(Some(&path), &error));
         }
     }
+    tilings().iter().for_each(|tiling| tiling.follow_new_agents());
 }
 
 fn tile(node: Gd<Node>) -> Result<()> {
-    let mut tiler = node.clone().cast::<KnackArenaTiler>();
-    let is_command =
-        crate::command::is_given() && DisplayServer::singleton().get_name() == "headless";
-    let (arenas, is_wanted) = (tiler.bind().arenas, tiler.bind().tiles_in_game || is_command);
-    if !is_wanted
-        || !tiler.bind().copies.is_empty()
-        || ancestors(&node).any(|above| above.has_meta(COPY))
+    let tiler = node.clone().cast::<KnackArenaTiler>();
+    let (arenas, in_game) = (tiler.bind().arenas, tiler.bind().tiles_in_game);
+    if !(in_game || is_headless_command())
+        || arena::is_in_copy(&node)
+        || tiling_of(Link::to(Some(node.clone()))).is_some()
     {
         return Ok(());
     }
@@ -91,23 +125,19 @@ fn tile(node: Gd<Node>) -> Result<()> {
         (1..=MAX_ARENAS).contains(&arenas),
         "arenas must be from 1 to {MAX_ARENAS}, not {arenas}"
     );
-    let file =
-        node.get_owner().map(|scene| scene.get_scene_file_path()).filter(|it| !it.is_empty());
-    let file = file.context("it is not part of a saved scene, so there is nothing to copy")?;
-    let scene =
-        try_load::<PackedScene>(&file).ok().with_context(|| format!("cannot load {file}"))?;
-    let mut root = node.get_tree().get_root().context("there is no scene tree")?;
-    for number in 2..=arenas {
-        let mut world = SubViewport::new_alloc();
-        world.set_name(&format!("Arena{number}"));
-        world.set_meta(COPY, &true.to_variant());
-        world.set_use_own_world_3d(true);
-        world.set_world_2d(&World2D::new_gd());
-        world.set_update_mode(UpdateMode::DISABLED);
-        world.set_size(root.get_visible_rect().size.to_vector2i());
-        scene.instantiate().iter().for_each(|copy| world.add_child(copy));
-        tiler.bind_mut().copies.push(Link(Some(world.instance_id())));
-        root.add_child_ex(&world).internal(InternalMode::FRONT).done();
+    let main = node.get_owner().filter(|scene| !scene.get_scene_file_path().is_empty());
+    let main = main.context("it is not part of a saved scene, so there is nothing to copy")?;
+    if arenas == 1 {
+        return Ok(());
+    }
+    let tiling = Rc::new(Tiling::new(&node, main.clone()));
+    let scene = tiling.load()?;
+    TILINGS.with_borrow_mut(|all| all.push(tiling.clone()));
+    reload::watch_current_scene();
+    sharing::watch_root();
+    sharing::watch_main_scene(&tiling, main);
+    for _ in 1..arenas {
+        tiling.add_copy(&scene)?;
         ensure!(tiler.is_instance_valid(), "a copy of its scene freed it");
     }
     Ok(())
