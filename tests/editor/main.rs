@@ -5,6 +5,7 @@ mod desktop;
 mod fixtures;
 mod game;
 mod nodes;
+mod on_screen;
 mod panel;
 mod project;
 mod takeover;

@@ -92,7 +92,9 @@ pub struct Trainer {
     pub(crate) mixer: Mixer,
     pub(crate) counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
-    /// How many of those this process has seen. Earlier ones may have had another reward.
+    /// On how the run was set up; shown with the advice.
+    pub(crate) note: Option<String>,
+    /// How many of the recent episodes this process has seen. Earlier ones may have had another reward.
     fresh_episodes: usize,
     /// As the last rollout had them.
     channels: Channels,
@@ -122,6 +124,7 @@ impl Trainer {
             mixer: Mixer::default(),
             counters: Counters::default(),
             recent: VecDeque::new(),
+            note: None,
             fresh_episodes: 0,
             channels: Channels::default(),
             learning_time: Duration::ZERO,
@@ -155,7 +158,7 @@ impl Trainer {
             merit,
             has_learned_reward: self.shaper.is_some(),
             warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
-            advice: off_policy.map(|learner| learner.advice()).unwrap_or_default(),
+            advice: self.note.iter().cloned().chain(self.learner.advice()).collect(),
             random_action_rate: off_policy.map_or(0.0, |learner| learner.random_action_rate()),
             difficulty: self.curriculum.difficulty(&self.settings),
             learning_time: self.learning_time,

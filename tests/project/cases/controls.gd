@@ -167,3 +167,141 @@ func test_a_control_that_cannot_work_is_named_with_the_cause():
 		scriptless([[case[0], case[1].merged({"name": "Bad"})]])
 		await ticks(4)
 		check(errors.size() == 1 and errors.pop_back().contains('"Bad"'), case[2])
+
+
+class Player:
+	extends Node
+	## Notes what it sees of one action in each tick, in every way that a script can.
+
+	var action
+	var key
+	var events = []
+	var ticks = []
+
+	func _unhandled_input(event):
+		if event.is_action(action):
+			events.append([event.is_action_pressed(action), event.get("keycode") == key])
+
+	func _physics_process(_delta):
+		var edges = [Input.is_action_just_pressed(action), Input.is_action_just_released(action)]
+		var keys = [Input.is_key_pressed(key), Input.is_physical_key_pressed(key)]
+		ticks.append([Input.is_action_pressed(action), edges, keys, events])
+		events = []
+
+
+func send_key(keycode, is_pressed):
+	var key = InputEventKey.new()
+	key.keycode = keycode
+	key.physical_keycode = keycode
+	key.pressed = is_pressed
+	Input.parse_input_event(key)
+
+
+func test_a_script_cannot_tell_a_learners_presses_from_a_keyboards():
+	var players = [
+		attach(self, Player, {"action": "ui_accept", "key": KEY_ENTER}),
+		attach(self, Player, {"action": "ui_right", "key": KEY_RIGHT}),
+	]
+	var button = {"name": "Jump", "kind": KnackAction.KIND_BUTTON, "input_actions": ["ui_accept"]}
+	var axis = {"name": "Walk", "kind": KnackAction.KIND_AXIS, "input_actions": ARROWS.slice(0, 2)}
+	var agent = scriptless([[KnackAction, button], [KnackAction, axis]], {"decision_period": 2})
+	KnackTrainer.start()
+	await ticks(80)
+	var of_agent = players.map(func(player): return player.ticks.duplicate())
+	agent.free()
+	await ticks(3)
+	for index in players.size():
+		var player = players[index]
+		check(of_agent[index].filter(func(tick): return tick[1][0]).size() > 2)
+		player.ticks = []
+		for tick in of_agent[index]:
+			if tick[0] != Input.is_action_pressed(player.action):
+				send_key(player.key, tick[0])
+			await ticks(1)
+		check_equal(player.ticks, of_agent[index])
+
+
+class Tapper:
+	extends "res://support/probe.gd"
+
+	func _manual_action():
+		return {"jump": Input.is_action_just_pressed("ui_accept")}
+
+
+func test_no_tap_is_lost_between_two_decisions():
+	var terms = {"kind": KnackAction.KIND_BUTTON, "member": "jump", "input_actions": ["ui_accept"]}
+	scriptless([[KnackAction, terms]], {"decision_period": 4})
+	var manual = {"control_mode": RLAgent.CONTROL_MANUAL, "space": {"jump": RLAgent.discrete(2)}}
+	var scripted = attach(self, Tapper, manual)
+	await ticks(3)
+	for tap in 24:
+		send_key(KEY_SPACE, true)
+		await ticks(tap % 3)
+		send_key(KEY_SPACE, false)
+		await ticks(11)
+	check_equal(body.calls.count("jump"), 24)
+	check_equal(scripted.actions.filter(func(action): return action.jump == 1).size(), 24)
+
+
+func test_a_scripts_manual_action_presses_the_inputs_unless_a_person_holds_them():
+	var agent = probe({"space": {}, "manual": {"walk": 0.5}}, body)
+	var axis = {"name": "Walk", "kind": KnackAction.KIND_AXIS, "input_actions": ARROWS.slice(0, 2)}
+	attach(agent, KnackAction, axis)
+	await ticks(3)
+	check_equal(Input.get_axis("ui_left", "ui_right"), 0.5)
+	agent.on_tick = func(_agent): agent.manual = {"walk": -Input.get_action_strength("ui_left")}
+	for is_pressed in [true, false]:
+		send_key(KEY_LEFT, is_pressed)
+		await ticks(4)
+		check_equal(Input.get_axis("ui_left", "ui_right"), -float(is_pressed) + 0.0)
+
+
+func break_down(agent):
+	agent.get_node("Place").free()
+	agent.request_decision()
+
+
+func test_taking_control_away_by_any_means_lets_go():
+	var nodes = [
+		[KnackAction, {"name": "Keys", "input_actions": ARROWS}],
+		[KnackAction, {"name": "Speed", "member": "velocity"}],
+		[KnackAction, {"name": "Wheel", "member": "steer", "kind": KnackAction.KIND_AXIS}],
+	]
+	var learning = scriptless(nodes, {"decision_period": 50})
+	KnackTrainer.start({"steps": 2, "lockstep": true})
+	await KnackTrainer.training_stopped
+	learning.free()
+	body.position = Vector3.ONE
+	expect("was freed")
+	var means = {
+		"manual": func(agent): agent.control_mode = RLAgent.CONTROL_MANUAL,
+		"off": func(agent): agent.process_mode = PROCESS_MODE_DISABLED,
+		"no policy": func(agent): agent.trained_policy = null,
+		"freed": func(agent): agent.free(),
+		"fault": break_down,
+	}
+	var noisy = KnackSettings.new()
+	noisy.action_noise = 1.0
+	for way in means:
+		var terms = {"decision_period": 50, "trained_policy": KnackTrainer.get_policy()}
+		var agent = scriptless(nodes, terms.merged({"settings": noisy}))
+		await ticks(5)
+		check(ARROWS.any(Input.is_action_pressed) and body.velocity and body.calls.back(), way)
+		means[way].call(agent)
+		await ticks(2)
+		check(not (ARROWS.any(Input.is_action_pressed) or body.velocity or body.calls.back()), way)
+		if is_instance_valid(agent):
+			agent.free()
+
+
+func test_a_scripts_reset_moves_a_rigid_body():
+	var ball = attach(self, RigidBody2D, {"gravity_scale": 0.0})
+	var agent = probe({"max_episode_steps": 2, "decision_period": 4})
+	agent.observation = func(_agent): return [ball.position.x]
+	agent.on_act = func(_agent): ball.linear_velocity.x = 60.0
+	agent.on_reset = func(_agent):
+		ball.position.x = 1.0
+		ball.linear_velocity.x = 0.0
+	await until(func(): return agent.episodes.size() == 3)
+	check(agent.observations[2][0] > 5.0)
+	check_equal([agent.observations[3], agent.observations[6]], [[1.0], [1.0]])

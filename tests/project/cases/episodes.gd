@@ -143,3 +143,55 @@ func test_a_reward_from_another_thread_counts():
 	agent.end_episode()
 	await ticks(1)
 	check_equal(agent.episodes[0]["return"], 4.0)
+
+
+class SlowStarter:
+	extends "res://support/probe.gd"
+
+	func _reset():
+		for _step in 2:
+			await get_tree().create_timer(0.1).timeout
+		super()
+
+
+func test_an_episode_waits_for_a_reset_that_awaits():
+	var agent = SlowStarter.new()
+	agent.control_mode = RLAgent.CONTROL_MANUAL
+	agent.max_episode_steps = 1
+	add_child(agent)
+	await until(func(): return agent.actions.size() == 2)
+	var hooks = agent.history.map(func(entry): return entry.get_slice(" ", 1))
+	check_equal(hooks, ["reset", "observe", "act", "observe", "reset", "observe", "act"])
+
+
+class SlowLooker:
+	extends "res://support/probe.gd"
+
+	func _observe():
+		await get_tree().physics_frame
+		return [0.0]
+
+
+func test_await_in_a_hook_that_must_answer_is_named():
+	expect("_observe: it uses await")
+	var agent = SlowLooker.new()
+	add_child(agent)
+	await ticks(5)
+	check(agent.actions.is_empty())
+
+
+class MaskWatcher:
+	extends "res://support/probe.gd"
+
+	func _action_mask():
+		history.append("%d mask" % tick())
+		return {}
+
+
+func test_an_off_policy_learner_gets_the_mask_of_a_cut_episodes_last_state():
+	var agent = MaskWatcher.new()
+	agent.max_episode_steps = 1
+	add_child(agent)
+	KnackTrainer.start({"algorithm": "sac"})
+	await until(func(): return agent.episodes.size() == 1)
+	check_equal(agent.history.slice(-3), ["5 observe", "5 mask", "5 reset"])

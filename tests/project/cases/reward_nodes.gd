@@ -270,3 +270,44 @@ func test_grpo_says_when_starts_do_not_repeat():
 	var hooks = {"max_episode_steps": 1, "observation": func(it): return [it.actions.size()]}
 	await train_briefly(hooks, {"advantages": "grpo", "group_size": 2})
 	check(KnackTrainer.get_progress().steps == 64)
+
+
+## An agent whose body steps into an area with its third decision, and no further.
+func stepping_into_area(properties):
+	var walker = CharacterBody2D.new()
+	var goal = Area2D.new()
+	goal.position = Vector2(100, 200 * get_child_count())
+	for solid in [walker, goal]:
+		solid.add_child(CollisionShape2D.new())
+		solid.get_child(0).shape = CircleShape2D.new()
+		add_child(solid)
+	var agent = probe(properties, walker)
+	agent.on_reset = func(_agent): walker.position = goal.position - Vector2(90, 0)
+	agent.on_act = func(_agent): walker.position.x += 30.0
+	return [agent, goal]
+
+
+func test_a_touch_in_the_last_tick_counts_and_nothing_after_it_does():
+	var cases = []
+	for decisions in [3, 2]:
+		for is_cut in [true, false]:
+			for kind in ["signal", "condition", "verifier"]:
+				var made = stepping_into_area({"max_episode_steps": decisions if is_cut else 0})
+				var agent = made[0]
+				var node = KnackVerifier.new() if kind == "verifier" else KnackSignalReward.new()
+				node.source = made[1]
+				node.set("signal_name", "body_entered" if kind == "signal" else "")
+				node.condition = "" if kind == "signal" else "overlaps_body(body)"
+				node.set("ends_episode", 1)
+				agent.add_child(node)
+				agent.on_tick = func(_agent):
+					agent.add_reward(0.125, "ticks")
+					if not is_cut and agent.get_parent().position.x == 10.0 + 30.0 * decisions:
+						agent.end_episode()
+				cases.append([agent, decisions, "%s, cut: %s" % [kind, is_cut]])
+	await until(func(): return cases.all(func(case): return case[0].episodes.size() >= 3))
+	for case in cases:
+		for episode in case[0].episodes:
+			var touches = case[1] == 3
+			var earned = float(touches) + 0.125 * case[1]
+			check([episode.success, episode["return"]] == [touches, earned], str(case, episode))

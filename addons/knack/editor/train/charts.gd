@@ -8,13 +8,19 @@ const CHANNEL := "reward/"
 ## The title and the help of each metric, in the order shown. The reward channels come before KL.
 const BEFORE_CHANNELS: Dictionary[String, Array] = {
 	"eval/mean_return":
-	["Return", "All that it earns in an episode, played as your game will play it. This should rise."],
+	[
+		"Return",
+		"All that it earns in an episode, played as your game will play it. This should rise."
+	],
 	"eval/success_rate":
 	["Success", "The share of episodes that succeed, played as your game will play it"],
 	"rollout/mean_return":
 	["Return in training", "All that it earns in an episode, while it tries things out"],
 	"rollout/success_rate":
-	["Success in training", "The share of recent episodes that succeeded, while it tries things out"],
+	[
+		"Success in training",
+		"The share of recent episodes that succeeded, while it tries things out"
+	],
 	"rollout/reward_per_step": ["Reward per step", "Shown since no episode has ended yet"],
 	"rollout/mean_violations": ["Violations", "How often it breaks a rule in an episode"],
 	"rollout/difficulty": ["Difficulty", "How far the curriculum has come"],

@@ -178,7 +178,9 @@ func _show_charts() -> void:
 	for folder in curves:
 		var of_behavior: Dictionary = curves[folder][1].get(_behavior.chosen(), {})
 		var can_succeed: bool = folder == _run.folder and _about().get("can_succeed", false)
-		runs.append({"curves": of_behavior, "color": _list.color_of(folder), "can_succeed": can_succeed})
+		runs.append(
+			{"curves": of_behavior, "color": _list.color_of(folder), "can_succeed": can_succeed}
+		)
 	_charts.show_runs(runs)
 
 

@@ -93,6 +93,7 @@ macro_rules! with_settings {
             /// How far one update may change the probability of an action, as a share of it.
             clip_range: f64 = 0.2, float(0.001, 10.0);
             /// Pays the policy for staying random. Raise it if the agent settles too early.
+            /// It is highest for evenly spread actions.
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
@@ -111,6 +112,7 @@ macro_rules! with_settings {
             replay_size: usize = 1_000_000, int(1, 1_000_000_000_000);
             /// Whether checkpoints carry those transitions. Without them a resumed run gathers
             /// `warmup_steps` new ones before it learns again.
+            /// A run that stops within `warmup_steps` of its start or resume keeps them anyway.
             save_replay: bool = false, flag();
             /// How fast the target networks follow, at each gradient step.
             tau: f64 = 0.005, float(0.000_001, 1.0);

@@ -1,5 +1,5 @@
 use knack_core::channels::{Channel, Channels, Elapsed, Kind, Mixer, Payment, Schedule};
-use knack_core::episode::{Episode, Score};
+use knack_core::episode::Episode;
 use knack_core::groups::Groups;
 use knack_core::random::generator;
 use knack_core::rollout::{Outcome, Rollout, Transition};

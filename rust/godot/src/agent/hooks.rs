@@ -9,6 +9,7 @@ use crate::controls::Presser;
 use crate::goal::GoalSource;
 use crate::scene::scripts;
 use crate::script_errors::{Awaiting, call_hook as call};
+use crate::sensors::Observing;
 use crate::takeover::Controller;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
@@ -135,6 +136,7 @@ impl Hooks {
     }
 
     pub fn observe(&self, out: &mut Vec<f32>) -> Result<()> {
+        let _observing = Observing::begin();
         ask(&self.node, &self.observe, |scripted| {
             let observation = &self.equipment.complete_observation(scripted)?;
             match self.observations.get() {

@@ -126,9 +126,40 @@ impl Agent {
     pub fn pass_signal(&self, listener: InstanceId, objects: &[InstanceId]) {
         if self.is_earning()
             && let Some(member) = self.members.get().iter().find(|member| member.id == listener)
+            && (!self.is_overtime() || (self.is_hearing_reports() && member.watches_physics()))
         {
             self.attempt(|agent| member.run(|part| part.hear(agent, objects)));
         }
+    }
+
+    pub(super) fn watches_physics(&self) -> bool {
+        self.members.get().iter().any(|member| member.watches_physics())
+    }
+
+    /// As an episode that has waited for physics closes. A touch can turn a verdict only to a pass,
+    /// since the game may have moved the body away by now.
+    pub fn review_late_touches(&self, now: u64) -> Result<()> {
+        let Phase::Over { outcome, tick, .. } = self.phase.get() else { return Ok(()) };
+        if tick >= now {
+            return Ok(());
+        }
+        let mut watchers = self.members.get().to_vec();
+        watchers.retain(|member| member.watches_physics());
+        watchers.iter().try_for_each(|member| member.run(|part| part.review_late_touch(self)))?;
+        let Standing { verdict, was_claimed, is_disqualified, .. } = self.members.episode.get();
+        let is_unclaimed = outcome == Outcome::Truncated && self.done_action().is_some();
+        if verdict == Some(false)
+            && !(is_disqualified || is_unclaimed)
+            && watchers.iter().any(|member| member.part.as_verifier().is_some())
+            && self.members.all_verifiers(Verifier::passes)?
+        {
+            self.members.change(|standing| standing.verdict = Some(true));
+            self.members.all_verifiers(|it| it.pay_difference(self, was_claimed).map(|()| true))?;
+            if self.members.moments().contains(&VerifierMoment::AsSoonAsItHolds) {
+                self.end_by_late_touch(true);
+            }
+        }
+        self.settle()
     }
 
     pub(super) fn begin_members(&self) -> Result<()> {

@@ -9,6 +9,7 @@ mod control;
 mod decision;
 mod equipment;
 mod hooks;
+mod late_touch;
 mod ledger;
 mod members;
 mod moment;
@@ -161,6 +162,8 @@ pub struct Agent {
     /// Whether its last action left inputs pressed or members set, and whether it has had a fault since.
     is_holding: Cell<bool>,
     has_faulted: Cell<bool>,
+    /// The last tick of an episode that waits for physics to report it.
+    last_tick: Cell<Option<u64>>,
     trial: RefCell<Option<trial::Trial>>,
 }
 
@@ -181,6 +184,7 @@ impl Agent {
             halted: RefCell::new(None),
             is_holding: Cell::new(false),
             has_faulted: Cell::new(false),
+            last_tick: Cell::new(None),
             trial: RefCell::new(None),
         }
     }
@@ -285,7 +289,9 @@ impl Agent {
     }
 
     fn add_reward(&self, amount: f64, channel: GString) {
-        self.attempt(|agent| agent.pay(amount, 0.0, channel).context("add_reward"));
+        if !self.is_overtime() {
+            self.attempt(|agent| agent.pay(amount, 0.0, channel).context("add_reward"));
+        }
     }
 
     /// Where `amount` is the change of a potential, `potential` is that now; else it is 0.
@@ -306,11 +312,28 @@ impl Agent {
         self.state.borrow_mut().is_requested = true;
     }
 
+    /// For a script.
+    fn end_by_game(&self, outcome: Outcome, success: bool) {
+        if !self.is_overtime() && self.end_now(outcome, success) {
+            let now = Engine::singleton().get_physics_frames();
+            self.wait_for_late_touches(self.last_tick.get().unwrap_or(now));
+        }
+    }
+
+    /// For a reward node.
     pub fn end(&self, outcome: Outcome, success: bool) {
+        match self.is_overtime() || self.is_hearing_reports() {
+            true if outcome == Outcome::Ended => self.end_by_late_touch(success),
+            _ => _ = self.end_now(outcome, success),
+        }
+    }
+
+    /// False if an earlier end stands.
+    fn end_now(&self, outcome: Outcome, success: bool) -> bool {
         match self.phase.get() {
             Phase::Running => self.state.borrow_mut().is_requested = false,
             Phase::Over { outcome: Outcome::Truncated, .. } if outcome == Outcome::Ended => {}
-            _ => return,
+            _ => return false,
         }
         self.phase.set(Phase::Over {
             outcome,
@@ -323,6 +346,7 @@ impl Agent {
             self.attempt(Self::observe);
             self.note_final_mask();
         }
+        true
     }
 
     /// An off-policy learner values the last state of a cut episode by what is allowed there.
@@ -415,6 +439,7 @@ impl Agent {
             drop(state);
             self.settle()?;
             self.note_final_mask();
+            self.wait_for_late_touches(Engine::singleton().get_physics_frames() - 1);
         }
         Ok(())
     }
@@ -480,6 +505,7 @@ impl Agent {
     }
 
     fn close_episode(&self, outcome: Outcome, success: bool) {
+        self.last_tick.set(None);
         let episode = {
             let state = &mut *self.state.borrow_mut();
             let episode = state.episode(outcome == Outcome::Truncated, success);

@@ -173,7 +173,7 @@ impl RLAgent {
         if let Some(agent) =
             Self::agent_or_defer(this, "end_episode", || vec![success.to_variant()])
         {
-            agent.end(Outcome::Ended, success);
+            agent.end_by_game(Outcome::Ended, success);
         }
     }
 
@@ -182,7 +182,7 @@ impl RLAgent {
     #[func(gd_self)]
     fn truncate_episode(this: Gd<Self>) {
         if let Some(agent) = Self::agent_or_defer(this, "truncate_episode", Vec::new) {
-            agent.end(Outcome::Truncated, false);
+            agent.end_by_game(Outcome::Truncated, false);
         }
     }
 

@@ -99,6 +99,11 @@ fn run_tick() {
     trainer::announce();
 }
 
+/// The engine's count of ticks when the agents' latest step began.
+pub fn stepped_tick() -> Option<u64> {
+    TICKS.get().0
+}
+
 /// A clock for agents that must all decide together: whether it strikes `ahead` ticks from now.
 pub fn is_on_beat(period: u32, ahead: u64) -> bool {
     (TICKS.get().1 + ahead).is_multiple_of(period.max(1).into())
@@ -147,6 +152,9 @@ fn step(mut agents: Vec<Rc<Agent>>) {
     }
     let now = Engine::singleton().get_physics_frames();
     let is_due = |agent: &Agent| due.binary_search_by_key(&agent.id, |due| due.id).is_ok();
+    for agent in agents.iter().filter(|agent| agent.is_overtime()) {
+        agent.attempt(|agent| agent.review_late_touches(now));
+    }
     for agent in agents.iter().filter(|agent| agent.has_goal()) {
         agent.attempt(|agent| agent.judge_goal(is_due(agent), now));
     }

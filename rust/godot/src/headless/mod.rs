@@ -4,7 +4,9 @@ mod on_screen;
 mod unequal;
 
 pub use on_screen::{has_notifiers, tell_notifiers};
+pub use unequal::awaited_sounds;
 
+use godot::classes::object::ConnectFlags;
 use godot::classes::{DisplayServer, ProjectSettings};
 use godot::prelude::*;
 
@@ -12,7 +14,8 @@ pub fn is_headless() -> bool {
     DisplayServer::singleton().get_name() == "headless"
 }
 
-/// Gives the root the size of the game's window, which decides what is on the screen.
+/// Gives the root the size of the game's window, which decides what is on the screen. With no
+/// window it would be 64 pixels square. Call it before the tree starts.
 pub fn size_like_a_window() {
     let settings = ProjectSettings::singleton();
     let size = |name: &str| settings.get_setting(&format!("display/window/size/{name}")).try_to();
@@ -21,7 +24,9 @@ pub fn size_like_a_window() {
         overridden.or(size(&format!("viewport_{side}")).ok()).unwrap_or(0)
     });
     if let Some(mut root) = crate::scene_tree().and_then(|tree| tree.get_root()) {
-        root.set_size(Vector2i::new(width, height));
+        // It takes the display's size as it enters the tree, just before the scene does.
+        let resize = root.callable("set_size").bind(vslice![Vector2i::new(width, height)]);
+        root.connect_flags("tree_entered", &resize, ConnectFlags::ONE_SHOT);
     }
 }
 
@@ -31,5 +36,3 @@ pub fn note(node: &Gd<Node>, scripts: &[(String, String)]) -> Vec<String> {
     unequal::note_sound(node);
     scripts.iter().flat_map(|(name, code)| unequal::in_script(name, code)).collect()
 }
-
-pub use unequal::awaited_sounds;

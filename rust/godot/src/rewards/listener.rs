@@ -3,7 +3,7 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{agent_of, not_finite};
-use super::source::{Source, involves_physics};
+use super::source::{Source, asks_for_touch, may_report_touches};
 use crate::agent::Agent;
 use crate::attached::{Link, picked_or_body, suggest};
 use anyhow::Result;
@@ -190,7 +190,17 @@ impl<T: Watching> Part for Listener<T> {
 
     fn watches_physics(&self) -> bool {
         let terms = self.terms();
-        involves_physics(terms.source, &[&terms.signal, &terms.condition])
+        match terms.signal.is_empty() {
+            true => asks_for_touch(&terms.condition),
+            false => may_report_touches(terms.source),
+        }
+    }
+
+    fn review_late_touch(&self, agent: &Agent) -> Result<()> {
+        match self.terms().signal.is_empty() && !self.was_holding.get() {
+            true => self.review_decision(agent),
+            false => Ok(()),
+        }
     }
 
     fn begin_episode(&self, agent: &Agent) -> Result<()> {

@@ -37,6 +37,7 @@ pub struct Member {
     path: String,
     pub has_left: Cell<bool>,
     has_begun: Cell<bool>,
+    watches_physics: Cell<bool>,
 }
 
 impl Member {
@@ -59,6 +60,13 @@ impl Member {
             self.has_begun.set(true);
             part.begin_episode(agent)
         })
+    }
+
+    /// It searches the source's branch, so a yes is kept. After a no, a script may yet set a source.
+    pub fn watches_physics(&self) -> bool {
+        let watches = || self.watches_physics.get() || self.part.watches_physics();
+        self.watches_physics.set(!self.has_left.get() && watches());
+        self.watches_physics.get()
     }
 
     pub fn has_begun(&self) -> bool {
@@ -93,8 +101,15 @@ pub fn join(node: Gd<Node>, part: impl Part + 'static) {
     let Some(agent) = agent_of(&node) else {
         return crate::director::with(|director| director.warn(Some(&path), NO_AGENT.into()));
     };
-    let (has_left, has_begun) = Default::default();
-    agent.admit(Member { id: node.instance_id(), part: Box::new(part), path, has_left, has_begun });
+    let (has_left, has_begun, watches_physics) = Default::default();
+    agent.admit(Member {
+        id: node.instance_id(),
+        part: Box::new(part),
+        path,
+        has_left,
+        has_begun,
+        watches_physics,
+    });
 }
 
 pub fn leave(node: &Gd<Node>) {

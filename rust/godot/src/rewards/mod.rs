@@ -36,8 +36,7 @@ pub trait Part {
         false
     }
 
-    /// Whether it may depend on overlaps or contacts, which the engine reports a tick late. It
-    /// searches the source's branch, so ask once in an episode and not in every tick.
+    /// Whether it may depend on overlaps or contacts, which the engine reports late.
     fn watches_physics(&self) -> bool {
         false
     }
@@ -53,6 +52,11 @@ pub trait Part {
 
     /// Once for each decision, when its time is over.
     fn review_decision(&self, _agent: &Agent) -> Result<()> {
+        Ok(())
+    }
+
+    /// For one that watches physics, when the last tick of an episode has been reported.
+    fn review_late_touch(&self, _agent: &Agent) -> Result<()> {
         Ok(())
     }
 

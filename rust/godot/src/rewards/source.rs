@@ -4,18 +4,6 @@ use crate::attached::{Link, body_of};
 use godot::prelude::*;
 use std::cell::Cell;
 
-/// Parts of the names of the signals and methods that tell of overlaps and contacts.
-const PHYSICS_WORDS: [&str; 8] = [
-    "overlap",
-    "contact",
-    "collid",
-    "body_entered",
-    "body_exited",
-    "area_entered",
-    "area_exited",
-    "_shape_e",
-];
-
 pub struct Source {
     pub body: Link,
     was_picked: Cell<bool>,
@@ -34,11 +22,17 @@ impl Source {
     }
 }
 
-/// Whether `source`, or a signal or condition among `texts`, may depend on what physics reports.
-pub fn involves_physics(source: Link, texts: &[&GString]) -> bool {
-    let names_physics = |text: String| PHYSICS_WORDS.iter().any(|word| text.contains(word));
-    texts.iter().map(|text| text.to_string()).any(names_physics)
-        || source.node().is_some_and(|source| reports_touches(&source))
+/// Whether a condition asks if something is touched. One that asks if it is not would come true as
+/// soon as the game has put the body back.
+pub fn asks_for_touch(condition: &GString) -> bool {
+    let (text, words) = (condition.to_string(), ["overlap", "get_colliding", "get_contact"]);
+    words.iter().any(|word| text.contains(word))
+        && !["not ", "!"].iter().any(|it| text.contains(it))
+}
+
+/// Whether a signal of `source` may follow from what physics reports.
+pub fn may_report_touches(source: Link) -> bool {
+    source.node().is_some_and(|source| reports_touches(&source))
 }
 
 fn reports_touches(node: &Gd<Node>) -> bool {

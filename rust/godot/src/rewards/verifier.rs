@@ -3,9 +3,10 @@
 use super::Part;
 use super::condition::Condition;
 use super::member::{channel_named, not_finite};
-use super::source::{Source, involves_physics};
+use super::source::{Source, asks_for_touch};
 use crate::agent::Agent;
 use crate::attached::{Link, picked_or_body};
+use crate::scene::scripts;
 use crate::script_errors::call_hook;
 use anyhow::{Result, anyhow};
 use godot::prelude::*;
@@ -168,12 +169,21 @@ impl Verifier {
         })
     }
 
-    pub fn pay(&self, agent: &Agent, has_passed: bool, was_claimed: bool) -> Result<()> {
-        let amount = match self.node.bind() {
+    fn amount(&self, has_passed: bool, was_claimed: bool) -> f64 {
+        match self.node.bind() {
             node if has_passed => node.amount,
             node if was_claimed => -node.false_claim_penalty,
             node => 0.0 - node.failure_penalty,
-        };
+        }
+    }
+
+    pub fn pay(&self, agent: &Agent, has_passed: bool, was_claimed: bool) -> Result<()> {
+        agent.pay(self.amount(has_passed, was_claimed), 0.0, GString::from(&self.channel().name))
+    }
+
+    /// For a failure that has been paid for, and turns out to be a pass.
+    pub fn pay_difference(&self, agent: &Agent, was_claimed: bool) -> Result<()> {
+        let amount = self.amount(true, was_claimed) - self.amount(false, was_claimed);
         agent.pay(amount, 0.0, GString::from(&self.channel().name))
     }
 }
@@ -192,8 +202,8 @@ impl Part for Verifier {
     }
 
     fn watches_physics(&self) -> bool {
-        let (source, text) = (self.source(), self.node.bind().condition.clone());
-        self.has_hook() || involves_physics(source, &[&text])
+        let node = self.node.clone().upcast();
+        asks_for_touch(&self.node.bind().condition) || scripts::mention(&node, "overlap")
     }
 
     fn as_verifier(&self) -> Option<&Verifier> {

@@ -9,7 +9,6 @@ mod tiling;
 use crate::attached::Link;
 use crate::director;
 use anyhow::{Context, Result, ensure};
-use godot::classes::DisplayServer;
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -75,7 +74,7 @@ impl INode for KnackArenaTiler {
 }
 
 fn is_headless_command() -> bool {
-    crate::command::is_given() && DisplayServer::singleton().get_name() == "headless"
+    crate::command::is_given() && crate::headless::is_headless()
 }
 
 /// A copy, since the game's scripts may change the scene while one is in use.

@@ -70,7 +70,9 @@ impl Budget {
     pub fn is_last_call(&self, lengths: Lengths, can_restart: bool, step_limit: u64) -> bool {
         let needed = 2 * self.agents * lengths.longest;
         let at_the_end = Self { steps: step_limit, ..*self };
-        (self.steps..=self.steps + needed).contains(&step_limit) && needed <= step_limit / 2 && at_the_end.after_training(at_the_end.left(), lengths, can_restart) == 0
+        (self.steps..=self.steps + needed).contains(&step_limit)
+            && needed <= step_limit / 2
+            && at_the_end.after_training(at_the_end.left(), lengths, can_restart) == 0
     }
 
     /// What to expect of episodes, when none has ended in training.

@@ -93,7 +93,8 @@ impl Judge {
             best.shipped.as_ref().is_some_and(|(_, score)| score.is_held_out)
                 && !standing.holds_against(best)
         };
-        let stays = !self.is_best_untried && self.selection.record.best.as_ref().is_some_and(is_known);
+        let stays =
+            !self.is_best_untried && self.selection.record.best.as_ref().is_some_and(is_known);
         if is_newer && !is_untouched && !stays && !self.has_met_target {
             self.challenge(standing, status, false);
         }

@@ -184,7 +184,10 @@ impl Evaluator {
         }
         let is_open = self.is_training && !self.has_met_target() && !self.has_made_last_call;
         let Some(lengths) = status.lengths.filter(|_| is_open) else { return };
-        if wants_figure && !status.has_learned_reward && self.budget().is_last_call(lengths, self.can_restart(), step_limit) {
+        if wants_figure
+            && !status.has_learned_reward
+            && self.budget().is_last_call(lengths, self.can_restart(), step_limit)
+        {
             return self.score_early(status, lengths);
         } else if self.round.is_some() {
             return;
@@ -221,7 +224,8 @@ impl Evaluator {
     /// and this one alone plays now.
     pub fn choose_last(&mut self, status: &Status, copies: u64) {
         let (episodes, lengths) = self.affordable(self.budget().left() / 2, status, copies);
-        let is_chosen = self.has_met_target() || self.has_made_last_call || status.has_learned_reward;
+        let is_chosen =
+            self.has_met_target() || self.has_made_last_call || status.has_learned_reward;
         if self.steps > self.judge.first_step && !is_chosen {
             self.open_choice(episodes, lengths, status);
         }
@@ -283,8 +287,7 @@ impl Evaluator {
     fn affordable(&self, decisions: u64, status: &Status, copies: u64) -> (usize, Lengths) {
         let budget = self.budget();
         let lengths = status.lengths.unwrap_or_else(|| budget.guess_lengths());
-        let can_restart =
-            status.lengths.is_none() || self.can_restart();
+        let can_restart = status.lengths.is_none() || self.can_restart();
         let episodes = |decisions| budget.after_training(decisions, lengths, can_restart);
         let one_each = episodes(decisions).min(self.players.len());
         let most = self.settings.score_window.max(one_each);

@@ -213,6 +213,11 @@ impl Lane {
         self.close();
         let result = self.thread.worker.join();
         self.take_updates();
+        if self.status.learning_time.is_zero() && !self.rollout.is_empty() {
+            let gathered = std::mem::take(&mut self.rollout).len();
+            let needed = self.settings.delivery_steps(self.earlier_steps);
+            self.status.advice.push(crate::waiting::for_rollout(&self.settings, gathered, needed));
+        }
         result.map(drop).with_context(|| format!("behavior {:?}", self.name()))
     }
 }

@@ -227,11 +227,12 @@ impl Run {
         let name = behavior.name.clone();
         let origin = self.origins.get(&name).cloned().unwrap_or_default();
         let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
+        origin.check(&behavior, &settings)?;
         Learner::check(&behavior, &settings, goal.as_ref())?;
         self.check_room(&behavior, &settings)?;
-        origin.check(&behavior, &settings)?;
         let mut trainer =
             Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
+        trainer.note = origin.check_network(&name, scene_settings, &self.options.config)?;
         room::check_replay(&trainer, self.memory_bytes)?;
         if let Some(library) = &origin.demonstrations {
             trainer.add_demonstrations(&demonstrations(library, &behavior)?)?;
@@ -425,7 +426,8 @@ impl Run {
         self.lanes.iter_mut().for_each(|lane| lane.evaluator.poll());
         self.stop_if_done();
         for &index in updated.iter().filter(|_| self.scoring != Scoring::Never) {
-            let (limit, wants_figure) = (self.step_limit(), self.scoring != Scoring::DuringTraining);
+            let (limit, wants_figure) =
+                (self.step_limit(), self.scoring != Scoring::DuringTraining);
             let Lane { evaluator, status, .. } = &mut self.lanes[index];
             // Its own part of the limit.
             let part = status.counters.steps as f64 / self.steps.max(1) as f64;

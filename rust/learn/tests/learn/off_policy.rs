@@ -291,21 +291,16 @@ fn advice_names_what_keeps_hindsight_from_helping() {
 }
 
 #[test]
-fn the_difficulty_rises_with_success_and_only_the_whole_task_meets_a_target() {
-    let settings = Settings {
-        curriculum: true,
-        curriculum_step: 0.5,
-        target_success_rate: 0.9,
-        ..world::settings()
-    };
+fn the_difficulty_rises_with_success_and_only_the_whole_task_tells_what_a_policy_is_worth() {
+    let settings = Settings { curriculum: true, curriculum_step: 0.5, ..world::settings() };
     let mut trainer = Trainer::new(behavior(), settings, 1);
     let seen = [false, true, true, false, true].map(|success| {
         let mut rollout = world::explore(&trainer.policy(), 1, 100);
         rollout.episodes.iter_mut().for_each(|episode| episode.success = success);
         feed(&mut trainer, rollout);
-        (trainer.status().difficulty, trainer.status().reached_target)
+        (trainer.status().difficulty, trainer.status().sample.is_some())
     });
-    assert_eq!(seen, [(0.0, false), (0.5, false), (1.0, false), (1.0, false), (1.0, true)]);
+    assert_eq!(seen, [(0.0, false), (0.5, false), (1.0, false), (1.0, true), (1.0, true)]);
 }
 
 #[test]

@@ -1,0 +1,3 @@
+extends RefCounted
+
+var started = Time.get_ticks_msec()
