@@ -1,5 +1,6 @@
 extends "res://support/case.gd"
 
+const Tapper = preload("res://support/tapper.gd")
 const ARROWS = ["ui_left", "ui_right", "ui_up", "ui_down"]
 
 
@@ -219,13 +220,6 @@ func test_a_script_cannot_tell_a_learners_presses_from_a_keyboards():
 				send_key(player.key, tick[0])
 			await ticks(1)
 		check_equal(player.ticks, of_agent[index])
-
-
-class Tapper:
-	extends "res://support/probe.gd"
-
-	func _manual_action():
-		return {"jump": Input.is_action_just_pressed("ui_accept")}
 
 
 func test_no_tap_is_lost_between_two_decisions():

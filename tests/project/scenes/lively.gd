@@ -69,7 +69,10 @@ func chime():
 	if chimes > 2:
 		attach(self, Shot.new()).add_to_group("shots")
 	create_tween().tween_property(beacon, "position", Vector2(randf(), randf()) * 90.0, 0.1)
-	await get_tree().create_timer(0.05).timeout
+	get_tree().create_timer(0.05).timeout.connect(move_door)
+
+
+func move_door():
 	door.position = Vector2(60.0, randf_range(-40.0, 40.0))
 
 

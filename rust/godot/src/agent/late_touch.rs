@@ -2,9 +2,10 @@
 //!
 //! The engine tells of an area that a body entered in one tick only as the tick after next begins.
 //! So where a reward node watches physics, an episode that the game or the time limit has ended
-//! closes a tick later. Only such reports count in that tick.
+//! closes a tick later. In that tick the body stands still, and only such reports count.
 
 use super::{Agent, Phase};
+use crate::attached::body_of;
 use crate::coordinator;
 use crate::director::Driver;
 use godot::classes::Engine;
@@ -34,6 +35,18 @@ impl Agent {
     pub(super) fn is_hearing_reports(&self) -> bool {
         self.last_tick.get().is_some()
             && coordinator::stepped_tick() < Some(Engine::singleton().get_physics_frames())
+    }
+
+    /// The nodes of its body that would move it, or nothing if they may serve another agent too.
+    pub fn scripts_of_body(&self) -> Vec<Gd<Node>> {
+        let own = self.node.clone().upcast::<Node>();
+        let is_solid = |it: &Gd<Node>| it.is_class("CollisionObject2D") || it.is_class("CollisionObject3D");
+        let Some(body) = body_of(&own).filter(is_solid) else { return Vec::new() };
+        let below = body.find_children_ex("*").owned(false).done();
+        if below.iter_shared().any(|node| node.is_class("RLAgent") && node != own) {
+            return Vec::new();
+        }
+        below.iter_shared().chain([body]).filter(|node| node.is_physics_processing()).collect()
     }
 
     /// A touch that is reported late came before the end that the episode had, and wins over it.

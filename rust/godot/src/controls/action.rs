@@ -14,12 +14,14 @@ use std::cell::{Cell, RefCell};
 
 thread_local! {
     /// Of nodes that held a member as they left the tree, when their target may be leaving too.
-    static LEFT: RefCell<Vec<Binding>> = const { RefCell::new(Vec::new()) };
+    /// `None` once the game is closing.
+    static LEFT: RefCell<Option<Vec<Binding>>> = const { RefCell::new(Some(Vec::new())) };
 }
 
 /// Call at the start of a tick.
 pub fn let_go_for_those_that_left() {
-    LEFT.take().iter().for_each(Binding::let_go);
+    let left = LEFT.with_borrow_mut(|left| left.as_mut().map(std::mem::take));
+    left.iter().flatten().for_each(Binding::let_go);
 }
 
 pub fn shut_down() {
@@ -94,7 +96,7 @@ attached_node!(
     |this, what| if what == NodeNotification::EXIT_TREE {
         input_map::release(this.base().instance_id());
         if !this.member.is_empty() && this.held.get().0.is_some() {
-            LEFT.with_borrow_mut(|left| left.push(this.binding_to_let_go()));
+            LEFT.with_borrow_mut(|left| left.as_mut().map(|it| it.push(this.binding_to_let_go())));
         }
     },
     fn on_validate_property(&self, property: &mut PropertyInfo) {

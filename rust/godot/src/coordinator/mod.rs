@@ -166,6 +166,9 @@ fn step(mut agents: Vec<Rc<Agent>>) {
     for agent in &agents {
         agent.close_if_over(now);
     }
+    for agent in agents.iter().filter(|agent| agent.is_overtime()) {
+        rearguard::skip_this_tick(agent.scripts_of_body());
+    }
     if agents.iter().any(|agent| agent.is_being_reset()) {
         scene::let_rigid_bodies_move();
     }

@@ -1,9 +1,23 @@
 //! The hidden node that comes after every script, in a tick and in a frame.
 
 use super::inspection::take_in_newcomers;
+use crate::attached::Link;
 use crate::{command, controls, headless};
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
+use std::cell::RefCell;
+
+thread_local! {
+    static SKIPPING: RefCell<Vec<Link>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Leaves out these nodes' `_physics_process` for the rest of the tick.
+pub fn skip_this_tick(nodes: Vec<Gd<Node>>) {
+    for mut node in nodes {
+        node.set_physics_process(false);
+        SKIPPING.with_borrow_mut(|skipping| skipping.push(Link::to(Some(node))));
+    }
+}
 
 #[derive(GodotClass)]
 #[class(init, internal, base = Node)]
@@ -13,6 +27,7 @@ struct KnackRearguard {}
 impl INode for KnackRearguard {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
+        SKIPPING.take().into_iter().filter_map(Link::node).for_each(|mut it| it.set_physics_process(true));
         if !command::has_concluded() {
             controls::deliver_presses();
         }
