@@ -64,7 +64,10 @@ impl Project {
     fn processes(&self) -> Vec<String> {
         let is_ours = |id: &String| {
             let line = std::fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
-            line.contains(self.folder.to_str().unwrap()) && line.contains("--knack")
+            // A worker is started in the project's folder, and not told of it.
+            let place = std::fs::read_link(format!("/proc/{id}/cwd")).unwrap_or_default();
+            let is_here = line.contains(self.folder.to_str().unwrap()) || place == self.folder;
+            is_here && line.contains("--knack")
         };
         knack_core::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
     }

@@ -116,6 +116,16 @@ impl<'a> Window<'a> {
         self.input(&["key", key]);
     }
 
+    /// Until the keyboard has repeated it a few times.
+    #[track_caller]
+    pub fn hold(&self, key: &str) {
+        let repeats = || self.read_report()["repeated_keys"].as_u64().unwrap_or(0);
+        let before = repeats();
+        self.desktop.xdotool(&["keydown", key]);
+        self.wait_until("the key to repeat", || repeats() >= before + 3);
+        self.input(&["keyup", key]);
+    }
+
     /// Replaces what a field holds, and leaves the keyboard in it.
     #[track_caller]
     pub fn fill(&self, name: &str, text: &str) {

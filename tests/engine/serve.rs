@@ -110,7 +110,9 @@ fn a_trainer_that_misbehaves_ends_the_game_with_a_message() {
         (action(r#"{"pay": [0], "bonus": 3}"#), "from 0 to 2"),
         (action(r#"{"pai": [0], "bonus": 0}"#), "nearest is \"pay\""),
     ] {
-        let mut trainer = Trainer::of(&sandbox, "--timeout 2");
+        // A short limit on the others would only let a busy machine fail them.
+        let is_silence = words.contains("silent") || words.contains("middle");
+        let mut trainer = Trainer::of(&sandbox, if is_silence { "--timeout 2" } else { "" });
         trainer.stream.write_all(&bytes).unwrap();
         trainer.game.finish().expect(1, &[words]);
     }

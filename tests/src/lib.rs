@@ -6,7 +6,9 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
+/// For each wait, and not for a process: an editor or a screen lives through many.
 const TIME_LIMIT: Duration = Duration::from_secs(240);
+const POLL: Duration = Duration::from_millis(10);
 const TROUBLE: [&str; 6] = ["ERROR:", "WARNING:", "Knack: error:", "leaked", "panic", "crash"];
 
 /// Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
@@ -18,6 +20,16 @@ pub fn root() -> PathBuf {
 
 pub fn from_script(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run scripts/test"))
+}
+
+/// For what no one process brings about; otherwise see [`Running::wait_until`].
+#[track_caller]
+pub fn wait_until(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed() < TIME_LIMIT, "gave up waiting for {what}");
+        std::thread::sleep(POLL);
+    }
 }
 
 /// A folder to work in. It is also `user://`, and its name is an awkward one.
@@ -126,14 +138,13 @@ impl Launch for Command {
         let log = tempfile::NamedTempFile::new().unwrap();
         let stream = || File::options().append(true).open(log.path()).unwrap();
         let child = self.stdin(Stdio::null()).stdout(stream()).stderr(stream()).spawn().unwrap();
-        Running { child, log, started: Instant::now() }
+        Running { child, log }
     }
 }
 
 pub struct Running {
     child: Child,
     log: tempfile::NamedTempFile,
-    started: Instant,
 }
 
 impl Running {
@@ -143,14 +154,15 @@ impl Running {
 
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, mut has_happened: impl FnMut(&mut Self) -> bool) {
+        let started = Instant::now();
         loop {
             let has_exited = self.has_exited();
             if has_happened(self) {
                 return;
             }
-            let is_hopeless = has_exited || self.started.elapsed() > TIME_LIMIT;
+            let is_hopeless = has_exited || started.elapsed() > TIME_LIMIT;
             assert!(!is_hopeless, "gave up waiting for {what}:\n{}", self.output());
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(POLL);
         }
     }
 

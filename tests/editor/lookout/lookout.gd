@@ -8,6 +8,15 @@ const INTERVAL_MSEC := 50
 var _path := OS.get_environment("KNACK_LOOKOUT")
 var _reports := 0
 var _reported_at := 0
+var _repeated_keys := 0
+
+
+func _ready() -> void:
+	get_window().window_input.connect(_on_input)
+
+
+func _on_input(event: InputEvent) -> void:
+	_repeated_keys += int(event.is_echo())
 
 
 func _process(_delta: float) -> void:
@@ -22,13 +31,16 @@ func _process(_delta: float) -> void:
 	var controls := []
 	_collect(get_tree().root, "", controls)
 	_reports += 1
-	var report := {"number": _reports, "controls": controls}
+	var report := {"number": _reports, "controls": controls, "repeated_keys": _repeated_keys}
 	FileAccess.open(_path + ".new", FileAccess.WRITE).store_string(JSON.stringify(report))
 	DirAccess.rename_absolute(_path + ".new", _path)
 	_reported_at = Time.get_ticks_msec()
 
 
 func _collect(node: Node, path: String, controls: Array) -> void:
+	# Good news goes after some seconds, which on a busy machine can fall between two reports.
+	if node is Control and node.name == "Status" and not node.visible and node.has_node("Message"):
+		_collect(node.get_node("Message"), path + "/Status", controls)
 	if node is SubViewport or ((node is Control or node is Window) and not node.visible):
 		return
 	path += "/" + (node.get_class() if node.name.begins_with("@") else str(node.name))
