@@ -1,8 +1,7 @@
 //! Workers, threads and several ticks in a frame: what they must not change.
 
-use knack_tests::{Launch, Running, Sandbox};
+use knack_tests::{Launch, Running, Sandbox, wait_until};
 use std::process::Command;
-use std::time::Duration;
 
 const QUICK: &str = "--set rollout_steps=256 --set minibatch_size=64 --set learning_rate=0.003";
 
@@ -11,9 +10,14 @@ fn children_of(run: &Running) -> Vec<String> {
     std::fs::read_to_string(path).unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
+/// Of its main thread: such as S for asleep, T for stopped and Z for dead.
+fn state_of(process: &str) -> Option<char> {
+    let about = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    about.rsplit_once(") ")?.1.chars().next()
+}
+
 fn is_alive(process: &str) -> bool {
-    let about = std::fs::read_to_string(format!("/proc/{process}/stat"));
-    about.is_ok_and(|about| !about.contains(") Z "))
+    state_of(process).is_some_and(|state| state != 'Z')
 }
 
 #[test]
@@ -34,6 +38,30 @@ fn workers_feed_one_learner_and_the_run_can_be_repeated() {
 }
 
 #[test]
+fn each_copy_of_a_turn_based_game_makes_its_share_of_moves_from_the_curriculums_start() {
+    let sandbox = Sandbox::default();
+    let train = format!("train --steps 3000 --workers 3 {QUICK} --set curriculum=true");
+    sandbox.knack("relay", &train).succeed();
+    let files = knack_core::files::names_in(&sandbox.path("moves"));
+    let moves: Vec<_> = files.iter().map(|it| sandbox.read(&format!("moves/{it}")).len()).collect();
+    assert!(moves.len() == 3 && moves.iter().all(|it| (900..1150).contains(it)), "{moves:?}");
+}
+
+#[test]
+fn a_worker_that_quits_or_waits_for_a_behavior_of_its_own_is_named_as_such() {
+    let sandbox = Sandbox::default();
+    let train = "train --steps 0 --workers 2";
+    let expected =
+        ["since its game calls quit()", "since its game called quit(), and was replaced"];
+    sandbox.knack("relay:worker_quits", train).finish().expect(1, &expected);
+
+    let mut run = sandbox.knack("relay:stranger", train).start();
+    run.wait_until("the warning", |run| run.output().contains("behavior \"stranger\""));
+    run.signal("INT");
+    run.finish().expect(130, &["stands still"]);
+}
+
+#[test]
 fn a_worker_that_dies_is_replaced_and_none_outlives_a_run_that_is_killed() {
     let sandbox = Sandbox::default();
     let mut run = sandbox.knack("aim", "train --run r --steps 0 --workers 2").start();
@@ -41,7 +69,8 @@ fn a_worker_that_dies_is_replaced_and_none_outlives_a_run_that_is_killed() {
     let first = children_of(&run);
     // It dies with a report still unread, so that the run answers into a closed pipe.
     run.signal("STOP");
-    std::thread::sleep(Duration::from_millis(500));
+    run.wait_until("the stop", |run| state_of(&run.id().to_string()) == Some('T'));
+    run.wait_until("the worker to run out of orders", |_| state_of(&first[0]) == Some('S'));
     assert!(Command::new("kill").arg("-KILL").args(&first).status().unwrap().success());
     run.wait_until("the worker to die", |_| !is_alive(&first[0]));
     run.signal("CONT");
@@ -53,8 +82,7 @@ fn a_worker_that_dies_is_replaced_and_none_outlives_a_run_that_is_killed() {
     let second = children_of(&run);
     assert!(second.len() == 1 && second != first && is_alive(&second[0]));
     run.signal("KILL");
-    let mut clock = Command::new("sleep").arg("60").start();
-    clock.wait_until("the worker to end", |_| !is_alive(&second[0]));
+    wait_until("the worker to end", || !is_alive(&second[0]));
 }
 
 #[test]

@@ -38,22 +38,19 @@ mod entry {
 
     struct Knack;
 
-    // SAFETY: no thread of ours touches a Godot object, and all are joined before the library unloads.
+    // SAFETY: no thread of ours touches a Godot object. All are joined as the tree closes, except
+    // a worker's listener, whose process ends before the library unloads.
     #[gdextension]
     unsafe impl ExtensionLibrary for Knack {
-        fn min_level() -> InitLevel {
-            // One library serves the editor's F1 help and the exported game, where gdext would
-            // warn every player about that help. This is the only call that comes before it does.
-            const SUPPRESSED: &str = "GDRUST_SUPPRESSED_WARNINGS";
-            let others = std::env::var(SUPPRESSED).unwrap_or_default();
-            // SAFETY: extensions are loaded before the engine starts threads that read variables.
-            unsafe { std::env::set_var(SUPPRESSED, others + ",RegisterDocsInExport") };
-            InitLevel::Scene
-        }
-
         fn on_stage_init(stage: InitStage) {
             match stage {
+                // One library serves the editor's F1 help and the exported game, where gdext would
+                // warn every player about that help. It reads this flag for nothing else, and only
+                // between these two stages.
+                InitStage::Servers => godot::sys::set_editor_binary(true),
                 InitStage::Scene => {
+                    let is_editor = godot::classes::Os::singleton().has_feature("editor");
+                    godot::sys::set_editor_binary(is_editor);
                     IS_MAIN_THREAD.set(true);
                     resources::register_formats();
                 }
@@ -73,7 +70,10 @@ mod entry {
                     script_errors::stop_listening();
                     trainer::disconnect_all();
                 }
-                InitStage::Scene => resources::unregister_formats(),
+                InitStage::Scene => {
+                    resources::unregister_formats();
+                    workers::uplink::exit_if_worker();
+                }
                 _ => {}
             }
         }

@@ -17,6 +17,8 @@ pub struct Orders {
     pub speed_up: u32,
     /// In the run's order.
     pub lanes: Vec<LaneOrders>,
+    /// The answer to [`Need::Difficulty`], with the behaviour's name.
+    pub difficulty: Option<(String, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,7 +34,20 @@ pub struct LaneOrders {
 pub enum Report {
     /// For each lane.
     Played(Vec<Rollout>),
+    /// The game stands still in the middle of a tick, and gives up the rest of its round.
+    Waiting(Need),
     Failed(String),
+    /// The game has called `quit()`.
+    Quit,
+}
+
+/// What a worker lacks for a behaviour that was not in its orders.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Need {
+    /// For a reset. It comes with the settings that the scene gives the behaviour.
+    Difficulty(String, Box<Settings>),
+    /// For a decision. The run has one once its own copy of the game has met the behaviour.
+    Policy(String),
 }
 
 pub fn send(stream: &mut impl Write, message: &impl Serialize) -> Result<()> {

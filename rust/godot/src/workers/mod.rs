@@ -5,13 +5,14 @@
 
 pub mod messages;
 mod process;
+pub mod uplink;
 
 use crate::{coordinator, director, pace};
 use anyhow::{Result, bail, ensure};
 use knack_core::random::{Rng, generator};
 use knack_core::rollout::{Outcome, Rollout};
 use knack_learn::run::Run;
-use messages::{LaneOrders, Orders, Report};
+use messages::{LaneOrders, Need, Orders, Report};
 use process::Process;
 use rand::RngExt;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ const ROUNDS_AHEAD: usize = 2;
 const ROUND_DECISIONS: u64 = 128;
 const MOST_ROUND_TICKS: u64 = 256;
 const MOST_FALSE_STARTS: u32 = 3;
+/// After this many rounds of waiting for one policy, it is time to say so.
+const LONG_WAIT_ROUNDS: u32 = 200;
 /// Sets the streams of different processes apart.
 const STREAM_BITS: u32 = 40;
 
@@ -36,6 +39,9 @@ struct Hand {
     updates: Vec<u64>,
     /// Processes in a row in this place that died before their first report.
     false_starts: u32,
+    /// What its last report asked for.
+    need: Option<Need>,
+    rounds_waited: u32,
 }
 
 pub struct Crew {
@@ -71,7 +77,15 @@ impl Crew {
     fn hire(&mut self) -> Result<Hand> {
         self.started += 1;
         let (process, number) = (Process::start(self.seeds.random())?, self.started);
-        Ok(Hand { process, number, open_orders: 0, updates: Vec::new(), false_starts: 0 })
+        Ok(Hand {
+            process,
+            number,
+            open_orders: 0,
+            updates: Vec::new(),
+            false_starts: 0,
+            need: None,
+            rounds_waited: 0,
+        })
     }
 
     pub fn replaced(&self) -> u64 {
@@ -101,31 +115,47 @@ impl Crew {
             match report {
                 Some(Report::Played(rollouts)) => {
                     (hand.open_orders, hand.false_starts) = (hand.open_orders - 1, 0);
+                    hand.rounds_waited = 0;
                     with_run(|run| take_in(run, rollouts, hand.number))?;
                 }
+                Some(Report::Waiting(need)) => hand.note_wait(need),
+                Some(Report::Quit) => self.replace(index, true)?,
                 Some(Report::Failed(message)) => bail!("worker {}: {message}", index + 2),
                 None if self.interrupted.load(Relaxed) => return Ok(()),
-                None => self.replace(index)?,
+                None => self.replace(index, false)?,
             }
         }
         with_run(|run| self.hands[index].order(run, self.ticks_left))
     }
 
-    fn replace(&mut self, index: usize) -> Result<()> {
+    fn replace(&mut self, index: usize, has_quit: bool) -> Result<()> {
         let (number, false_starts) = (index + 2, self.hands[index].false_starts + 1);
-        ensure!(
-            false_starts <= MOST_FALSE_STARTS,
-            "worker {number} keeps dying as it starts; can two copies of this game run at once?"
-        );
+        let (once, always) = match has_quit {
+            true => (
+                "ended, since its game called quit()",
+                "keeps ending as it starts, since its game calls quit(); do not call that in training",
+            ),
+            false => ("died", "keeps dying as it starts; can two copies of this game run at once?"),
+        };
+        ensure!(false_starts <= MOST_FALSE_STARTS, "worker {number} {always}");
         self.hands[index] = Hand { false_starts, ..self.hire()? };
-        director::with(|director| {
-            director.warn(None, format!("worker {number} died, and was replaced"))
-        });
+        warn(format!("worker {number} {once}, and was replaced"));
         Ok(())
     }
 }
 
 impl Hand {
+    fn note_wait(&mut self, need: Need) {
+        self.open_orders -= 1;
+        self.rounds_waited = self.rounds_waited.saturating_add(1);
+        if let (Need::Policy(behavior), LONG_WAIT_ROUNDS) = (&need, self.rounds_waited) {
+            warn(format!(
+                "a worker stands still until an agent of the behavior {behavior:?} has decided in the first copy of the game too"
+            ));
+        }
+        self.need = Some(need);
+    }
+
     fn order(&mut self, run: &Run, ticks: u64) -> Result<()> {
         self.updates.resize(run.lanes().len(), u64::MAX);
         let mut lanes = Vec::new();
@@ -141,10 +171,20 @@ impl Hand {
                 difficulty: status.difficulty,
             });
         }
-        self.process.order(&Orders { ticks, speed_up: pace::speed_up(), lanes });
+        let difficulty = match self.need.take() {
+            Some(Need::Difficulty(name, settings)) => {
+                Some((name.clone(), run.difficulty(&name, &settings)))
+            }
+            _ => None,
+        };
+        self.process.order(&Orders { ticks, speed_up: pace::speed_up(), lanes, difficulty });
         self.open_orders += 1;
         Ok(())
     }
+}
+
+fn warn(text: String) {
+    director::with(|director| director.warn(None, text));
 }
 
 fn with_run(use_run: impl FnOnce(&mut Run) -> Result<()>) -> Result<()> {

@@ -71,9 +71,9 @@ fn same_game() -> Command {
     // An exported game can start only its main scene.
     if !os.has_feature("template") {
         let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
-        command
-            .arg("--path")
-            .arg(ProjectSettings::singleton().globalize_path("res://").to_string());
+        // Not as an argument, in which Godot would turn `%20` into a space.
+        command.current_dir(ProjectSettings::singleton().globalize_path("res://").to_string());
+        command.args(["--path", "."]);
         command.args(scene.map(|scene| scene.get_scene_file_path().to_string()));
     }
     let own = os.get_cmdline_user_args().to_vec();
