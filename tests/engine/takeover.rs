@@ -3,6 +3,7 @@
 use knack_core::policy::Policy;
 use knack_tests::{Launch, Sandbox};
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 const QUICK: &str = "--set rollout_steps=256 --set minibatch_size=64 --set learning_rate=0.003";
 
@@ -10,10 +11,16 @@ fn score(sandbox: &Sandbox, scene: &str, policies: &str) -> Value {
     sandbox.knack(scene, format!("eval --json {policies}").trim()).succeed().json()
 }
 
-fn shipped(sandbox: &Sandbox, variant: &str) -> String {
+fn shipped(sandbox: &Sandbox, variant: &str) -> Value {
     let mut game = sandbox.godot("tests/project");
     let played = game.arg("res://scenes/takeover.tscn").env("VARIANT", variant).succeed();
-    played.lines_after("shipped: ").concat()
+    serde_json::from_str(&played.lines_after("shipped: ").concat()).unwrap()
+}
+
+fn share_right(seen: &Value) -> f64 {
+    let actions = seen["actions"].as_array().unwrap();
+    actions.iter().filter(|action| action["was_right"] == true).count() as f64
+        / actions.len() as f64
 }
 
 #[test]
@@ -34,7 +41,8 @@ fn each_policy_name_learns_at_the_games_own_pace_and_one_node_plays_them() {
     assert!(score(&sandbox, "takeover", swapped)["mean_return"].as_f64() < Some(0.0));
 
     let seen = shipped(&sandbox, "shipped");
-    assert!(["[7, 3, false, \"human\"]", "[8, 3, false, \"human\"]"].contains(&&*seen), "{seen}");
+    assert_eq!(seen["modes"], json!([3, false, "human"]));
+    assert!(share_right(&seen) > 0.8, "{}", share_right(&seen));
 }
 
 #[test]
@@ -54,13 +62,33 @@ fn an_older_copy_learns_and_its_model_goes_out_as_onnx_comes_back_and_is_tuned()
         let again = score(&sandbox, scene, policy)["mean_return"].as_f64().unwrap();
         assert!((again - trained).abs() < 1e-4, "{again} against {trained}");
     }
-    assert!(["[7", "[8"].contains(&&shipped(&sandbox, "shipped_model")[..2]));
+    assert!(share_right(&shipped(&sandbox, "shipped_model")) > 0.8);
 
     let tune = "tune --run t --library clips --judge res://judges/high.gd --clip-steps 2 --labels 10 --steps 1024 --set rollout_steps=256 --json";
     let tuned = sandbox.knack("takeover:model", tune).succeed().json();
     assert_eq!((&tuned["labels"], &tuned["steps"]), (&10.into(), &1024.into()));
     knack("export --policy t/shared_policy.best.knack --output tuned.onnx")
         .fail_with(&["previous_action"]);
+}
+
+#[test]
+fn a_missing_model_names_the_export_filter() {
+    Sandbox::default().knack("takeover:model", "eval").fail_with(&["model.onnx", "*.onnx.data"]);
+}
+
+#[test]
+fn a_sync_that_is_not_deterministic_draws_choices_and_nothing_else() {
+    let sandbox = Sandbox::default();
+    let export = "export --policy r/shared_policy.best.knack --output model.onnx";
+    for command in ["train --run r --steps 64", export] {
+        sandbox.knack("takeover:older", command).succeed();
+    }
+    for (variant, sides) in [("shipped_still_model", 1), ("shipped_still_drawn_model", 2)] {
+        let seen = shipped(&sandbox, variant);
+        let alike = seen["actions"].as_array().unwrap().iter().filter(|it| it["is_first"] == true);
+        let kinds = |name| alike.clone().map(|it| &it[name]).collect::<HashSet<_>>().len();
+        assert_eq!([kinds("side"), kinds("aim")], [sides, 1], "{variant}");
+    }
 }
 
 #[test]
@@ -72,7 +100,7 @@ fn the_audit_and_the_recorder_see_whole_episodes() {
     assert_eq!(random.split_whitespace().nth(4), Some("3.0"), "{}", audit.output);
 
     sandbox.knack("takeover:older", "train --run r --steps 64").succeed();
-    let record = "record --run r --library clips --clips 24 --clip-steps 3 --json";
+    let record = "record --run r --library clips --clips 24 --clip-steps 3 --seed 1 --json";
     assert_eq!(sandbox.knack("takeover:older", record).succeed().json()["clips"], 24);
 }
 

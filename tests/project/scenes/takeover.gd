@@ -13,7 +13,7 @@ var agents = []
 
 
 func _enter_tree():
-	var is_plain = variant in ["older", "image", "model", "shipped_model"]
+	var is_plain = variant in ["older", "image"] or variant.ends_with("model")
 	for index in 8:
 		agents.append(Older.new() if variant == "older" else Newer.new())
 		if not is_plain and index % 2 == 1:
@@ -29,15 +29,17 @@ func _enter_tree():
 	sync.speed_up = 4.0
 	if variant.ends_with("model"):
 		sync.control_mode = 2
+		sync.deterministic_inference = not variant.contains("drawn")
 		sync.onnx_model_path = OS.get_environment("PWD").path_join("model.onnx")
 	add_child(sync)
 	if variant.begins_with("shipped"):
+		seed(1)
 		add_child(make_knack_sync())
 
 
 func make_knack_sync():
 	var node = KnackSync.new()
-	for behavior in [] if variant == "shipped_model" else ["mirrored", "shared_policy"]:
+	for behavior in [] if variant.ends_with("model") else ["mirrored", "shared_policy"]:
 		var path = OS.get_environment("PWD").path_join("r/%s.best.knack" % behavior)
 		node.trained_policies.append(load(path))
 	return node
@@ -45,6 +47,8 @@ func make_knack_sync():
 
 func _physics_process(_delta):
 	if variant.begins_with("shipped") and Engine.get_physics_frames() == SHIPPED_TICKS:
-		var right = agents.filter(func(agent): return agent.was_right).size()
-		print("shipped: ", [right, agents[0].control_mode, person.done, person.heuristic])
+		var seen = {"modes": [agents[0].control_mode, person.done, person.heuristic], "actions": []}
+		for agent in agents:
+			seen.actions += agent.history
+		print("shipped: ", JSON.stringify(seen))
 		get_tree().quit()

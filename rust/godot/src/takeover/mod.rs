@@ -7,6 +7,7 @@ mod policies;
 mod sync;
 
 pub use controller::Controller;
+pub use policies::with_spread;
 
 use crate::agent::{RLAgent, Wiring};
 use crate::attached::{Link, is_spatial};
@@ -15,7 +16,7 @@ use controller::Mode;
 use godot::classes::node::{InternalMode, ProcessMode};
 use godot::prelude::*;
 use node::KnackSync;
-use policies::Policies;
+use policies::{Policies, Reading};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use sync::Sync;
@@ -186,7 +187,11 @@ impl Takeover {
             policy: own.policy_for(&behavior, is_one_behavior).or_else(|| {
                 let model = controller.model(self.sync.as_ref())?;
                 let terms = (behavior.as_str(), decision_period as u32);
-                Some(self.policies.import(&model, &controller, terms, own.sorts_actions))
+                let reading = Reading {
+                    sorts_actions: own.sorts_actions,
+                    draws_choices: self.sync.as_ref().is_some_and(|sync| sync.draws_choices),
+                };
+                Some(self.policies.import(&model, &controller, terms, reading))
             }),
             behavior: behavior.as_str().into(),
             decision_period,

@@ -15,6 +15,8 @@ pub struct Sync {
     place: Link,
     /// The model that it would have run for the controllers that inherit its mode.
     pub model: Option<String>,
+    /// Whether it would have drawn a model's discrete actions, and not taken the likeliest.
+    pub draws_choices: bool,
     /// Sync seeds the global generator with a constant, which this undoes.
     seed: i64,
 }
@@ -33,6 +35,7 @@ impl Sync {
         node.set("control_mode", &NO_MODE.to_variant());
         node.set("onnx_model_path", &"".to_variant());
         Self {
+            draws_choices: node.get("deterministic_inference").try_to().is_ok_and(|it: bool| !it),
             node: Link::to(Some(node)),
             place: Link(None),
             model: model.filter(|path| runs_model && !path.is_empty()),

@@ -10,6 +10,7 @@ var mirror = 1.0
 var mark = 0.0
 var decisions = 0
 var was_right = false
+var history = []
 var calls = []
 var order = ["reward", "zero", "done", "obs"]
 var decided_at = -1
@@ -33,7 +34,7 @@ func _physics_process(_delta):
 
 
 func move_mark():
-	mark = randf_range(-0.8, 0.8)
+	mark = 0.0 if OS.get_environment("VARIANT").contains("still") else randf_range(-0.8, 0.8)
 	position.x = 100.0 * mark
 
 
@@ -91,6 +92,8 @@ func set_action(action):
 	calls.clear()
 	decided_at = now
 	was_right = action.side == float(mark > 0.0)
+	if OS.get_environment("VARIANT").begins_with("shipped"):
+		history.append(action.merged({"was_right": was_right, "is_first": decisions == 0}))
 	reward += float(was_right) - absf(action.aim[0] - mark)
 	decisions = (decisions + 1) % 3
 	done = decisions == 0

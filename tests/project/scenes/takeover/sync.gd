@@ -5,6 +5,7 @@ extends Node
 @export var action_repeat := 8
 @export var speed_up := 1.0
 @export var onnx_model_path := ""
+@export var deterministic_inference := true
 
 
 func _ready():
