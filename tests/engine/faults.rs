@@ -2,14 +2,14 @@
 
 use knack_core::library::{Library, LibraryFolder};
 use knack_learn::checkpoint;
-use knack_tests::{Launch, Running, Sandbox};
+use knack_tests::{Launch, Running, Sandbox, wait_until};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
 const QUICK: &str = "--set rollout_steps=256 --set minibatch_size=64 --set learning_rate=0.003";
-const RECORD: &str = "record --run disk/r --library disk/clips --clips 12 --clip-steps 4";
+const RECORD: &str = "record --run disk/r --library disk/clips --clips 12 --clip-steps 4 --seed 1";
 const LABEL: &str = "label --library disk/clips --judge res://judges/high.gd --labels";
 
 /// A real file system of 4 MB at the sandbox's `disk`. It needs no rights, since it is mounted in
@@ -24,7 +24,7 @@ impl Disk {
     fn new(sandbox: &Sandbox) -> Self {
         let mount = sandbox.path("mount");
         fs::create_dir(&mount).unwrap();
-        let script = "mount -t tmpfs -o size=4m disk mount && echo mounted && exec sleep 600";
+        let script = "mount -t tmpfs -o size=4m disk mount && echo mounted && exec sleep 3600";
         let mut owner = sandbox.command("unshare").args(["-rm", "sh", "-c", script]).start();
         owner.wait_until("the mount", |it| it.output().contains("mounted"));
         let inside = format!("/proc/{}/root{}", owner.id(), mount.display());
@@ -119,7 +119,7 @@ fn of_runs_that_start_at_once_on_one_folder_only_one_gets_it() {
     let train = format!("train --run r --steps 0 {QUICK} --set autosave_seconds=0");
     let mut runs = [(); 3].map(|()| sandbox.knack("aim", &train).start());
     let is_refused = |run: &Running| run.output().contains("another run");
-    Command::new("sleep").arg("200").start().wait_until("two refusals and a save", |_| {
+    wait_until("two refusals and a save", || {
         runs.iter().filter(|run| is_refused(run)).count() == 2 && saved_steps(&sandbox, "r") > 0
     });
     runs.sort_by_key(is_refused);
@@ -144,4 +144,22 @@ fn training_goes_on_after_a_pause_and_in_another_scene() {
         assert_eq!(summary["steps"], 4000);
         assert!(summary["behaviors"]["default"]["recent"]["mean_return"].as_f64() > Some(0.3));
     }
+}
+
+#[test]
+fn a_path_that_godot_unescapes_is_found_as_it_was_typed() {
+    let sandbox = Sandbox::default();
+    // Where no such name exists, `%20` is a space: Godot's editor passes one on that way.
+    let trained = sandbox.knack("relay:alone", "train --run my%20run --steps 64").succeed();
+    let printed = trained.output.lines().find_map(|line| line.split_once("policy: ")).unwrap().1;
+    assert!(printed.ends_with("/my run/first%20player.best.knack"), "{printed}");
+    sandbox.write("my run/first player.best.knack", "another file");
+    sandbox.knack("relay:alone", "eval --episodes 2 --policy").arg(printed).succeed();
+    let named = "eval --episodes 2 --policy=first%20player=my%20run/first%20player.best.knack";
+    sandbox.knack("relay:alone", named).succeed();
+
+    fs::remove_file(sandbox.path("my run/first player.best.knack")).unwrap();
+    fs::rename(sandbox.path("my run"), sandbox.path("my%20run")).unwrap();
+    sandbox.knack("relay:alone", "train --run my%20run --resume --steps 128").succeed();
+    assert!(!sandbox.path("my run").exists());
 }

@@ -1,7 +1,7 @@
 //! Paths as users give them: `res://`, `user://`, absolute or relative.
 
 use anyhow::{Context, Result, bail};
-use godot::classes::{FileAccess, ProjectSettings, file_access::ModeFlags};
+use godot::classes::{DirAccess, FileAccess, ProjectSettings, file_access::ModeFlags};
 use godot::global::Error;
 use godot::prelude::*;
 use knack_core::{files, library::LibraryFolder};
@@ -11,8 +11,36 @@ fn is_virtual(path: &str) -> bool {
     ["res://", "user://", "uid://"].iter().any(|scheme| path.starts_with(scheme))
 }
 
+/// Godot turns `%20` in its arguments into a space. This puts it back in each part of the path that
+/// exists under the name that was typed. Any other keeps its space, which is how Godot's editor
+/// passes one on.
+pub fn as_typed(path: &str) -> String {
+    let arguments: Vec<_> = std::env::args_os().filter_map(|it| it.into_string().ok()).collect();
+    let values = arguments.iter().map(|argument| argument.trim()).flat_map(|argument| {
+        argument.match_indices('=').map(|(at, _)| &argument[at + 1..]).chain([argument])
+    });
+    let spellings = values.filter(|value| value.replace("%20", " ") == path);
+    let Some(typed) = spellings.min_by_key(|value| value.len()) else { return path.into() };
+    typed.split_inclusive(['/', '\\']).fold(String::new(), |start, part| {
+        let literal = format!("{start}{part}");
+        let is_literal = !part.contains("%20") || is_there(&literal);
+        if is_literal { literal } else { start + &part.replace("%20", " ") }
+    })
+}
+
+fn is_there(path: &str) -> bool {
+    match is_virtual(path) {
+        true => FileAccess::file_exists(path) || DirAccess::dir_exists_absolute(path),
+        false => locate(path).exists(),
+    }
+}
+
 /// A path from the command line, where a relative one starts at the caller's folder.
 pub fn from_caller(path: &str) -> PathBuf {
+    locate(&as_typed(path))
+}
+
+fn locate(path: &str) -> PathBuf {
     if is_virtual(path) {
         return global(path);
     }
@@ -35,7 +63,7 @@ pub fn read(path: &str, limit: u64) -> Result<Vec<u8>> {
     if !is_virtual(path) {
         return files::read(&from_caller(path), limit);
     }
-    read_through_engine(path, limit).with_context(|| format!("cannot read {path}"))
+    read_through_engine(&as_typed(path), limit).with_context(|| format!("cannot read {path}"))
 }
 
 /// An exported game's `res://` exists only for `FileAccess`.
@@ -64,7 +92,11 @@ pub fn scene_name() -> String {
 }
 
 pub fn exists(path: &str) -> bool {
-    if is_virtual(path) { FileAccess::file_exists(path) } else { from_caller(path).exists() }
+    if is_virtual(path) {
+        FileAccess::file_exists(&as_typed(path))
+    } else {
+        from_caller(path).exists()
+    }
 }
 
 /// An exported game cannot write into its pack, so there `res://` is the executable's folder.

@@ -128,7 +128,7 @@ pub fn load_reward_model(path: &str) -> Result<RewardModel> {
 
 pub fn library_folder(path: &str) -> LibraryFolder {
     if path.starts_with("res://") {
-        paths::library(path)
+        paths::library(&paths::as_typed(path))
     } else {
         LibraryFolder::new(paths::from_caller(path))
     }
@@ -191,7 +191,7 @@ pub struct Judging {
 impl Judging {
     pub fn summon(&self, seed: u64) -> Result<Option<Bench>> {
         let summon = |path: &String| {
-            Bench::new(path, Temper::parse(&self.temper)?, seed)
+            Bench::new(&paths::as_typed(path), Temper::parse(&self.temper)?, seed)
                 .with_context(|| format!("judge {path}"))
         };
         self.judge.as_ref().map(summon).transpose()
@@ -235,10 +235,9 @@ impl Baseline {
         let advice = "there is no policy to start from; train or clone one first, then pass --policy or set the agent's trained_policy";
         let (agent, resource) =
             agent.and_then(|agent| Some((agent, agent.wiring().policy?))).context(advice)?;
-        resource
-            .bind()
-            .policy()
-            .map_err(|problem| anyhow!("{}: trained_policy: {problem}", agent.path))
+        let policy = resource.bind().policy();
+        let policy = policy.map_err(|problem| anyhow!("{}: trained_policy: {problem}", agent.path));
+        policy.map(crate::takeover::with_spread)
     }
 }
 

@@ -103,7 +103,7 @@ fn import_model(model: &str, output: &str, agent: &Agent, order: &[String]) -> R
     let path = new_file(output)?;
     ensure!(output.ends_with(".knack"), "--output must end in .knack, or Godot will not load it");
     let read = |path: &str| paths::read(path, onnx::MAX_BYTES);
-    let sibling = |name: &str| read(&paths::beside(model, name));
+    let sibling = |name: &str| read(&paths::beside(&paths::as_typed(model), name));
     let policy = onnx::import(&read(model)?, agent.behavior()?, order, &sibling);
     files::write_atomically(&path, &policy.with_context(|| model.to_owned())?.to_bytes()?)?;
     let text = format!("Wrote {}, with the actions {}", path.display(), order.join(", "));
