@@ -220,14 +220,7 @@ fn a_model_answers_later_and_its_agreement_with_people_is_shown() {
     let model = "--judge res://judges/slow_model.gd";
     let checked = run(&sandbox, &format!("label --library clips --check {model}")).json();
     assert_eq!((&checked["judge_pairs"], &checked["judge_agreement"]), (&4.into(), &0.75.into()));
-    assert_eq!(
-        library(&sandbox, "clips")
-            .labels()
-            .iter()
-            .filter(|label| label.judge == Judge::Model)
-            .count(),
-        4
-    );
+    assert_eq!(library(&sandbox, "clips").labels().len(), 4, "the check stored labels");
 
     run(
         &sandbox,
@@ -240,6 +233,7 @@ fn a_model_answers_later_and_its_agreement_with_people_is_shown() {
         ),
     )
     .json();
+    assert!(library(&sandbox, "more").labels().iter().all(|label| label.judge == Judge::Model));
     assert!(compared["win_rate"] == 1.0 && compared["low"].as_f64().unwrap() < 0.75);
 }
 

@@ -152,23 +152,33 @@ impl Bench {
         Ok(())
     }
 
-    /// Stores the verdicts that have come in, and says whether there were any.
-    pub fn store_verdicts(&mut self, library: &mut Library) -> Result<bool> {
+    /// The verdicts that have come in since the last call.
+    pub fn take_verdicts(&mut self) -> Result<Vec<Label>> {
         let mut node = self.node()?;
         let (verdicts, is_model) = {
             let mut judge = node.bind_mut();
             (std::mem::take(&mut judge.verdicts), judge.verdicts_come_from_model)
         };
-        for [a, b, choice, reason] in &verdicts {
+        let label = |[a, b, choice, reason]: &[String; 4]| {
             let choice = Choice::parse(choice)
                 .with_context(|| format!("judge {}: give_verdict", self.name))?;
-            library.add_label(Label {
+            Ok(Label {
                 judge: if is_model { Judge::Model } else { Judge::Script },
                 reason: reason[..reason.floor_char_boundary(MAX_TEXT_BYTES)].into(),
                 ..Label::new(Id::parse(a)?, Id::parse(b)?, choice, &self.name)
-            })?;
+            })
+        };
+        verdicts.iter().map(label).collect()
+    }
+
+    /// Stores the verdicts that have come in, and says whether there were any.
+    pub fn store_verdicts(&mut self, library: &mut Library) -> Result<bool> {
+        let verdicts = self.take_verdicts()?;
+        let has_any = !verdicts.is_empty();
+        for verdict in verdicts {
+            library.add_label(verdict)?;
         }
-        Ok(!verdicts.is_empty())
+        Ok(has_any)
     }
 
     fn node(&self) -> Result<Gd<KnackJudge>> {

@@ -5,6 +5,7 @@ use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Judging, Shelf};
 use crate::director;
+use crate::judge::Bench;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use knack_core::clip::{Clip, Id};
@@ -14,7 +15,7 @@ use knack_core::policy::Behavior;
 use knack_core::preferences::{Dataset, behavior_in};
 use knack_core::settings::{PairSelection, Settings};
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 const NEWEST_CLIPS: usize = 5000;
 
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// How many labels to have in all, counting those in the library [default: 200]
     #[arg(long, value_name = "N")]
     labels: Option<String>,
-    /// Answer the pairs that people have answered instead, to see how well the judge agrees
+    /// Answer the pairs that people have answered instead, to see how well the judge agrees; stores nothing
     #[arg(long, conflicts_with = "labels")]
     check: bool,
     /// Which behavior, if the library has several
@@ -49,6 +50,15 @@ struct Session {
     settings: Settings,
     clips: Vec<(Id, Clip)>,
     awaited: usize,
+    check: Option<Check>,
+}
+
+/// A judge under test. Its verdicts stay out of the library, where a model would learn from them.
+struct Check {
+    /// People's, and then the judge's.
+    labels: Vec<Label>,
+    /// The pairs that it has not answered yet.
+    open: BTreeSet<(Id, Id)>,
 }
 
 impl Arguments {
@@ -71,41 +81,59 @@ impl Labelling {
             .context("label needs --judge; people label in the editor's Knack panel")?;
         let mut asker = Asker::new(self.arguments.shelf.open(), Some(judge));
         let behavior = behavior_in(&asker.library, self.arguments.behavior.as_deref())?;
-        let mut settings = self.config.apply(&behavior.name, &Settings::default())?;
+        let settings = self.config.apply(&behavior.name, &Settings::default())?;
         let fitting =
             asker.library.clips().rev().filter(|(_, info)| info.behavior.is_like(&behavior));
         let clips = asker.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
 
-        let mut awaited = asker.count_labels(&behavior);
-        if self.arguments.check {
-            let known: HashSet<_> = clips.iter().map(|(id, _)| *id).collect();
-            let by_people = asker.library.labels().iter().filter(|label| {
-                label.judge == Judge::Person && label.choice.preference().is_some()
-            });
-            let mut pairs: Vec<_> = by_people
-                .map(Label::pair)
-                .filter(|(a, b)| known.contains(a) && known.contains(b))
-                .collect();
-            pairs.sort_unstable();
-            pairs.dedup();
-            ensure!(
-                !pairs.is_empty(),
-                "no person has labelled anything here, so there is nothing to check against"
-            );
-            asker.ask(&pairs)?;
-            awaited += pairs.len();
-            settings.labels = awaited;
+        let awaited = asker.count_labels(&behavior);
+        let check = self.arguments.check.then(|| Check::begin(&mut asker, &clips)).transpose()?;
+        Ok(Session { asker, behavior, settings, clips, awaited, check })
+    }
+}
+
+impl Check {
+    fn begin(asker: &mut Asker, clips: &[(Id, Clip)]) -> Result<Self> {
+        let known: HashSet<_> = clips.iter().map(|(id, _)| *id).collect();
+        let mut labels = asker.library.labels().to_vec();
+        labels.retain(|label| {
+            let is_answer = label.judge == Judge::Person && label.choice.preference().is_some();
+            is_answer && known.contains(&label.a) && known.contains(&label.b)
+        });
+        let open: BTreeSet<_> = labels.iter().map(Label::pair).collect();
+        ensure!(
+            !open.is_empty(),
+            "no person has labelled anything here, so there is nothing to check against"
+        );
+        asker.ask(&Vec::from_iter(open.clone()))?;
+        Ok(Self { labels, open })
+    }
+
+    /// Says whether every pair has its verdict.
+    fn poll(&mut self, asker: &mut Asker) -> Result<bool> {
+        for verdict in asker.judge.as_mut().map_or(Ok(Vec::new()), Bench::take_verdicts)? {
+            self.open.remove(&verdict.pair());
+            self.labels.push(verdict);
         }
-        Ok(Session { asker, behavior, settings, clips, awaited })
+        Ok(self.open.is_empty())
     }
 }
 
 impl Job for Labelling {
     fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let Some(Session { asker, behavior, settings, clips, awaited }) = &mut self.session else {
+        let Some(Session { asker, behavior, settings, clips, awaited, check }) = &mut self.session
+        else {
             self.session = Some(self.begin()?);
             return Ok(Step::Waiting);
         };
+        if let Some(check) = check {
+            if check.poll(asker)? {
+                return self.cut_short().map(Step::Done);
+            }
+            line.show(|| asker.waiting_for(check.open.len()));
+            asker.rest();
+            return Ok(Step::Waiting);
+        }
         asker.poll()?;
         let labels = asker.count_labels(behavior);
         line.show(|| format!("{labels} of {} labels", settings.labels));
@@ -140,17 +168,23 @@ impl Job for Labelling {
     }
 
     fn cut_short(&mut self) -> Result<Report> {
-        let Session { asker, behavior, .. } =
+        let Session { asker, behavior, check, .. } =
             self.session.as_ref().context("it ended before any label")?;
-        let (labels, agreement) =
-            (asker.count_labels(behavior), Statistics::of(asker.library.labels(), "").of_judges);
-        let mut text = format!("The library has {labels} labels.");
+        let labels = asker.count_labels(behavior);
+        let (compared, mut text, who) = match check {
+            Some(check) => (&check.labels[..], "No label was stored.".into(), "The judge agrees"),
+            None => (
+                asker.library.labels(),
+                format!("The library has {labels} labels."),
+                "Judges agree",
+            ),
+        };
+        let agreement = Statistics::of(compared, "").of_judges;
         if agreement.pairs > 0 {
-            text += &format!(
-                " Judges agree with people on {:.0}% of {} pairs.",
-                100.0 * agreement.share(),
-                agreement.pairs
-            );
+            let percent = 100.0 * agreement.share();
+            text += &format!(" {who} with people on {percent:.0}% of {} pairs.", agreement.pairs);
+        } else if check.is_some() {
+            text += " The judge decided none of the pairs.";
         }
         Ok(Report {
             text,
