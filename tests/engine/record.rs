@@ -24,12 +24,12 @@ fn sittings_add_to_one_library_with_no_recorder_in_the_scene() {
     }
     let library = library(&sandbox, "my clips");
     assert!(library.clips().all(|(_, info)| (info.steps, info.source) == (30, Source::Policy)));
-    let first_actions: HashSet<_> = library
-        .clips()
-        .map(|(id, _)| library.folder.read_clip(id).unwrap().action(0)[0].to_bits())
-        .collect();
+    // Whole clips, since two may well start with the same action at the end of its range.
+    let actions_of = |id| library.folder.read_clip(id).unwrap().actions;
+    let plays: HashSet<_> =
+        library.clips().map(|(id, _)| format!("{:?}", actions_of(id))).collect();
     let stages: HashSet<_> = library.clips().map(|(_, info)| info.stage.unwrap()).collect();
-    assert_eq!((first_actions.len(), stages.len()), (40, 1));
+    assert_eq!((plays.len(), stages.len()), (40, 1));
 }
 
 #[test]
@@ -47,6 +47,24 @@ fn recording_leaves_training_as_it_was() {
             .count(),
         3
     );
+}
+
+#[test]
+fn each_library_and_behavior_gets_its_clips_and_they_are_counted_where_they_are() {
+    let sandbox = Sandbox::default();
+    let counts = || ["left", "right"].map(|name| library(&sandbox, name).clips().count());
+    sandbox.knack("two_libraries", "train --run r --steps 1000").succeed();
+    assert_eq!(counts(), [4, 8]);
+
+    let recorded =
+        sandbox.knack("two_libraries", "record --run r --clips 12 --seed 1 --json").succeed();
+    let added = [counts()[0] - 4, counts()[1] - 8];
+    assert!(added[0] > 0 && added[1] > 0 && added[0] + added[1] == 12, "{added:?}");
+    for (name, count) in ["left", "right"].into_iter().zip(added) {
+        let path = sandbox.path(name).display().to_string();
+        assert!(recorded.output.contains(&format!("Added {count} clips to {path}")));
+        assert_eq!(recorded.json()["libraries"][&path], count);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What all tapes share: when a clip may begin, and the way to the libraries.
 
+use super::Terms;
 use crate::agent::Agent;
 use crate::{command, director, paths};
 use anyhow::{Context, Result, bail};
@@ -40,18 +41,17 @@ pub struct Desk {
     pub(super) order: Option<(Order, Rng)>,
     /// Of the order: clips handed to a writer, and those that are on disk.
     finished: usize,
-    pub(super) saved: Vec<Id>,
+    pub(super) saved: Vec<(Id, LibraryFolder)>,
     /// Clips that tapes are cutting now.
     pub(super) cutting: usize,
-    /// The run, and its steps when a clip last began.
-    last_training_clip: Option<(u64, u64)>,
+    /// By library and behaviour: the run, and its steps when a clip last began.
+    last_training_clips: HashMap<[GString; 2], (u64, u64)>,
     /// How many in a row, and the longest of them.
     short_episodes: (u32, u64),
     writers: HashMap<LibraryFolder, ClipWriter>,
     next_ticket: u64,
     /// The recorder of each clip that is being written, and whether it fills the order.
     tickets: HashMap<u64, (Option<InstanceId>, bool)>,
-    pub(super) last_library: Option<LibraryFolder>,
 }
 
 impl Desk {
@@ -79,28 +79,33 @@ impl Desk {
         self.order()?.clip_steps
     }
 
-    pub fn may_begin(&self, agent: &Agent, steps_between_clips: u64) -> bool {
+    pub(super) fn may_begin(&self, agent: &Agent, terms: &Terms) -> bool {
         if self.order().is_some_and(|order| !order.covers(agent)) {
             return false;
         }
-        match (
-            self.order().and_then(|order| order.clips),
-            learning_steps(),
-            self.last_training_clip,
-        ) {
-            (Some(wanted), ..) => self.finished + self.cutting < wanted,
-            (None, Some((run, steps)), Some((last_run, last))) => {
-                run != last_run
-                    || steps >= last + steps_between_clips
-                    || !agent.wiring().follows_command()
-            }
-            _ => true,
+        if let Some(wanted) = self.order().and_then(|order| order.clips) {
+            return self.finished + self.cutting < wanted;
+        }
+        let Some((run, steps)) = learning_steps() else { return true };
+        let wiring = agent.wiring();
+        let is_due = |&(last_run, last): &(u64, u64)| {
+            run != last_run || steps >= last + terms.steps_between_clips
+        };
+        !wiring.follows_command()
+            || self.last_training_clips.get(&self.series(wiring.behavior, terms)).is_none_or(is_due)
+    }
+
+    pub(super) fn note_begun(&mut self, agent: &Agent, terms: &Terms) {
+        self.cutting += 1;
+        if let Some(now) = learning_steps().filter(|_| !agent.is_gone()) {
+            self.last_training_clips.insert(self.series(agent.wiring().behavior, terms), now);
         }
     }
 
-    pub fn note_begun(&mut self) {
-        self.cutting += 1;
-        self.last_training_clip = learning_steps();
+    /// Clips that share one gap in training. With one gap for all, the first tape would take each turn.
+    fn series(&self, behavior: GString, terms: &Terms) -> [GString; 2] {
+        let is_ordered = self.order().is_some_and(|order| order.library.is_some());
+        [if is_ordered { GString::new() } else { terms.library.clone() }, behavior]
     }
 
     /// Gaps spread a command's clips over whole episodes.
@@ -165,7 +170,6 @@ impl Desk {
             self.finished += 1;
             self.short_episodes = (0, 0);
         }
-        self.last_library = Some(folder);
         Ok(())
     }
 
@@ -191,7 +195,7 @@ impl Desk {
                 warning.into_iter().for_each(|warning| director.warn(None, warning));
                 match id {
                     Ok(id) if is_full => {
-                        self.saved.extend(self.order.is_some().then_some(id));
+                        self.saved.extend(self.order.is_some().then(|| (id, folder.clone())));
                         announcements.extend(recorder.map(|recorder| (recorder, id)));
                     }
                     Ok(_) => {}

@@ -69,9 +69,9 @@ pub fn order(order: Option<Order>) {
     });
 }
 
-/// The clips of the order that are on disk, in the order of their cutting, and their library.
-pub fn saved() -> (Vec<Id>, Option<LibraryFolder>) {
-    STUDIO.with_borrow(|studio| (studio.desk.saved.clone(), studio.desk.last_library.clone()))
+/// The clips of the order that are on disk, in the order of their cutting, and the library of each.
+pub fn saved() -> (Vec<Id>, Vec<LibraryFolder>) {
+    STUDIO.with_borrow(|studio| studio.desk.saved.iter().cloned().unzip())
 }
 
 /// The library of the scene's first recorder, or the default one.

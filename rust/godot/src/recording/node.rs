@@ -45,7 +45,8 @@ pub struct TrajectoryRecorder {
     #[export(range = (0.0, 10000.0))]
     clip_steps: i64,
 
-    /// In training, the run's steps from one clip to the next, over all recorders.
+    /// In training, the run's steps from one clip to the next, over all recorders of this
+    /// library and behavior.
     #[export(range = (0.0, 100000.0, or_greater))]
     #[init(val = STEPS_BETWEEN_CLIPS)]
     steps_between_clips: i64,

@@ -43,7 +43,7 @@ impl Tape {
         Self {
             agent,
             recorder,
-            terms: Terms::default(),
+            terms: super::terms_of(recorder),
             capture: None,
             cut: None,
             ticks: (0, 0),
@@ -76,9 +76,7 @@ impl Tape {
         match boundary {
             Some(Boundary::Decision) if self.cut.is_some() => {}
             Some(Boundary::Decision) if self.gap > 0 => self.gap -= 1,
-            Some(Boundary::Decision)
-                if desk.may_begin(&self.agent, self.terms.steps_between_clips) =>
-            {
+            Some(Boundary::Decision) if desk.may_begin(&self.agent, &self.terms) => {
                 self.begin_clip(terms(), desk)?
             }
             Some(Boundary::End(_)) => self.episode = None,
@@ -125,7 +123,7 @@ impl Tape {
         self.ticks = (0, 0);
         self.cut = Some(self.agent.moment(Cut::begin));
         self.agent.change_manner();
-        desk.note_begun();
+        desk.note_begun(&self.agent, &self.terms);
         Ok(())
     }
 

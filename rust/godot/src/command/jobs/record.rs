@@ -9,6 +9,7 @@ use crate::{coordinator, recording};
 use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 const DEFAULT_CLIPS: u32 = 60;
 
@@ -71,12 +72,19 @@ impl Job for Record {
     }
 
     fn cut_short(&mut self) -> Result<Report> {
-        let (clips, library) = recording::saved();
-        let library = library.context("it ended before any clip was complete")?;
-        let path = library.path().to_string_lossy();
+        let (clips, folders) = recording::saved();
+        let mut libraries = BTreeMap::<_, usize>::new();
+        for folder in &folders {
+            *libraries.entry(folder.path().to_string_lossy()).or_default() += 1;
+        }
+        let first = libraries.keys().next().context("it ended before any clip was complete")?;
+        let lines: Vec<_> = libraries
+            .iter()
+            .map(|(path, count)| format!("Added {count} clips to {path}"))
+            .collect();
         Ok(Report {
-            text: format!("Added {} clips to {path}", clips.len()),
-            json: json!({"clips": clips.len(), "library": path, "ids": clips}),
+            text: lines.join("\n"),
+            json: json!({"clips": clips.len(), "library": first, "libraries": libraries, "ids": clips}),
         })
     }
 }
