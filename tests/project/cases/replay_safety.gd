@@ -45,8 +45,25 @@ func test_no_script_comes_in():
 		check_refused("not plain data", func(it): it.node("Label", {"text": raw}))
 	for acting in ["AnimationPlayer", "HTTPRequest", "RichTextLabel", "RigidBody2D", "RLAgent"]:
 		check_refused("may not hold a " + acting, func(it): it.node(acting))
-	for code in ['#include "%s.gd"' % TRIPWIRE, "void fragment() { while (true) {} }"]:
+
+
+func test_a_shader_may_speak_of_loops_and_have_none():
+	for code in [
+		'#include "%s.gd"' % TRIPWIRE,
+		"void fragment() { while (true) {} }",
+		"// A note.\nvoid fragment() { whi/**/le (true) {} }",
+		"void fragment() { if (false) {} else/**/while (true) {} }",
+		'uniform int a : hint_enum("//"); void fragment() { while (true) {} }',
+	]:
 		check_refused("built-in shader", func(it): it.resource("Shader", {"code": code}))
+	var harmless = """shader_type canvas_item; // A tint for the hero's 5" hat, #ff0000.
+	/* Do not use it \\ while hidden. */
+	uniform int for2 : hint_enum("for now", "later");"""
+	var forgery = Forgery.new()
+	var paint = {"shader": forgery.resource("Shader", {"code": harmless})}
+	forgery.node("Sprite2D", {"material": forgery.resource("ShaderMaterial", paint)})
+	check_equal(forgery.show_in(replay), "")
+	check_equal(shown("Node1").material.shader.code, harmless)
 
 
 func test_paths_stay_in_the_project():

@@ -26,6 +26,9 @@ const RESOURCES: &str = "ArrayMesh BoxMesh CapsuleMesh CylinderMesh PlaneMesh Po
 const ASSET_EXTENSIONS: &str =
     "png jpg jpeg webp svg bmp tga exr hdr dds ktx obj ttf otf woff woff2 fnt gdshader";
 
+/// Godot's shader editor marks the caret with it, and the preprocessor passes over it.
+const CURSOR: char = '\u{ffff}';
+
 const REPLAY_SCENE_ENDING: &str = ".replay.tscn";
 
 /// Those of `Object`, `Node` and `Resource`, and those that would make a node act by itself.
@@ -66,8 +69,35 @@ pub fn is_property(name: &str) -> bool {
 
 /// An include loads any file, and a loop can hang the graphics card.
 pub fn is_shader_code(code: &str) -> bool {
-    let mut words = code.split(|letter: char| !letter.is_ascii_alphabetic() && letter != '_');
-    !code.contains(['#', '\\']) && !words.any(|word| lists("for while do", word))
+    let is_harmless = |code: String| {
+        let outside_strings = code.split('"').step_by(2);
+        let mut words = outside_strings
+            .flat_map(|it| {
+                it.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+            })
+            .map(|word| word.trim_start_matches(|letter: char| letter.is_ascii_digit()));
+        !code.contains(['#', '\\', CURSOR]) && !words.any(|word| lists("for while do", word))
+    };
+    // Godot's preprocessor joins what a comment divides. If it fails, the parser keeps that apart.
+    ["", " "].iter().all(|gap| without_comments(code, gap).is_some_and(is_harmless))
+}
+
+/// `None` if a comment is never closed.
+fn without_comments(mut code: &str, gap: &str) -> Option<String> {
+    let (mut kept, mut is_in_string) = (String::new(), false);
+    while let Some(letter) = code.chars().next() {
+        code = if !is_in_string && code.starts_with("//") {
+            code.find('\n').map_or("", |end| &code[end..])
+        } else if !is_in_string && code.starts_with("/*") {
+            kept += gap;
+            code[2..].split_once("*/")?.1
+        } else {
+            is_in_string ^= letter == '"';
+            kept.push(letter);
+            &code[letter.len_utf8()..]
+        };
+    }
+    Some(kept)
 }
 
 pub fn check_asset(path: &str) -> Result<()> {
