@@ -71,7 +71,6 @@ fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
 pub fn parse(bytes: &[u8]) -> Result<Vec<Label>> {
     files::check_size(bytes.len() as u64, MAX_FILE_BYTES)?;
     let text = files::decode_text(bytes)?;
-    files::check_no_conflict(&text)?;
     files::check_value_count(&text, MAX_VALUES)?;
     let rows = match text.trim_start().chars().next() {
         None => bail!("the file is empty"),
@@ -90,6 +89,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Label>> {
 }
 
 fn json_rows(text: &str) -> Result<Vec<(String, Row)>> {
+    files::check_no_conflict(text)?;
     let mut values = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter() {
         match value.context("it is not valid JSON")? {
@@ -133,6 +133,8 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         else {
             continue;
         };
+        let title = &bytes[..records.reader().position().byte() as usize];
+        files::check_no_conflict(&String::from_utf8_lossy(title))?;
         if let Some(twice) = COLUMNS
             .iter()
             .chain(&OTHER_COLUMNS)
@@ -146,6 +148,9 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         for record in records {
             let record = record?;
             let place = format!("line {}", record.position().map_or(0, csv::Position::line));
+            // A label's text may hold such a mark, but is never a whole row.
+            let is_mark = record.len() == 1 && files::is_conflict_mark(&record[0]);
+            ensure!(!is_mark, "{place} is a git conflict mark; finish the merge");
             let is_blank = |cell: &str| cell.trim().is_empty();
             ensure!(
                 record.iter().skip(header.len()).all(is_blank),
@@ -166,6 +171,7 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         }
         return Ok(rows);
     }
+    files::check_no_conflict(text)?;
     bail!("no row names the columns a, b and choice, or chosen and rejected")
 }
 

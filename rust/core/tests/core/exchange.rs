@@ -65,6 +65,10 @@ fn a_bad_row_refuses_the_file_and_is_named() {
     refused(format!("[{{\"chosen\": \"{a}\"}}]"), &["entry 1", "rejected"]);
     refused("winner,loser\n1,2".into(), &["columns"]);
     refused("<<<<<<< HEAD\n".into(), &["conflict"]);
+    let row = format!("{a},{b},a,\"two\nlines\"\n");
+    refused(format!("a,b,choice,reason\n{row}<<<<<<< HEAD\n{row}"), &["line 4", "conflict"]);
+    refused(format!("<<<<<<< HEAD\na,b,choice,reason\n{row}"), &["line 1", "conflict"]);
+    refused("[\n<<<<<<< HEAD\n]".into(), &["line 2", "conflict"]);
     refused("[".repeat(100_000), &["JSON"]);
 }
 
@@ -84,7 +88,7 @@ proptest! {
     #[test]
     fn any_text_survives_both_formats(person in "[a-zé=@'][a-z,;\"]{0,8}", question in "[ -~äあ\n\t]{0,30}", seconds in 0.0..99f32) {
         let [a, b] = ids();
-        let labels = [Label { question, seconds, judge: Judge::Model, reason: " -a\n=======".into(), ..Label::new(a, b, Choice::Tie, &person) }];
+        let labels = [Label { question, seconds, judge: Judge::Model, reason: " -a\n<<<<<<< ours\n=======\n>>>>>>> theirs".into(), ..Label::new(a, b, Choice::Tie, &person) }];
         for name in ["labels.csv", "labels.jsonl"] {
             prop_assert_eq!(&exchange::parse(&exported(&labels, name)).unwrap(), &labels);
         }
