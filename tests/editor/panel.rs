@@ -1,6 +1,9 @@
 use crate::desktop::Desktop;
-use crate::project::{FORAGER, GUARD, NO_AGENT, Project, written_choices, written_labels};
+use crate::project::{
+    FORAGER, GUARD, NO_AGENT, Project, files_in, written_choices, written_labels,
+};
 use crate::window::Window;
+use knack_tests::root;
 
 const QUESTION: &str = "Which [b]guard[/b] is a bit sneakier?";
 
@@ -32,7 +35,7 @@ fn labels_given_by_mouse_and_key_are_there_after_a_restart() {
 
     editor.press("z");
     expect_count(&editor, 2);
-    editor.input(&["keydown", "Right", "sleep", "1.5", "keyup", "Right"]);
+    editor.hold("Right");
     assert_eq!(written_choices(&library), ["a", "b", "tie", "b"], "a held key answers once");
     let labels = written_labels(&library);
     assert_eq!([&labels[2]["a"], &labels[2]["b"]], [&labels[3]["a"], &labels[3]["b"]]);
@@ -83,4 +86,28 @@ fn the_empty_panel_of_a_new_project_records_the_open_scene_or_says_why_not() {
     editor.wait_for_text("Range", "of 60");
     editor.expect_playing("View");
     editor.quit_with("ctrl+q");
+}
+
+#[test]
+fn advice_is_given_in_the_panels_own_words() {
+    let project = Project::copy_examples();
+    let example = project.read("examples/first_agent/first_agent.tscn");
+    let untrained: Vec<_> = example.lines().filter(|line| !line.contains("policy")).collect();
+    project.write("level.tscn", &untrained.join("\n"));
+    let desktop = Desktop::start(&project.sandbox);
+    let editor = project.open_editor(&desktop, "res://level.tscn");
+    editor.open_page("Compare");
+    editor.click("RecordScene");
+    editor.wait_for_text("Status/Message", "\"default\"; train it on the Train page");
+    editor.quit_with("ctrl+q");
+}
+
+#[test]
+fn each_advice_that_the_panel_rewords_is_still_given() {
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    let sources: String = files_in(&root().join("rust"), "rs").into_iter().map(read).collect();
+    let table = read(root().join("addons/knack/editor/panel_words.gd"));
+    let advice = table.lines().filter_map(|line| line.strip_prefix("\t\"")?.split_once("\":"));
+    let found: Vec<_> = advice.map(|(advice, _)| (advice, sources.contains(advice))).collect();
+    assert!(!found.is_empty() && found.iter().all(|(_, is_given)| *is_given), "{found:#?}");
 }

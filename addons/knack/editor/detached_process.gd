@@ -34,7 +34,7 @@ func ends_with_editor() -> bool:
 
 func _launch(arguments: PackedStringArray) -> int:
 	DirAccess.make_dir_recursive_absolute(log_file.get_base_dir())
-	var logging: PackedStringArray = ["--log-file", log_file]
+	var logging: PackedStringArray = ["--log-file", for_engine(log_file)]
 	return OS.create_process(OS.get_executable_path(), logging + arguments)
 
 

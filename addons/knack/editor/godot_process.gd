@@ -6,6 +6,7 @@ signal printed(line: String)
 ## `failure` is empty after a success and after `stop()`.
 signal finished(failure: String)
 
+const PanelWords := preload("panel_words.gd")
 const ERROR_PREFIX := "Knack: error: "
 const NEWLINE := 10
 const READ_BYTES := 65536
@@ -19,6 +20,13 @@ var _pipes: Array[FileAccess] = []
 var _unread: Array[PackedByteArray] = []
 var _knack_error := ""
 var _engine_error := ""
+
+
+## Godot turns `%20` in its own arguments into a space, so such a path is given from the project's
+## folder, which is the editor's working folder.
+static func for_engine(path: String) -> String:
+	var project := ProjectSettings.globalize_path("res://")
+	return "./" + path.trim_prefix(project) if "%20" in project and project in path else path
 
 
 func _ready() -> void:
@@ -51,7 +59,7 @@ func is_running() -> bool:
 ## `command` is what follows `--knack`. Give paths in it as absolute ones.
 func start(scene_path: String, command: PackedStringArray) -> void:
 	stop()
-	var project := ProjectSettings.globalize_path("res://")
+	var project := for_engine(ProjectSettings.globalize_path("res://"))
 	var arguments: PackedStringArray = ["--headless", "--no-header", "--fixed-fps", "60"]
 	arguments.append_array(["--path", project, scene_path, "--", "--knack"])
 	_pid = _launch(arguments + command)
@@ -106,7 +114,8 @@ func _read(index: int) -> void:
 		_note(line.strip_edges())
 
 
-func _note(line: String) -> void:
+func _note(printed_line: String) -> void:
+	var line := PanelWords.of(printed_line)
 	if line.begins_with(ERROR_PREFIX):
 		_knack_error = line.trim_prefix(ERROR_PREFIX)
 	elif "ERROR:" in line and " at exit" not in line:

@@ -2,14 +2,17 @@
 extends RefCounted
 ## Reads the JSON files through which commands report to the editor.
 
+const PanelWords := preload("panel_words.gd")
 const MAX_BYTES := 16 << 20
 
 
 ## Empty if there is no such file, or it is not whole. That of a newer Knack has only `problem`.
 static func read(path: String, version: int) -> Dictionary:
 	var file := FileAccess.open(path, FileAccess.READ)
+	if file == null or file.get_length() > MAX_BYTES:
+		return {}
 	var json := JSON.new()
-	if file == null or file.get_length() > MAX_BYTES or json.parse(file.get_as_text()) != OK:
+	if json.parse(PanelWords.of(file.get_as_text())) != OK:
 		return {}
 	var found: Variant = json.data.get("version") if json.data is Dictionary else null
 	if found is float and found > version:
