@@ -11,6 +11,10 @@ fn training_with_no_window_sees_things_cross_the_screen_when_a_window_does() {
     let in_window = game.args(options.split(' ')).arg("res://scenes/on_screen.tscn").finish();
     let seen = in_window.lines_after("seen: ");
     let count = |word| seen.iter().filter(|line| line.contains(word)).count();
-    assert!(count("enters") == 3 && count("exits") == 3 && count("awake") > 3, "{}", in_window.output);
+    assert!(
+        count("enters") == 3 && count("exits") == 3 && count("awake") > 3,
+        "{}",
+        in_window.output
+    );
     assert_eq!(sandbox.knack("on_screen", "train").succeed().lines_after("seen: "), seen);
 }

@@ -19,7 +19,9 @@ fn sharpened(policy: &[u8], gain: f32) -> Vec<u8> {
 
 fn trace(sandbox: &Sandbox, (project, scene): (&str, &str), command: &str) -> Vec<String> {
     let mut godot = sandbox.godot(project);
-    godot.arg("--script").arg(root().join("tests/engine/scripts/trace_arena.gd"));
+    godot
+        .args(["--quit-after", "20000", "--script"])
+        .arg(root().join("tests/engine/scripts/trace_arena.gd"));
     godot.args(["--", scene]).arg(sandbox.path("sharp.knack")).arg("7");
     if !command.is_empty() {
         godot.arg("--knack").args(command.split(' ')).args(["--seed", "7"]);
@@ -51,7 +53,10 @@ fn every_example_is_the_same_tick_for_tick() {
         let policy = std::fs::read(folder.join(format!("{name}.knack"))).unwrap();
         sandbox.write("sharp.knack", sharpened(&policy, 1.0));
         let arena = if folder.join("arena.tscn").exists() { "arena" } else { name };
-        assert_one_game(&sandbox, ("godot_project", &format!("res://examples/{name}/{arena}.tscn")));
+        assert_one_game(
+            &sandbox,
+            ("godot_project", &format!("res://examples/{name}/{arena}.tscn")),
+        );
     }
 }
 

@@ -25,15 +25,24 @@ fn noise_is_shipped_where_it_helps_and_the_figure_is_what_eval_finds() {
             let about = &finished.json()["behaviors"]["default"];
             let decisions: f64 = finished.lines_after("decisions: ")[0].parse().unwrap();
             // Each agent has a decision under way as training ends, and as scoring does.
-            assert!(number(&about["evaluation_steps"]) <= 1208.0 && decisions <= 13_216.0, "{about}");
+            assert!(
+                number(&about["evaluation_steps"]) <= 1208.0 && decisions <= 13_216.0,
+                "{about}"
+            );
 
             let (figure, found) = (&about["shipped"], eval(&sandbox, scene, "--run r"));
             let [low, high] = [0, 1].map(|end| number(&figure["return_interval"][end]));
             assert_eq!(figure["is_held_out"], true);
-            assert!((number(&figure["mean_return"]) - found).abs() < high - low, "{found}, {figure}");
+            assert!(
+                (number(&figure["mean_return"]) - found).abs() < high - low,
+                "{found}, {figure}"
+            );
             let other = if needs_noise { "--action-noise 0" } else { "--sample-actions" };
             let other = eval(&sandbox, scene, &format!("--run r {other}"));
-            assert!(found > other + if needs_noise { 8.0 } else { -0.2 }, "{found} against {other}");
+            assert!(
+                found > other + if needs_noise { 8.0 } else { -0.2 },
+                "{found} against {other}"
+            );
         }
     }
 }
@@ -52,7 +61,9 @@ fn quick_wins_meet_no_target() {
 fn a_resume_says_that_the_reward_has_changed_and_ranks_by_the_new_one() {
     let sandbox = Sandbox::default();
     for (run, before, has_changed) in [("a", "scored:bonus", true), ("b", "scored", false)] {
-        sandbox.knack(before, &format!("train --run {run} --steps 1024 --set learning_rate=0")).succeed();
+        sandbox
+            .knack(before, &format!("train --run {run} --steps 1024 --set learning_rate=0"))
+            .succeed();
         let resume = format!("train --run {run} --resume --steps 10000 {QUICK}");
         let output = sandbox.knack("scored", &resume).succeed().output;
         assert_eq!(output.contains("The reward or the game has changed"), has_changed, "{output}");
@@ -82,7 +93,10 @@ fn episodes_count_and_teach_though_the_game_takes_control_for_a_while() {
     let result = sandbox.knack("scored:stunned", "train --run r --steps 2000 --json").succeed();
     let about = &result.json()["behaviors"]["default"];
     for score in [&about["recent"], &about["shipped"]] {
-        assert_eq!((&score["mean_length"], &score["channels"]["alive"]), (&20.0.into(), &20.0.into()));
+        assert_eq!(
+            (&score["mean_length"], &score["channels"]["alive"]),
+            (&20.0.into(), &20.0.into())
+        );
     }
     // Its 8 decisions are credited with the 17 ticks from the first of them on.
     let row = &sandbox.json_lines("r/metrics.jsonl")[0];
@@ -93,10 +107,16 @@ fn episodes_count_and_teach_though_the_game_takes_control_for_a_while() {
 fn no_success_is_told_from_no_notion_of_it_and_an_input_that_never_varied_is_named() {
     let sandbox = Sandbox::default();
     let output = |scene, command| sandbox.knack(scene, command).succeed().output;
-    assert!(output("lottery:rigged", "train --run a --steps 21000 --set epochs=1").contains(" 0% success"));
+    assert!(
+        output("lottery:rigged", "train --run a --steps 21000 --set epochs=1")
+            .contains(" 0% success")
+    );
     assert!(output("lottery:rigged", "eval --run a --episodes 5").contains(" 0% success"));
     let trained = output("scored", "train --run b --steps 600 --set curriculum=true");
-    assert!(!trained.contains("% success") && trained.contains("curriculum cannot rise"), "{trained}");
+    assert!(
+        !trained.contains("% success") && trained.contains("curriculum cannot rise"),
+        "{trained}"
+    );
     assert!(trained.contains("ignores them: value 0 of \"health\"."), "{trained}");
     assert!(!output("scored", "eval --run b --episodes 5").contains("success"));
 }

@@ -100,11 +100,11 @@ fn a_workers_fault_and_one_that_cannot_start_end_the_run() {
 }
 
 #[test]
-fn a_frame_has_several_ticks_unless_the_scene_goes_by_frames() {
+fn a_frame_has_one_tick_unless_a_setting_asks_for_more() {
     let sandbox = Sandbox::default();
-    let train = |run: &str, variant: &str, options: &str| {
+    let train = |run: &str, options: &str| {
         let train = format!("train --run {run} --steps 2000 {QUICK} --json {options}");
-        let summary = sandbox.knack(&format!("framed:{variant}"), train.trim()).succeed().json();
+        let summary = sandbox.knack("framed", &train).succeed().json();
         let time = &summary["time"];
         let parts = ["engine", "hooks", "inference", "recording", "waiting"]
             .map(|part| time[part].as_f64());
@@ -112,15 +112,7 @@ fn a_frame_has_several_ticks_unless_the_scene_goes_by_frames() {
         assert!(time["advice"].as_str().unwrap().contains("sets the pace"));
         (summary["ticks_per_frame"].clone(), sandbox.read(&format!("{run}/default.last.knack")))
     };
-    let (ticks, policy) = train("a", "", "--set learner_threads=1");
-    assert_eq!(ticks, 8);
-    for (variant, options, ticks) in [
-        ("process", "", 1),
-        ("timer", "", 1),
-        ("", "--set ticks_per_frame=3 --set learner_threads=2", 3),
-    ] {
-        assert!(
-            train(&format!("{variant}{ticks}"), variant, options) == (ticks.into(), policy.clone())
-        );
-    }
+    let (ticks, policy) = train("a", "--set learner_threads=1");
+    assert_eq!(ticks, 1);
+    assert!(train("b", "--set ticks_per_frame=3 --set learner_threads=2") == (3.into(), policy));
 }

@@ -11,6 +11,7 @@ const INSTEAD: Dictionary[String, String] = {
 	"choose one with --behavior": "choose one of them",
 	"cannot use --workers": "cannot use more than one worker",
 	"try --workers ": "raise the workers to ",
+	"give it again with --reward-model": "start a new run",
 	"raise --steps to ": "train it on the Train page to ",
 }
 

@@ -99,7 +99,8 @@ impl KnackTrainer {
     /// Whether a run is under way, paused or not.
     #[func]
     fn is_training(&self) -> bool {
-        on_main_thread(|director| director.training().is_some()).unwrap_or(false)
+        on_main_thread(|director| director.training().is_some() || director.feeding().is_some())
+            .unwrap_or(false)
     }
 
     /// Whether the run is paused.

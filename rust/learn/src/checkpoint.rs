@@ -15,7 +15,7 @@ use knack_core::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
-pub const FORMAT: Format = Format { name: "checkpoint", version: 1, max_bytes: 2 << 30 };
+pub const FORMAT: Format = Format { name: "checkpoint", version: 2, max_bytes: 2 << 30 };
 
 #[derive(Serialize, Deserialize)]
 struct Header {

@@ -17,7 +17,7 @@ func _initialize() -> void:
 	var scene: Node = load(arguments[0]).instantiate()
 	for tiler in scene.find_children("*", "KnackArenaTiler"):
 		tiler.arenas = 1
-	var agent: RLAgent = scene.find_children("*", "RLAgent")[0]
+	var agent: RLAgent = scene.find_children("*", "RLAgent", true, false)[0]
 	agent.trained_policy = KnackPolicy.new()
 	agent.trained_policy.data = FileAccess.get_file_as_bytes(arguments[1])
 	agent.max_episode_steps = MOST_DECISIONS

@@ -2,28 +2,9 @@ extends "aim.gd"
 ## The scene `aim`, with what VARIANT names besides.
 
 
-class Watcher:
-	extends Camera2D
-
-	func _process(_delta):
-		pass
-
-
-func _ready():
-	super()
-	set_process(OS.get_environment("VARIANT") == "process")
-	add_child(Watcher.new())
-
-
-func _process(_delta):
-	pass
-
-
 func _physics_process(delta):
 	assert(is_equal_approx(delta, 1.0 / 60.0))
 	match [OS.get_environment("VARIANT"), Engine.get_physics_frames()]:
-		["timer", 100]:
-			add_child(ClassDB.instantiate("Timer"), true)
 		["pause", 100], ["pause", 900]:
 			process_mode = PROCESS_MODE_ALWAYS
 			for agent in find_children("*", "RLAgent", true, false):

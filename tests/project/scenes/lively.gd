@@ -37,7 +37,6 @@ func _init():
 	attach(self, beacon)
 	attach(self, Timer.new(), {"wait_time": 0.11, "autostart": true}).timeout.connect(chime)
 	attach(body, agent, {"max_episode_steps": 30, "decision_period": 3})
-	agent.owner = self
 	attach(agent, KnackAction.new(), {"kind": 0, "input_actions": ["ui_left", "ui_right"]})
 	attach(agent, KnackAction.new(), {"kind": 3, "input_actions": ["ui_accept"]})
 	attach(agent, KnackReset.new(), {"scatter": Vector3(20, 20, 0)})

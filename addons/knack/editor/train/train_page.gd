@@ -4,6 +4,7 @@ extends "../page.gd"
 
 const BehaviorMenu := preload("../behavior_menu.gd")
 const Charts := preload("charts.gd")
+const GodotProcess := preload("../godot_process.gd")
 const Look := preload("../../viewer/look.gd")
 const Notice := preload("../../viewer/notice.gd")
 const PolicyUse := preload("../policy_use.gd")
@@ -215,7 +216,7 @@ func _go_on() -> void:
 
 
 func _start_watching() -> void:
-	var project := ProjectSettings.globalize_path("res://")
+	var project := GodotProcess.for_engine(ProjectSettings.globalize_path("res://"))
 	var arguments: PackedStringArray = ["--path", project, _run.scene_path, "--", "--knack"]
 	arguments.append_array(["play", "--run", _run.folder, "--follow", "--overlay"])
 	if OS.create_process(OS.get_executable_path(), arguments) < 0:

@@ -40,7 +40,8 @@ impl Agent {
     /// The nodes of its body that would move it, or nothing if they may serve another agent too.
     pub fn scripts_of_body(&self) -> Vec<Gd<Node>> {
         let own = self.node.clone().upcast::<Node>();
-        let is_solid = |it: &Gd<Node>| it.is_class("CollisionObject2D") || it.is_class("CollisionObject3D");
+        let is_solid =
+            |it: &Gd<Node>| it.is_class("CollisionObject2D") || it.is_class("CollisionObject3D");
         let Some(body) = body_of(&own).filter(is_solid) else { return Vec::new() };
         let below = body.find_children_ex("*").owned(false).done();
         if below.iter_shared().any(|node| node.is_class("RLAgent") && node != own) {

@@ -27,7 +27,11 @@ struct KnackRearguard {}
 impl INode for KnackRearguard {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
-        SKIPPING.take().into_iter().filter_map(Link::node).for_each(|mut it| it.set_physics_process(true));
+        SKIPPING
+            .take()
+            .into_iter()
+            .filter_map(Link::node)
+            .for_each(|mut it| it.set_physics_process(true));
         if !command::has_concluded() {
             controls::deliver_presses();
         }

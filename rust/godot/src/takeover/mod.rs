@@ -68,10 +68,6 @@ pub fn watch() {
     nodes.iter().flat_map(Array::iter_shared).for_each(note_arrival);
 }
 
-pub fn is_sync(node: &Gd<Node>) -> bool {
-    ARRIVALS.with_borrow(|arrivals| arrivals.seen.contains(&node.instance_id()))
-}
-
 pub fn shut_down() {
     if let Some((mut tree, greet)) = crate::scene_tree().zip(GREETING.take()) {
         tree.disconnect("node_added", &greet);

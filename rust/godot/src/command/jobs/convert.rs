@@ -54,7 +54,10 @@ impl Job for ExportArguments {
         let order = agent.action_order(self.layout.action_order == Order::Sorted)?;
         let model = onnx::export(&policy, &order, agent.is_adopted());
         files::write_atomically(&path, &model.context("the policy cannot be exported")?)?;
-        let text = format!("Wrote {}, with the actions {}", path.display(), order.join(", "));
+        let mut text = format!("Wrote {}, with the actions {}", path.display(), order.join(", "));
+        if policy.play.noise > 0.0 {
+            text += "\nThe policy plays with action noise, and the model has none. Check it with eval --action-noise 0.";
+        }
         Ok(Step::Done(Report {
             text,
             json: json!({"model": path.to_string_lossy(), "actions": order}),
