@@ -12,7 +12,7 @@ fn training_with_no_window_sees_things_cross_the_screen_when_a_window_does() {
     let seen = in_window.lines_after("seen: ");
     let count = |word| seen.iter().filter(|line| line.contains(word)).count();
     assert!(
-        count("enters") == 3 && count("exits") == 3 && count("awake") > 3,
+        count("enters") == 4 && count("exits") == 4 && count("awake") > 3,
         "{}",
         in_window.output
     );

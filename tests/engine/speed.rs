@@ -44,7 +44,8 @@ fn each_copy_of_a_turn_based_game_makes_its_share_of_moves_from_the_curriculums_
     sandbox.knack("relay", &train).succeed();
     let files = knack_core::files::names_in(&sandbox.path("moves"));
     let moves: Vec<_> = files.iter().map(|it| sandbox.read(&format!("moves/{it}")).len()).collect();
-    assert!(moves.len() == 3 && moves.iter().all(|it| (900..1150).contains(it)), "{moves:?}");
+    // The first copy also scores the policy, with up to 300 moves.
+    assert!(moves.len() == 3 && moves.iter().all(|it| (900..1400).contains(it)), "{moves:?}");
 }
 
 #[test]

@@ -2,7 +2,9 @@ extends SceneTree
 ## Prints a line for each class, method, property, signal and constant of the extension.
 
 const NOT_A_PROPERTY = PROPERTY_USAGE_GROUP | PROPERTY_USAGE_SUBGROUP | PROPERTY_USAGE_CATEGORY
-const INTERNAL = ["Coordinator", "ErrorListener", "PolicyLoader", "PolicySaver", "SyncPlace"]
+const INTERNAL = [
+	"Coordinator", "ErrorListener", "PolicyLoader", "PolicySaver", "Rearguard", "SyncPlace"
+]
 
 
 func _initialize():

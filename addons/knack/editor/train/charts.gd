@@ -45,8 +45,8 @@ func _init() -> void:
 	resized.connect(_arrange)
 
 
-## Each run has `curves` by metric, a `color`, and whether it `can_succeed`. The last one is drawn on
-## top.
+## Each run has `curves` by metric, a `color`, and whether it `can_succeed`. The last one is drawn
+## on top.
 func show_runs(runs: Array[Dictionary]) -> void:
 	var metrics := _metrics_of(runs)
 	for tag: String in _charts.keys():

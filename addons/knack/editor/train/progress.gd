@@ -1,7 +1,7 @@
 @tool
 extends VBoxContainer
-## How a run is going, in words: its state, speed and time left, what its best policy scores, what set
-## its pace, and any warnings or its last error.
+## How a run is going, in words: its state, speed and time left, what its best policy scores, what
+## set its pace, and any warnings or its last error.
 
 const Look := preload("../../viewer/look.gd")
 const Run := preload("../run.gd")

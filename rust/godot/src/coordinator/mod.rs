@@ -162,7 +162,9 @@ fn step(mut agents: Vec<Rc<Agent>>) {
     for agent in agents.iter().filter(|agent| agent.is_played_by_hand() && !is_due(agent)) {
         agent.attempt(|agent| agent.note_taps(has_input_event));
     }
-    stopwatch::time(Task::Recording, || recording::tick(&agents, &due, now));
+    if director::with(|director| director.run().is_none_or(|run| run.last_round().is_none())) {
+        stopwatch::time(Task::Recording, || recording::tick(&agents, &due, now));
+    }
     for agent in &agents {
         agent.close_if_over(now);
     }

@@ -6,6 +6,8 @@ use knack_core::episode::Episode;
 const WHOLE_SHARE: f64 = 0.1;
 /// For the rounds during training; the rest is kept for the end.
 const ROUNDS_SHARE: f64 = 0.05;
+/// Episodes may run longer than those of training, and the budget's end would cut them short.
+const PLANNED_SHARE: f64 = 0.8;
 /// An episode with no limit of its own is cut at this many times the longest one of training.
 const PATIENCE: u64 = 2;
 /// Where no episode ever ends, the end of the run scores about this many stretches of play.
@@ -62,7 +64,9 @@ impl Budget {
     pub fn after_training(&self, decisions: u64, lengths: Lengths, can_restart: bool) -> usize {
         let first = lengths.longest * if can_restart { 1 } else { 2 };
         let more = (decisions / self.agents).checked_sub(first);
-        more.map_or(0, |more| self.agents as usize * (1 + (more as f64 / lengths.mean) as usize))
+        more.map_or(0, |more| {
+            self.agents as usize * (1 + (PLANNED_SHARE * more as f64 / lengths.mean) as usize)
+        })
     }
 
     /// Whether a run that will not afford a round after training must start its last round now.
@@ -96,6 +100,6 @@ mod tests {
         assert_eq!(budget.round(Lengths::all(99), 0), 50);
         assert_eq!(budget.after_training(8000, Lengths::all(500), true), 16);
         assert_eq!(budget.after_training(8000, Lengths::all(500), false), 0);
-        assert_eq!(budget.after_training(8000, Lengths::all(100), true), 80);
+        assert_eq!(budget.after_training(8000, Lengths::all(100), true), 64);
     }
 }

@@ -26,6 +26,8 @@ pub struct Judge {
     pub notes: Vec<String>,
     /// Whether the best policy is from an earlier sitting, and has not played since.
     pub is_best_untried: bool,
+    /// Whether it beat the policy of the last round. One that has had no round then stays out too.
+    has_defended: bool,
     /// The steps that this sitting started from.
     pub first_step: u64,
     /// What the settings ask for.
@@ -45,6 +47,7 @@ impl Judge {
             is_best_untried: selection.best.is_some(),
             selection,
             has_met_target: false,
+            has_defended: false,
             notes: Vec::new(),
             first_step,
             given_noise,
@@ -79,7 +82,8 @@ impl Judge {
                 round.purpose == Purpose::Confirm && target::is_met(settings, &latest.score);
         }
         let standing = Standing { steps: then.policy.steps, shipped, in_training: then.sample };
-        self.challenge(standing, then, self.has_met_target);
+        let was_scored = standing.shipped.is_some();
+        self.has_defended = !self.challenge(standing, then, self.has_met_target) && was_scored;
     }
 
     /// Lets the latest policy take the best one's place, though it has had no round.
@@ -95,12 +99,13 @@ impl Judge {
         };
         let stays =
             !self.is_best_untried && self.selection.record.best.as_ref().is_some_and(is_known);
-        if is_newer && !is_untouched && !stays && !self.has_met_target {
+        if is_newer && !is_untouched && !stays && !self.has_defended && !self.has_met_target {
             self.challenge(standing, status, false);
         }
     }
 
-    fn challenge(&mut self, newer: Standing, status: &Status, is_decided: bool) {
+    /// Says whether the newer policy has become the best.
+    fn challenge(&mut self, newer: Standing, status: &Status, is_decided: bool) -> bool {
         let holds = |best: &Standing| {
             // The reward may have changed, so nothing speaks for it against what it grew into.
             let is_outgrown = self.is_best_untried && best.steps >= self.first_step;
@@ -108,11 +113,13 @@ impl Judge {
         };
         // The task's score would pick the policy with the least style.
         let is_decided = is_decided || status.has_learned_reward;
-        if is_decided || !self.selection.record.best.as_ref().is_some_and(holds) {
+        let has_won = is_decided || !self.selection.record.best.as_ref().is_some_and(holds);
+        if has_won {
             self.selection.best = Some(Arc::new(status.policy.with_noise(self.selection.noise)));
             self.selection.record.best = Some(newer);
             self.is_best_untried = false;
         }
+        has_won
     }
 
     fn choose_noise(&mut self, entrants: &[&Entrant], then: &Status) {
@@ -163,12 +170,9 @@ impl Judge {
             self.choose_noise(&[entrant], then);
             if self.selection.noise > 0.0 {
                 self.latest_score = None;
-                let standing = Standing { steps: then.policy.steps, ..Standing::default() };
-                return self.challenge(
-                    Standing { in_training: then.sample, ..standing },
-                    then,
-                    true,
-                );
+                let (steps, in_training) = (then.policy.steps, then.sample);
+                self.challenge(Standing { steps, shipped: None, in_training }, then, true);
+                return;
             }
         }
         let shipped = score(entrant, then, true).filter(|(sample, _)| sample.count >= 2.0);
