@@ -27,7 +27,7 @@ impl Export {
             let more = format!("\n[application]\nrun/main_scene=\"{scene}\"\n");
             fs::write(copy.join("project.godot"), settings + &more)?;
         }
-        // With scripts as text, Knack can see whether the scene allows several ticks in a frame.
+        // With scripts as text, Knack can warn of what goes by the wall clock.
         let preset = format!(
             "[preset.0]\nname=\"Linux\"\nplatform=\"Linux\"\nexport_filter=\"all_resources\"\n\
             include_filter=\"\"\nexclude_filter=\"\"\nscript_export_mode=0\n\

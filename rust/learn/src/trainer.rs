@@ -25,6 +25,7 @@ use std::time::{Duration, Instant};
 
 /// Fewer training episodes than this are not compared with anything.
 const FEWEST_EPISODES: usize = 10;
+const LATEST_EPISODES: usize = 32;
 
 /// A rollout, and what the run knew when it was complete.
 #[derive(Clone, Debug, Default)]
@@ -67,6 +68,8 @@ pub struct Status {
     pub lengths: Option<Lengths>,
     /// Of those that tell what the policy is worth: enough of them, on the whole task.
     pub sample: Option<Sample>,
+    /// Of the last few of those, which lag least behind the policy.
+    pub latest_sample: Option<Sample>,
     pub merit: Merit,
     pub has_learned_reward: bool,
     /// Signs so far that the policy games the reward model.
@@ -154,7 +157,8 @@ impl Trainer {
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
             lengths: Lengths::of(self.recent.iter()),
-            sample: self.sample(&merit),
+            sample: self.sample(&merit, usize::MAX),
+            latest_sample: self.sample(&merit, LATEST_EPISODES),
             merit,
             has_learned_reward: self.shaper.is_some(),
             warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
@@ -173,9 +177,9 @@ impl Trainer {
         Arc::new(self.learner.policy(self.counters.steps))
     }
 
-    fn sample(&self, merit: &Merit) -> Option<Sample> {
+    fn sample(&self, merit: &Merit, most: usize) -> Option<Sample> {
         let is_restored = self.learning_time.is_zero();
-        let count = if is_restored { usize::MAX } else { self.fresh_episodes };
+        let count = if is_restored { most } else { most.min(self.fresh_episodes) };
         let sample = Sample::of(self.recent.iter().rev().take(count).map(|it| merit.of(it)))?;
         let fewest = FEWEST_EPISODES.min(self.settings.score_window) as f64;
         (sample.count >= fewest && self.curriculum.difficulty(&self.settings) == 1.0)

@@ -6,6 +6,8 @@ use knack_core::episode::Episode;
 const WHOLE_SHARE: f64 = 0.1;
 /// For the rounds during training; the rest is kept for the end.
 const ROUNDS_SHARE: f64 = 0.05;
+/// While a stop could not be scored anyway, the rounds get nearly all.
+const EARLY_ROUNDS_SHARE: f64 = 0.09;
 /// Episodes may run longer than those of training, and the budget's end would cut them short.
 const PLANNED_SHARE: f64 = 0.8;
 /// An episode with no limit of its own is cut at this many times the longest one of training.
@@ -54,9 +56,17 @@ impl Budget {
     /// Episodes for a round during training, in a run that stops at `step_limit`, or with 0 never.
     pub fn round(&self, lengths: Lengths, step_limit: u64) -> usize {
         let wave = self.agents * self.episode_limit.max(lengths.longest);
-        let spare = WHOLE_SHARE - wave as f64 / step_limit as f64;
-        let share = if spare >= 0.0 { spare.min(ROUNDS_SHARE) } else { ROUNDS_SHARE };
-        ((share * self.steps as f64 - self.spent as f64) / lengths.mean) as usize
+        let steps = self.steps as f64;
+        let limit = if step_limit == 0 { f64::INFINITY } else { step_limit as f64 };
+        let allowance = match WHOLE_SHARE - wave as f64 / limit {
+            ..0.0 => ROUNDS_SHARE * steps,
+            spare @ ..ROUNDS_SHARE => spare * steps,
+            _ if wave as f64 > WHOLE_SHARE * steps => {
+                (EARLY_ROUNDS_SHARE * steps).min(ROUNDS_SHARE * limit)
+            }
+            _ => ROUNDS_SHARE * steps,
+        };
+        ((allowance - self.spent as f64) / lengths.mean) as usize
     }
 
     /// Episodes for `decisions` after training, when every agent plays on until the last of them

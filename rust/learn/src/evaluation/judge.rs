@@ -104,6 +104,18 @@ impl Judge {
         }
     }
 
+    /// An on-policy learner's training shows how it plays with all its noise. So that is how a
+    /// policy with no figure ships, unless the rounds really speak for less.
+    pub fn fall_back_on_training(&mut self, status: &Status) {
+        let Some(best) = self.selection.best.clone().filter(|_| self.best_score().is_none()) else {
+            return;
+        };
+        if self.chooses_noise(status) && self.selection.record.noise.is_weak(best.steps) {
+            self.selection.noise = 1.0;
+            self.selection.best = Some(Arc::new(best.with_noise(1.0)));
+        }
+    }
+
     /// Says whether the newer policy has become the best.
     fn challenge(&mut self, newer: Standing, status: &Status, is_decided: bool) -> bool {
         let holds = |best: &Standing| {
@@ -128,7 +140,7 @@ impl Judge {
         });
         let evidence = &mut self.selection.record.noise;
         if trials[0].is_some() {
-            evidence.add(then.policy.steps, trials, then.sample);
+            evidence.add(then.policy.steps, trials, then.latest_sample);
         }
         self.selection.noise = evidence.choice().unwrap_or(self.selection.noise);
     }
@@ -160,9 +172,7 @@ impl Judge {
     fn give_figure(&mut self, entrant: &Entrant, then: &Status) {
         let is_latest = entrant.policy.steps == then.policy.steps;
         let is_stuck = |trial: Trial| {
-            let trained = then.sample;
-            (trial.has_stalled && trained.is_some_and(|it| it.is_ahead_of(trial.sample)))
-                || trained.is_some_and(|it| it.beats(trial.sample, VETO_ERRORS))
+            trial.has_stalled || then.sample.is_some_and(|it| it.beats(trial.sample, VETO_ERRORS))
         };
         let may_add_noise = is_latest && self.chooses_noise(then) && self.selection.noise == 0.0;
         if may_add_noise && trial(entrant, then).is_some_and(is_stuck) {
@@ -189,19 +199,12 @@ fn score(entrant: &Entrant, status: &Status, is_held_out: bool) -> Option<(Sampl
         steps: policy.steps,
         action_noise: policy.play.noise,
         is_held_out,
-        cut_episodes: cut.len(),
+        cut_episodes: *cut,
         score: Score::of(episodes)?,
     };
     Some((Sample::of(episodes.iter().map(|episode| status.merit.of(episode)))?, score))
 }
 
 fn trial(entrant: &Entrant, status: &Status) -> Option<Trial> {
-    let usual = status.score.as_ref().zip(status.lengths);
-    let has_stalled = entrant.cut.iter().map(|&index| &entrant.episodes[index]).any(|episode| {
-        usual.is_some_and(|(score, lengths)| {
-            let rate = episode.total_reward() / episode.length as f64;
-            episode.length > lengths.longest && rate < score.mean_return / score.mean_length
-        })
-    });
-    Some(Trial { sample: score(entrant, status, false)?.0, has_stalled })
+    Some(Trial { sample: score(entrant, status, false)?.0, has_stalled: entrant.has_stalled })
 }

@@ -30,8 +30,9 @@ use round::{Entrant, Purpose, Round};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// For each policy and level of noise in a round.
+/// In a round, and for each of its policies and levels of noise.
 const FEWEST_EPISODES: usize = 4;
+const FEWEST_EPISODES_EACH: usize = 3;
 const EPISODES_TO_TRY_ALL_LEVELS: usize = 6;
 const FEWEST_ROUNDS: u64 = 12;
 /// Early in a long run, a round comes when the steps have grown by a quarter, and by this many.
@@ -103,8 +104,9 @@ impl Evaluator {
         self.judge.best_score()
     }
 
+    /// Unless its policy was less than half as old.
     pub fn latest_score(&self) -> Option<&ShippedScore> {
-        self.judge.latest_score.as_ref()
+        self.judge.latest_score.as_ref().filter(|latest| latest.steps >= self.steps / 2)
     }
 
     pub fn notes(&self) -> &[String] {
@@ -140,12 +142,13 @@ impl Evaluator {
         self.round.iter_mut().for_each(|(round, _)| round.withdraw(agent));
     }
 
-    /// Whether an episode that was claimed may have another decision after `length`.
-    pub fn may_go_on(&self, agent: u64, length: u64) -> bool {
+    /// Whether an episode that was claimed may have another decision, after `length` of them.
+    pub fn may_go_on(&mut self, agent: u64, length: u64, earned: f64) -> bool {
+        let Some((round, _)) = &mut self.round else { return false };
         let has_limit = self.players.get(&agent).is_some_and(|player| player.episode_limit > 0);
-        self.round.as_ref().is_some_and(|(round, _)| {
-            round.is_playing(agent) && (has_limit || length < round.lengths.cut_at)
-        }) && self.budget().left() > 0
+        round.follow(agent, length, earned)
+            && (has_limit || length < round.lengths.cut_at)
+            && self.budget().left() > 0
     }
 
     pub fn note_decision(&mut self, is_claimed: bool) {
@@ -205,6 +208,15 @@ impl Evaluator {
         } else if !seems_met && (trains_well || self.steps >= self.last_round_at + gap) {
             self.open_choice(affordable, lengths, status);
         }
+        // Where rounds are rare, the file of the best policy must not fall far behind.
+        let best_at = self.selection().best.as_ref().map_or(u64::MAX, |best| best.steps);
+        if self.round.is_none()
+            && !self.judge.is_best_untried
+            && self.steps.saturating_sub(best_at) > gap
+        {
+            self.judge.nominate(status);
+            self.is_unsaved |= self.selection().best.as_ref().is_some_and(|it| it.steps != best_at);
+        }
     }
 
     /// Gives the best policy so far its figure while the others go on training.
@@ -233,7 +245,8 @@ impl Evaluator {
 
     /// Opens the round that gives the best policy its figure.
     pub fn score_best(&mut self, status: &Status, copies: u64) {
-        self.settle(status);
+        self.end_training(status);
+        self.judge.nominate(status);
         if !self.best_score().is_some_and(|score| score.is_held_out) {
             self.open_score(self.affordable(self.budget().left(), status, copies), status);
         }
@@ -249,6 +262,9 @@ impl Evaluator {
     pub fn settle(&mut self, status: &Status) {
         self.end_training(status);
         self.judge.nominate(status);
+        if !self.settings.is_off_policy() {
+            self.judge.fall_back_on_training(status);
+        }
         self.is_unsaved = true;
     }
 
@@ -259,6 +275,7 @@ impl Evaluator {
     }
 
     pub fn log(&self, scalars: &mut Scalars) {
+        scalars.retain(|tag, _| !tag.starts_with("eval/"));
         let Some(ShippedScore { score, action_noise, .. }) = self.latest_score() else { return };
         let [low, high] = score.return_interval.unwrap_or([score.mean_return; 2]);
         let values = [
@@ -307,7 +324,11 @@ impl Evaluator {
             true if noise > 0.0 => vec![0.0, noise],
             _ => vec![noise],
         };
-        if episodes >= (FEWEST_EPISODES * count(levels.len())).min(self.settings.score_window) {
+        if episodes
+            >= FEWEST_EPISODES
+                .max(FEWEST_EPISODES_EACH * count(levels.len()))
+                .min(self.settings.score_window)
+        {
             let latest = levels.into_iter().map(|noise| self.entrant(status, noise));
             let entrants = latest.chain(replayed.map(|best| Entrant::new(best, true))).collect();
             self.open(Purpose::Choose, entrants, (episodes, lengths), status);

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 pub const LEVELS: [f32; 3] = [0.0, 0.5, 1.0];
 /// More noise must lead by this many standard errors. The bar is low, since after a wrong yes the
-/// policy only plays as it trained.
+/// policy only plays as it trained. It is lower yet until enough episodes vouch for less noise.
 const LEAD: f64 = 1.5;
-const LEAD_OF_STALLED: f64 = 2.0;
+const LEAD_OVER_FEW: f64 = 0.5;
+const CLEAR_LEAD: f64 = 2.0;
 /// Older rounds are left out once this many episodes speak for both of two levels.
 const ENOUGH_EPISODES: f64 = 12.0;
 const ROUNDS_KEPT: usize = 8;
@@ -17,7 +18,6 @@ const ROUNDS_KEPT: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub sample: Sample,
-    /// Whether an episode outlasted all those of training, and got nowhere.
     pub has_stalled: bool,
 }
 
@@ -29,8 +29,9 @@ impl Trial {
 
     fn beats(self, quieter: Self) -> bool {
         let frees_it = quieter.has_stalled && !self.has_stalled;
-        self.sample.beats(quieter.sample, LEAD)
-            || (frees_it && !quieter.sample.beats(self.sample, LEAD_OF_STALLED))
+        let lead = if quieter.sample.count < ENOUGH_EPISODES { LEAD_OVER_FEW } else { LEAD };
+        self.sample.beats(quieter.sample, lead)
+            || (frees_it && !quieter.sample.beats(self.sample, CLEAR_LEAD))
     }
 }
 
@@ -53,6 +54,16 @@ impl NoiseEvidence {
         self.0.retain(|(then, _)| *then >= steps / 2);
         self.0.push((steps, trials));
         self.0.drain(..self.0.len().saturating_sub(ROUNDS_KEPT));
+    }
+
+    /// Whether what is known is of a policy less than half as old, or rests on a few episodes that
+    /// do not clearly speak for no noise.
+    pub fn is_weak(&self, steps: u64) -> bool {
+        let is_thin = |(full, quiet): (Trial, Trial)| {
+            quiet.sample.count < ENOUGH_EPISODES && !quiet.sample.beats(full.sample, CLEAR_LEAD)
+        };
+        self.0.last().is_some_and(|(then, _)| *then < steps / 2)
+            || self.side_by_side(LEVELS.len() - 1, 0).is_some_and(is_thin)
     }
 
     /// The least noise that no more noise beats. `None` with no evidence.

@@ -23,14 +23,16 @@ pub struct Entrant {
     /// Whether it is the best policy of an earlier sitting, whose score may be out of date.
     pub is_replayed: bool,
     pub episodes: Vec<Episode>,
-    /// The indices of those that the evaluation cut short.
-    pub cut: Vec<usize>,
+    /// How many the evaluation cut short.
+    pub cut: usize,
+    /// Whether one outlasted all those of training, and earned nothing in the rest of its time.
+    pub has_stalled: bool,
     dealt: usize,
 }
 
 impl Entrant {
     pub fn new(policy: Arc<Policy>, is_replayed: bool) -> Self {
-        Self { policy, is_replayed, episodes: Vec::new(), cut: Vec::new(), dealt: 0 }
+        Self { policy, is_replayed, episodes: Vec::new(), cut: 0, has_stalled: false, dealt: 0 }
     }
 }
 
@@ -42,8 +44,9 @@ pub struct Round {
     pub opened_at: u64,
     pub shares: Shares,
     wanted: usize,
-    /// The entrant that each agent in a counted episode plays.
-    playing: BTreeMap<u64, usize>,
+    /// For each agent in a counted episode: the entrant that it plays, and what it had earned when
+    /// that episode was as long as the longest of training.
+    playing: BTreeMap<u64, (usize, Option<f64>)>,
 }
 
 impl Round {
@@ -66,27 +69,34 @@ impl Round {
             self.entrants.iter_mut().enumerate().min_by_key(|(_, it)| it.dealt)?;
         self.shares.claim(agent).then(|| {
             entrant.dealt += 1;
-            self.playing.insert(agent, index);
+            self.playing.insert(agent, (index, None));
             entrant.policy.clone()
         })
     }
 
-    pub fn is_playing(&self, agent: u64) -> bool {
-        self.playing.contains_key(&agent)
+    /// Takes how far the agent's episode has come, and says whether it counts.
+    pub fn follow(&mut self, agent: u64, length: u64, earned: f64) -> bool {
+        let Some((_, at_longest)) = self.playing.get_mut(&agent) else { return false };
+        if length == self.lengths.longest {
+            *at_longest = Some(earned);
+        }
+        true
     }
 
     /// The agent's episode does not count after all.
     pub fn withdraw(&mut self, agent: u64) {
-        if let Some(index) = self.playing.remove(&agent) {
+        if let Some((index, _)) = self.playing.remove(&agent) {
             self.entrants[index].dealt -= 1;
             self.shares.give_back();
         }
     }
 
     pub fn finish(&mut self, agent: u64, episode: Episode, was_cut: bool) {
-        if let Some(index) = self.playing.remove(&agent) {
+        if let Some((index, at_longest)) = self.playing.remove(&agent) {
             let entrant = &mut self.entrants[index];
-            entrant.cut.extend(was_cut.then_some(entrant.episodes.len()));
+            let is_overlong = episode.truncated && 2 * episode.length > 3 * self.lengths.longest;
+            entrant.has_stalled |= is_overlong && at_longest >= Some(episode.total_reward());
+            entrant.cut += usize::from(was_cut);
             entrant.episodes.push(episode);
         }
     }
