@@ -487,8 +487,12 @@ impl Agent {
 
     /// Whether its game is used to an episode that is cut short from outside.
     pub fn can_restart(&self, seat: &Seat) -> bool {
-        let has_reset = self.hooks.get().is_some_and(Hooks::has_reset);
-        self.is_adopted() || (has_reset && seat.max_episode_steps > 0 && seat.decision_period > 0)
+        self.is_adopted()
+            || (self.has_reset() && seat.max_episode_steps > 0 && seat.decision_period > 0)
+    }
+
+    fn has_reset(&self) -> bool {
+        self.hooks.get().is_some_and(Hooks::has_reset)
     }
 
     fn depart(&self) {

@@ -43,7 +43,9 @@ impl Agent {
                 Some(over) if over.lane == lane && over.has_decided && !is_paused => {
                     let episode = self.state.borrow().episode(true, false);
                     own.evaluator.finish(self.id, episode, true);
-                    restarts = has_ended && own.evaluator.restarts(self.id, &own.status);
+                    // Left where it got stuck, it would be of little use to the learner.
+                    restarts = (self.has_reset() && seat.decision_period > 0)
+                        || (has_ended && own.evaluator.restarts(self.id, &own.status));
                 }
                 Some(over) => return training.withdraw(over.lane, self.id),
                 None => {}

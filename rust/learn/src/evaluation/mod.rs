@@ -37,6 +37,10 @@ const EPISODES_TO_TRY_ALL_LEVELS: usize = 6;
 const FEWEST_ROUNDS: u64 = 12;
 /// Early in a long run, a round comes when the steps have grown by a quarter, and by this many.
 const FIRST_GAP: u64 = 4096;
+/// Up to here, or an eighth of the run, PPO's policy is scored only with the noise that it trains
+/// with. What it needs so early is soon outdated, and without noise it parks its agents in corners,
+/// where they stay and teach the learner nothing.
+const YOUTH_STEPS: u64 = 32_768;
 /// An agent that has started no episode in this many of the longest loses its share.
 const PATIENCE: u64 = 4;
 
@@ -206,7 +210,11 @@ impl Evaluator {
             let entrants = vec![self.entrant(status, self.selection().noise)];
             self.open(Purpose::Confirm, entrants, (self.episodes_to_confirm, lengths), status);
         } else if !seems_met && (trains_well || self.steps >= self.last_round_at + gap) {
-            self.open_choice(affordable, lengths, status);
+            let is_young = self.steps
+                < YOUTH_STEPS.min(if step_limit > 0 { step_limit / 8 } else { u64::MAX });
+            let as_trained =
+                is_young && !self.settings.is_off_policy() && !self.settings.has_target();
+            self.open_choice((affordable, lengths), as_trained, status);
         }
         // Where rounds are rare, the file of the best policy must not fall far behind.
         let best_at = self.selection().best.as_ref().map_or(u64::MAX, |best| best.steps);
@@ -239,7 +247,7 @@ impl Evaluator {
         let is_chosen =
             self.has_met_target() || self.has_made_last_call || status.has_learned_reward;
         if self.steps > self.judge.first_step && !is_chosen {
-            self.open_choice(episodes, lengths, status);
+            self.open_choice((episodes, lengths), false, status);
         }
     }
 
@@ -315,11 +323,17 @@ impl Evaluator {
         Entrant::new(Arc::new(status.policy.with_noise(noise)), false)
     }
 
-    fn open_choice(&mut self, episodes: usize, lengths: Lengths, status: &Status) {
+    fn open_choice(
+        &mut self,
+        (episodes, lengths): (usize, Lengths),
+        as_trained: bool,
+        status: &Status,
+    ) {
         let (noise, best) = (self.selection().noise, self.selection().best.clone());
         let replayed = best.filter(|_| self.judge.is_best_untried);
         let count = |levels: usize| levels + usize::from(replayed.is_some());
         let levels = match self.judge.chooses_noise(status) {
+            true if as_trained => vec![1.0],
             true if episodes >= EPISODES_TO_TRY_ALL_LEVELS * count(LEVELS.len()) => LEVELS.to_vec(),
             true if noise > 0.0 => vec![0.0, noise],
             _ => vec![noise],
@@ -329,6 +343,9 @@ impl Evaluator {
                 .max(FEWEST_EPISODES_EACH * count(levels.len()))
                 .min(self.settings.score_window)
         {
+            if let [only] = levels[..] {
+                self.judge.selection.noise = only;
+            }
             let latest = levels.into_iter().map(|noise| self.entrant(status, noise));
             let entrants = latest.chain(replayed.map(|best| Entrant::new(best, true))).collect();
             self.open(Purpose::Choose, entrants, (episodes, lengths), status);
