@@ -24,9 +24,8 @@ fn noise_is_shipped_where_it_helps_and_the_figure_is_what_eval_finds() {
             let finished = sandbox.knack(scene, &train).succeed();
             let about = &finished.json()["behaviors"]["default"];
             let decisions: f64 = finished.lines_after("decisions: ")[0].parse().unwrap();
-            // Each agent has a decision under way as training ends, and as scoring does.
             assert!(
-                number(&about["evaluation_steps"]) <= 1208.0 && decisions <= 13_216.0,
+                number(&about["evaluation_steps"]) <= 1200.0 && decisions <= 13_200.0,
                 "{about}"
             );
 

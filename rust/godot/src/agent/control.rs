@@ -27,9 +27,11 @@ impl Agent {
 
     /// Whether a policy that made the last decision will be followed by another.
     fn keeps_driver(&self) -> Result<bool> {
-        let (known, wiring) = (self.state.borrow().seat.clone(), self.wiring());
-        let is_outdated = |seat: &Rc<_>| !director::with(|it| it.still_holds(seat, &wiring));
-        let Some(before) = known.filter(is_outdated) else { return Ok(true) };
+        let is_rewired = self.is_rewired.take();
+        let is_outdated = |seat: &Rc<Seat>| is_rewired || !director::with(|it| it.is_current(seat));
+        let Some(before) = self.state.borrow().seat.clone().filter(is_outdated) else {
+            return Ok(true);
+        };
         let seat = self.current_seat()?;
         Ok(seat.driver != Driver::Manual || before.driver == Driver::Manual)
     }

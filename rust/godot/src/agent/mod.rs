@@ -162,6 +162,8 @@ pub struct Agent {
     /// Whether its last action left inputs pressed or members set, and whether it has had a fault since.
     is_holding: Cell<bool>,
     has_faulted: Cell<bool>,
+    /// Whether its mode or its policy has been set. Reading them in every tick would be slow.
+    is_rewired: Cell<bool>,
     /// The last tick of an episode that waits for physics to report it.
     last_tick: Cell<Option<u64>>,
     trial: RefCell<Option<trial::Trial>>,
@@ -184,6 +186,7 @@ impl Agent {
             halted: RefCell::new(None),
             is_holding: Cell::new(false),
             has_faulted: Cell::new(false),
+            is_rewired: Cell::new(false),
             last_tick: Cell::new(None),
             trial: RefCell::new(None),
         }

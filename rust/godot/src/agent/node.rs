@@ -46,11 +46,13 @@ pub struct RLAgent {
     /// Who decides. With Auto that follows the command: the agent learns while training runs, and
     /// otherwise plays its `trained_policy`, or is manual if it has none.
     #[export(enum = (Auto = 0, Train = 1, Infer = 2, Manual = 3))]
+    #[var(set)]
     control_mode: i64,
 
     /// The policy to play: a `.knack` file from a training run. Training starts from nothing, not
     /// from this policy.
     #[export]
+    #[var(set)]
     trained_policy: Option<Gd<KnackPolicy>>,
 
     /// Physics ticks from one decision to the next. With 0 the agent decides only after
@@ -139,6 +141,18 @@ impl RLAgent {
     #[func(virtual, gd_self)]
     fn manual_action(_this: Gd<Self>) -> Variant {
         Variant::nil()
+    }
+
+    #[func]
+    fn set_control_mode(&mut self, control_mode: i64) {
+        self.control_mode = control_mode;
+        self.note_change_of_driver();
+    }
+
+    #[func]
+    pub fn set_trained_policy(&mut self, trained_policy: Option<Gd<KnackPolicy>>) {
+        self.trained_policy = trained_policy;
+        self.note_change_of_driver();
     }
 
     /// For `_action_space()`: an action of `size` numbers, each from -1 to 1.
@@ -296,7 +310,7 @@ impl RLAgent {
         }
     }
 
-    pub fn assign_policy(&mut self, policy: Gd<KnackPolicy>) {
-        self.trained_policy = Some(policy);
+    fn note_change_of_driver(&self) {
+        self.agent.iter().for_each(|agent| agent.is_rewired.set(true));
     }
 }

@@ -40,7 +40,7 @@ impl INode for KnackRearguard {
     #[func(gd_self)]
     fn process(this: Gd<Self>, _delta: f64) {
         take_in_newcomers();
-        let mut tree = crate::scene_tree().filter(|_| headless::has_notifiers());
+        let mut tree = headless::has_notifiers().then(crate::scene_tree).flatten();
         // Deferred from a timer, it comes after the frame's tweens, where drawing does.
         if let Some(mut timer) = tree.as_mut().and_then(|tree| tree.create_timer(0.0)) {
             timer.connect_flags("timeout", &this.callable("end_frame"), ConnectFlags::DEFERRED);

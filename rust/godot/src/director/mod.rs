@@ -281,8 +281,13 @@ impl Director {
         restarted
     }
 
+    /// Whether the seats have not been given out again since.
+    pub fn is_current(&self, seat: &Seat) -> bool {
+        seat.epoch == self.epoch
+    }
+
     pub fn still_holds(&self, seat: &Seat, wiring: &Wiring) -> bool {
-        seat.epoch == self.epoch && seat.wiring == *wiring
+        self.is_current(seat) && seat.wiring == *wiring
     }
 
     /// Decides who drives an agent, and checks that the two fit.

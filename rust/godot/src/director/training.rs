@@ -250,7 +250,7 @@ impl Training {
                 if wiring.follows_command()
                     && wiring.behavior == status.policy.behavior.name.as_str()
                 {
-                    agent.node.clone().bind_mut().assign_policy(resource.clone());
+                    agent.node.clone().bind_mut().set_trained_policy(Some(resource.clone()));
                 }
             }
         }

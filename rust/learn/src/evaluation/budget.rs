@@ -50,7 +50,8 @@ pub struct Budget {
 
 impl Budget {
     pub fn left(&self) -> u64 {
-        ((WHOLE_SHARE * self.steps as f64) as u64).saturating_sub(self.spent)
+        // When it runs out, each agent may still make a decision or two.
+        ((WHOLE_SHARE * self.steps as f64) as u64).saturating_sub(self.spent + 2 * self.agents)
     }
 
     /// Episodes for a round during training, in a run that stops at `step_limit`, or with 0 never.

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 pub const LEVELS: [f32; 3] = [0.0, 0.5, 1.0];
 /// More noise must lead by this many standard errors. The bar is low, since after a wrong yes the
-/// policy only plays as it trained. It is lower yet until enough episodes vouch for less noise.
+/// policy only plays as it trained.
 const LEAD: f64 = 1.5;
-const LEAD_OVER_FEW: f64 = 0.5;
 const CLEAR_LEAD: f64 = 2.0;
 /// Older rounds are left out once this many episodes speak for both of two levels.
 const ENOUGH_EPISODES: f64 = 12.0;
@@ -29,8 +28,7 @@ impl Trial {
 
     fn beats(self, quieter: Self) -> bool {
         let frees_it = quieter.has_stalled && !self.has_stalled;
-        let lead = if quieter.sample.count < ENOUGH_EPISODES { LEAD_OVER_FEW } else { LEAD };
-        self.sample.beats(quieter.sample, lead)
+        self.sample.beats(quieter.sample, LEAD)
             || (frees_it && !quieter.sample.beats(self.sample, CLEAR_LEAD))
     }
 }
