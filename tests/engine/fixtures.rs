@@ -2,7 +2,7 @@
 //! never change one.
 
 use knack_core::distribution::Squash;
-use knack_core::policy::Policy;
+use knack_core::policy::{HeadKind, Policy};
 use knack_tests::{Launch, Sandbox, root};
 
 fn with_fixture(name: &str, copy: &str) -> Sandbox {
@@ -57,4 +57,26 @@ fn a_version_1_policy_that_was_imported_from_onnx_plays() {
     assert_eq!(Policy::from_bytes(&sandbox.read("r/policy.knack")).unwrap().squash, Squash::Clamp);
     let score = sandbox.knack("takeover:older", "eval --policy r/policy.knack --json").succeed();
     assert!(score.json()["mean_return"].as_f64().unwrap() > 2.1);
+}
+
+#[test]
+fn a_version_2_run_plays_with_its_noise_and_resumes_with_its_scores() {
+    let sandbox = with_fixture("run_v2", "r");
+    let score = sandbox.knack("scored:blind", "eval --run r --json").succeed().json();
+    assert!(score["mean_return"].as_f64() > Some(11.0), "{score}");
+    let resumed = sandbox.knack("scored:blind", "train --run r --resume --json").succeed().json();
+    let shipped = &resumed["behaviors"]["default"]["shipped"];
+    assert_eq!((&shipped["episodes"], &shipped["action_noise"]), (&12.into(), &1.0.into()));
+}
+
+#[test]
+fn a_version_2_run_of_dqn_resumes_with_the_rows_that_it_carries() {
+    let sandbox = with_fixture("dqn_run_v2", "r");
+    assert_eq!(
+        Policy::from_bytes(&sandbox.read("r/default.best.knack")).unwrap().head,
+        HeadKind::Values
+    );
+    sandbox.knack("scored", "train --run r --resume --steps 1200").succeed();
+    let last = sandbox.json_lines("r/metrics.jsonl").pop().unwrap();
+    assert!(last["train/gradient_steps"].as_f64() > Some(0.0), "{last}");
 }
