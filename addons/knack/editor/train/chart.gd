@@ -92,13 +92,16 @@ func _end_of(line: Dictionary, end: String) -> PackedVector2Array:
 	return line.get(end, PackedVector2Array())
 
 
-## No line may be empty. The heading shows the latest value of the last.
-func show_lines(lines: Array[Dictionary]) -> void:
+## No line may be empty. The heading shows the latest value of the last. The axes also take in the
+## points of `scale_by`.
+func show_lines(lines: Array[Dictionary], scale_by: PackedVector2Array) -> void:
 	_lines = lines
 	_bounds = Rect2(0.0, 0.0 if _is_share else lines[0].points[0].y, 1.0, float(_is_share))
 	for line in lines:
 		for point: Vector2 in line.points:
 			_bounds = _bounds.expand(point)
+	for point in scale_by:
+		_bounds = _bounds.expand(point)
 	if is_equal_approx(_bounds.position.y, _bounds.end.y):
 		var margin := maxf(0.1 * absf(_bounds.end.y), 0.1)
 		_bounds = _bounds.grow_individual(0.0, margin, 0.0, margin)

@@ -35,6 +35,19 @@ var _grid := GridContainer.new()
 var _charts: Dictionary[String, Chart] = {}
 
 
+## The curves of a run that has ended, with its best policy's figure as the last score.
+static func with_figure(curves: Dictionary, shipped: Dictionary, steps: int) -> Dictionary:
+	var all := curves.duplicate(true)
+	var intervals := {"mean_return": "return_interval", "success_rate": "success_interval"}
+	for key: String in intervals:
+		var ends: Array = shipped[intervals[key]] if shipped[intervals[key]] else [shipped[key]]
+		var values := {"": shipped[key], "_low": ends[0], "_high": ends[-1]}
+		for end: String in values:
+			var points: PackedVector2Array = all.get("eval/" + key + end, PackedVector2Array())
+			all["eval/" + key + end] = points + PackedVector2Array([Vector2(steps, values[end])])
+	return all
+
+
 func _init() -> void:
 	name = "Charts"
 	horizontal_scroll_mode = SCROLL_MODE_SHOW_NEVER
@@ -59,12 +72,15 @@ func show_runs(runs: Array[Dictionary]) -> void:
 			_grid.add_child(_charts[tag], true)
 		_grid.move_child(_charts[tag], -1)
 		var lines: Array[Dictionary] = []
+		# On a scale of its own, a level score would look like wild swings.
+		var in_training := PackedVector2Array()
 		for run in runs:
+			in_training.append_array(run.curves.get(tag.replace("eval/", "rollout/"), []))
 			if tag in run.curves:
 				lines.append({"points": run.curves[tag], "color": run.color})
 				for end: String in ["low", "high"]:
 					lines[-1][end] = run.curves.get(tag + "_" + end, PackedVector2Array())
-		_charts[tag].show_lines(lines)
+		_charts[tag].show_lines(lines, in_training)
 	_arrange()
 
 

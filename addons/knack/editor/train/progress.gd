@@ -70,10 +70,9 @@ func show_run(run: Run, about: Dictionary) -> void:
 func _show_score(about: Dictionary, is_done: bool) -> void:
 	_score.visible = about.get("shipped") != null or (is_done and about.has("shipped_in_words"))
 	_score.text = "Best policy: " + about.get("shipped_in_words", "")
-	_score.tooltip_text = _score.text
-	if about.get("action_noise") != null:
-		var noise := String.num(about.action_noise, 2).trim_suffix(".0")
-		_score.tooltip_text += "\nPlayed as your game will play it, with action noise %s." % noise
+	if about.get("action_noise"):
+		_score.text += " · action noise %s" % String.num(about.action_noise, 2).trim_suffix(".0")
+	_score.tooltip_text = _score.text + "\nIt was played as your game will play it."
 
 
 func _show_pace(time: Dictionary) -> void:

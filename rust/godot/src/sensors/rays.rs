@@ -6,15 +6,20 @@ use super::frame::{Frame, flat, lift};
 use super::own_body::OwnBody;
 use super::{Reader, Sensor};
 use crate::attached::Link;
+use crate::scene;
 use anyhow::{Context, Result, ensure};
 use godot::classes::node::InternalMode;
 use godot::classes::{RayCast2D, RayCast3D};
 use godot::prelude::*;
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell, RefCell};
+use std::collections::BTreeSet;
+
+/// A ray node, and the count of nodes that have entered the tree.
+type Version = (InstanceId, u64);
 
 const MAX_RAYS: i64 = 4096;
-/// Searching more colliders than this would take longer than asking again.
-const MAX_MET: usize = 32;
+/// A game may make colliders with no node, and free them again.
+const MAX_MET: usize = 4096;
 
 thread_local! {
     static CASTERS: (Option<Caster<RayCast2D>>, Option<Caster<RayCast3D>>) = (Caster::new(), Caster::new());
@@ -82,6 +87,8 @@ pub struct KnackRaySensor {
 
     /// The hidden node that casts, and the origin that it was made for.
     caster: Cell<(Link, Link)>,
+    /// The colliders that are known to be of the body or not, and for which caster and tree.
+    met: RefCell<(Option<Version>, BTreeSet<Rid>)>,
     base: Base<Node>,
 }
 
@@ -164,9 +171,11 @@ fn cast(
     };
     let classes = Classes::new(&terms.class_groups, terms.class_layers);
     let mut flags = vec![0.0; classes.count()];
-    let own = OwnBody::of(&terms.base(), frame);
-    // Each collider is asked only once whether it is a part of the body.
-    let mut met: Vec<Rid> = Vec::with_capacity(MAX_MET);
+    let own = LazyCell::new(|| OwnBody::of(&terms.base(), frame));
+    let (version, met) = &mut *terms.met.borrow_mut();
+    // A collider can join the body, or leave it, only by entering the tree.
+    let now = Some((node.instance_id(), scene::arrivals()));
+    let is_outdated = std::mem::replace(version, now) != now || met.len() > MAX_MET;
     macro_rules! cast_with {
         ($class:ty, $caster:expr, $into_space:expr, $from_space:expr) => {{
             let caster = $caster.as_ref().context("this Godot's ray nodes are unknown to Knack")?;
@@ -174,19 +183,17 @@ fn cast(
             ray.set_position($into_space(frame.origin));
             ray.set_collision_mask(terms.collision_mask);
             ray.set_collide_with_areas(terms.hits_areas);
-            ray.clear_exceptions();
-            own.rid(frame.is_3d).into_iter().for_each(|rid| ray.add_exception_rid(rid));
+            if is_outdated {
+                met.clear();
+                ray.clear_exceptions();
+                own.rid(frame.is_3d).into_iter().for_each(|rid| ray.add_exception_rid(rid));
+            }
             for reach in terms.reaches(frame) {
-                met.truncate(MAX_MET);
                 let hit: Option<Vector3> = loop {
                     let Some((point, rid)) = caster.cast(&ray, $into_space(reach)) else {
                         break None;
                     };
-                    if met.contains(&rid) {
-                        break Some($from_space(point));
-                    }
-                    met.push(rid);
-                    if !own.includes(|| ray.get_collider()) {
+                    if !met.insert(rid) || !own.includes(|| ray.get_collider()) {
                         break Some($from_space(point));
                     }
                     ray.add_exception_rid(rid);
