@@ -255,6 +255,11 @@ func break_down(agent):
 	agent.request_decision()
 
 
+func refuse(agent, settings):
+	agent.settings = settings
+	agent.request_decision()
+
+
 func test_taking_control_away_by_any_means_lets_go():
 	var nodes = [
 		[KnackAction, {"name": "Keys", "input_actions": ARROWS}],
@@ -267,12 +272,16 @@ func test_taking_control_away_by_any_means_lets_go():
 	learning.free()
 	body.position = Vector3.ONE
 	expect("was freed")
+	expect("action_noise is 5, and must be")
+	var bad = KnackSettings.new()
+	bad.action_noise = 5.0
 	var means = {
 		"manual": func(agent): agent.control_mode = RLAgent.CONTROL_MANUAL,
 		"off": func(agent): agent.process_mode = PROCESS_MODE_DISABLED,
 		"no policy": func(agent): agent.trained_policy = null,
 		"freed": func(agent): agent.free(),
 		"fault": break_down,
+		"bad noise": refuse.bind(bad),
 	}
 	var noisy = KnackSettings.new()
 	noisy.action_noise = 1.0

@@ -32,7 +32,7 @@ macro_rules! with_settings {
             ticks_per_frame: usize = 0, int(0, 64);
 
             #[export_group(name = "Play")]
-            /// How much of training's noise a policy plays with, from 0 to 1. With -1, training
+            /// How much of training's noise a policy plays with, from 0 to 1. Below 0, training
             /// tries several levels, and the policy plays with the one that its file holds.
             action_noise: f64 = -1.0, float(-1.0, 1.0);
             /// The same as an `action_noise` of 1, unless that is set.

@@ -54,7 +54,7 @@ pub fn of_best(in_training: Option<&Score>, standing: &Standing) -> String {
         let cut = (*cut_episodes > 0).then(|| format!(", {cut_episodes} of them cut short"));
         format!("{figures}, on {episodes}{}", cut.unwrap_or_default())
     };
-    const UNSCORED: &str = "too few steps to score it as shipped (eval does that)";
+    const UNSCORED: &str = "not scored as shipped (eval does that)";
     match (best, latest, in_training) {
         (Some(best), ..) => describe(best),
         (None, Some(ShippedScore { steps, score, .. }), _) => format!(

@@ -312,7 +312,7 @@ impl Director {
             }
             _ => seat.take_own_policy(agent, &mut warnings)?,
         }
-        seat.set_noise(self.evaluating.as_ref().and_then(|it| it.action_noise));
+        seat.set_noise(self.evaluating.as_ref().and_then(|it| it.action_noise))?;
         warnings.into_iter().for_each(|warning| self.warn(Some(&agent.path), warning));
         Ok(seat)
     }

@@ -2,7 +2,6 @@
 
 use crate::agent::{Agent, RLAgent, Wiring};
 use crate::pace::tick_rate;
-use crate::resources::KnackSettings;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::prelude::*;
 use knack_core::distribution::Squash;
@@ -116,14 +115,16 @@ impl Seat {
     }
 
     /// Gives a fixed policy the noise that the command, or else the agent's settings, ask for.
-    pub(super) fn set_noise(&mut self, ordered: Option<f32>) {
-        let own = |settings: &Gd<KnackSettings>| {
+    pub(super) fn set_noise(&mut self, ordered: Option<f32>) -> Result<()> {
+        let Driver::Fixed(_, noise) = &mut self.driver else { return Ok(()) };
+        let mut own = None;
+        if let Some(settings) = &self.wiring.settings {
             let level = settings.get("action_noise").try_to().unwrap_or(-1.0);
-            given_noise(level, settings.get("sample_actions").booleanize())
-        };
-        if let Driver::Fixed(_, noise) = &mut self.driver {
-            *noise = ordered.or_else(|| own(self.wiring.settings.as_ref()?)).unwrap_or(*noise);
+            ensure!(level <= 1.0, "action_noise is {level}, and must be a number up to 1");
+            own = given_noise(level, settings.get("sample_actions").booleanize());
         }
+        *noise = ordered.or(own).unwrap_or(*noise);
+        Ok(())
     }
 
     pub fn playing(&self, policy: Arc<Policy>) -> Self {

@@ -15,6 +15,8 @@ use std::sync::Arc;
 const CHANGE_ERRORS: f64 = 4.0;
 const CHANGE_DEVIATIONS: f64 = 0.5;
 const CHANGE_DEVIATIONS_FROM_TRAINING: f64 = 4.0;
+/// A policy with at most this share more steps is not expected to play much better.
+const LITTLE_MORE: f64 = 0.125;
 /// Held-out episodes overturn the choice of noise only if training leads by this many errors.
 const VETO_ERRORS: f64 = 3.0;
 
@@ -26,6 +28,8 @@ pub struct Judge {
     pub notes: Vec<String>,
     /// Whether the best policy is from an earlier sitting, and has not played since.
     pub is_best_untried: bool,
+    /// Whether `latest_score` is from an earlier sitting.
+    is_score_old: bool,
     /// Whether it beat the policy of the last round. One that has had no round then stays out too.
     has_defended: bool,
     /// The steps that this sitting started from.
@@ -38,11 +42,18 @@ impl Judge {
     pub fn new(mut selection: Selection, status: &Status, settings: &Settings) -> Self {
         let (given_noise, first_step) = (settings.given_noise(), status.counters.steps);
         selection.noise = given_noise.unwrap_or(selection.noise);
+        if let Some((best, noise)) = selection.best.as_mut().zip(given_noise)
+            && best.play.noise != noise
+        {
+            *best = Arc::new(best.with_noise(noise));
+            selection.record.best.iter_mut().for_each(|best| best.shipped = None);
+        }
         if let Some(best) = selection.record.best.as_mut().filter(|it| it.in_training.is_none()) {
             best.in_training = status.sample;
         }
         let latest_score = selection.record.best.as_ref().and_then(|best| best.shipped.clone());
         Self {
+            is_score_old: latest_score.is_some(),
             latest_score: latest_score.map(|(_, score)| score),
             is_best_untried: selection.best.is_some(),
             selection,
@@ -69,15 +80,27 @@ impl Judge {
             round.entrants.iter().partition(|entrant| entrant.is_replayed);
         replayed.into_iter().for_each(|entrant| self.judge_replay(entrant, then));
         if round.purpose == Purpose::Score {
-            return latest.into_iter().for_each(|entrant| self.give_figure(entrant, then));
+            latest.into_iter().for_each(|entrant| self.give_figure(entrant, then));
+        } else {
+            self.judge_latest(round, &latest, then, settings);
         }
+        self.check_earlier_figure();
+    }
+
+    fn judge_latest(
+        &mut self,
+        round: &Round,
+        latest: &[&Entrant],
+        then: &Status,
+        settings: &Settings,
+    ) {
         if round.purpose == Purpose::Choose && self.chooses_noise(then) {
-            self.choose_noise(&latest, then);
+            self.choose_noise(latest, then);
         }
         let chosen = latest.iter().find(|it| it.policy.play.noise == self.selection.noise);
         let shipped = chosen.and_then(|entrant| score(entrant, then, false));
         if let Some((_, latest)) = &shipped {
-            self.latest_score = Some(latest.clone());
+            (self.latest_score, self.is_score_old) = (Some(latest.clone()), false);
             self.has_met_target |=
                 round.purpose == Purpose::Confirm && target::is_met(settings, &latest.score);
         }
@@ -128,8 +151,11 @@ impl Judge {
         let has_won = is_decided || !self.selection.record.best.as_ref().is_some_and(holds);
         if has_won {
             self.selection.best = Some(Arc::new(status.policy.with_noise(self.selection.noise)));
-            self.selection.record.best = Some(newer);
-            self.is_best_untried = false;
+            let record = &mut self.selection.record;
+            let earlier = record.best.replace(newer).and_then(|best| best.shipped);
+            if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
+                record.unchecked = earlier;
+            }
         }
         has_won
     }
@@ -165,6 +191,7 @@ impl Judge {
             record.noise = NoiseEvidence::default();
         }
         // A change may also be too small to notice, so no old figure is kept.
+        (self.latest_score, self.is_score_old) = (Some(now.clone()), false);
         (best.shipped, best.in_training) = (Some((sample, now)), None);
         self.is_best_untried = false;
     }
@@ -187,8 +214,37 @@ impl Judge {
         }
         let shipped = score(entrant, then, true).filter(|(sample, _)| sample.count >= 2.0);
         if let Some((best, shipped)) = self.selection.record.best.as_mut().zip(shipped) {
-            self.latest_score = Some(shipped.1.clone());
-            best.shipped = Some(shipped);
+            (self.latest_score, self.is_score_old) = (Some(shipped.1.clone()), false);
+            let earlier = best.shipped.replace(shipped);
+            if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
+                self.selection.record.unchecked = earlier;
+            }
+        }
+    }
+
+    /// A short sitting cannot afford a replay, so the next figure of the best policy stands in.
+    fn check_earlier_figure(&mut self) {
+        let record = &mut self.selection.record;
+        let today = record.best.as_ref().and_then(|best| best.shipped.as_ref());
+        let Some((sample, now)) = today.filter(|_| !self.is_best_untried) else { return };
+        let Some((before, then)) = record.unchecked.take() else { return };
+        let may_have_learned = now.steps as f64 > (1.0 + LITTLE_MORE) * then.steps as f64
+            && sample.is_ahead_of(before);
+        if self.notes.is_empty()
+            && !may_have_learned
+            && before.differs_from(*sample, CHANGE_ERRORS, CHANGE_DEVIATIONS)
+        {
+            self.notes.push(format!(
+                "The reward or the game may have changed: the best policy earns {:.2}, and that of step {} earned {:.2} before a resume.",
+                now.score.mean_return, then.steps, then.score.mean_return
+            ));
+        }
+    }
+
+    /// Call at the end of a sitting.
+    pub fn note_old_score(&mut self) {
+        if std::mem::take(&mut self.is_score_old) && self.latest_score.is_some() {
+            self.notes.push("The score is from before the resume, which was too short to give a new one. If the reward or the game has changed since, run eval.".into());
         }
     }
 }

@@ -255,7 +255,7 @@ impl Evaluator {
     pub fn score_best(&mut self, status: &Status, copies: u64) {
         self.end_training(status);
         self.judge.nominate(status);
-        if !self.best_score().is_some_and(|score| score.is_held_out) {
+        if self.judge.is_best_untried || !self.best_score().is_some_and(|score| score.is_held_out) {
             self.open_score(self.affordable(self.budget().left(), status, copies), status);
         }
     }
@@ -273,6 +273,7 @@ impl Evaluator {
         if !self.settings.is_off_policy() {
             self.judge.fall_back_on_training(status);
         }
+        self.judge.note_old_score();
         self.is_unsaved = true;
     }
 

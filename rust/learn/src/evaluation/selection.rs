@@ -61,6 +61,9 @@ pub struct Record {
     pub spent: u64,
     pub noise: NoiseEvidence,
     pub best: Option<Standing>,
+    /// An earlier sitting's figure, whose policy lost its place before it could play again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<(Sample, ShippedScore)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -96,3 +96,33 @@ fn a_resume_keeps_a_best_policy_that_is_still_the_best() {
     assert!(first.steps < 1000);
     assert_eq!(best(&train((folder.path(), true), &["steps=4000"], earn).0), first);
 }
+
+#[test]
+fn short_resumes_notice_a_changed_reward_and_call_no_old_score_new() {
+    for (change, notices) in [(-30.0, 1), (30.0, 1), (0.0, 0)] {
+        let folder = tempfile::tempdir().unwrap();
+        train((folder.path(), false), &[], |_| 1.0);
+        let notes = |steps: u64| {
+            let steps = format!("steps={steps}");
+            let (run, _) = train((folder.path(), true), &[&steps], |_| 1.0 + change);
+            let evaluator = &run.lanes()[0].evaluator;
+            let score = evaluator.best_score().or(evaluator.latest_score());
+            let is_old = evaluator.notes().iter().any(|note| note.contains("before the resume"));
+            assert!(is_old || score.is_none_or(|it| it.score.mean_return == 1.0 + change));
+            evaluator
+                .notes()
+                .iter()
+                .filter(|note| note.contains("changed:") || note.contains("run stopped"))
+                .count()
+        };
+        assert_eq!([2000, 2010, 2040, 2100, 4000].map(notes).iter().sum::<usize>(), notices);
+    }
+}
+
+#[test]
+fn a_noise_given_on_a_resume_holds_for_the_best_policy_too() {
+    let folder = tempfile::tempdir().unwrap();
+    train((folder.path(), false), &[], |policy| -f64::from(policy.play.noise));
+    let (run, _) = train((folder.path(), true), &["action_noise=0.75"], |_| 0.0);
+    assert_eq!(best(&run).play.noise, 0.75);
+}

@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     episode_limit: u64,
     /// Plays with this much of training's noise, from 0 to 1 [default: the policy's own]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
     action_noise: Option<f32>,
     /// The same as --action-noise 1
     #[arg(long, conflicts_with = "action_noise")]
