@@ -9,27 +9,33 @@ pub type Area = [i64; 4];
 
 pub struct Desktop {
     pub display: String,
-    _window_manager: Running,
+    _window_manager: Option<Running>,
     screen: Option<Running>,
 }
 
 impl Desktop {
-    pub fn start(sandbox: &Sandbox) -> Self {
+    /// With no window manager, a window keeps the size that it asks for.
+    pub fn bare(sandbox: &Sandbox) -> Self {
         // With -displayfd, Xvfb takes a free display and prints its number once it is ready.
         let options = "-displayfd 1 -nolisten tcp -noreset -screen 0 1280x720x24";
         let mut screen = sandbox.command("Xvfb").args(options.split(' ')).start();
         let number = |screen: &Running| screen.output().lines().find_map(|l| l.parse::<u32>().ok());
         screen.wait_until("a display", |screen| number(screen).is_some());
         let display = format!(":{}", number(&screen).unwrap());
+        Self { display, _window_manager: None, screen: Some(screen) }
+    }
 
+    pub fn start(sandbox: &Sandbox) -> Self {
+        let mut desktop = Self::bare(sandbox);
         let mut window_manager = sandbox
             .command("openbox")
-            .env("DISPLAY", &display)
+            .env("DISPLAY", &desktop.display)
             .args(["--sm-disable", "--startup", "echo managing", "--config-file"])
             .arg(root().join("tests/editor/openbox.xml"))
             .start();
         window_manager.wait_until("openbox", |manager| manager.output().contains("managing"));
-        Self { display, _window_manager: window_manager, screen: Some(screen) }
+        desktop._window_manager = Some(window_manager);
+        desktop
     }
 
     pub fn xdotool(&self, arguments: &[&str]) {

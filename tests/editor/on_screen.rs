@@ -4,7 +4,7 @@ use knack_tests::{Launch, Sandbox, from_script, root};
 #[test]
 fn training_with_no_window_sees_things_cross_the_screen_when_a_window_does() {
     let sandbox = Sandbox::default();
-    let desktop = Desktop::start(&sandbox);
+    let desktop = Desktop::bare(&sandbox);
     let mut game = sandbox.command(from_script("GODOT"));
     game.env("DISPLAY", &desktop.display).arg("--path").arg(root().join("tests/project"));
     let options = "--rendering-driver opengl3 --audio-driver Dummy --disable-vsync --fixed-fps 60";

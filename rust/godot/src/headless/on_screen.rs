@@ -40,6 +40,8 @@ pub fn tell_notifiers() {
             true
         })
     });
+    // The renderer tells those in 2D first.
+    changes.sort_by_key(|(id, _)| in_tree(*id).is_some_and(|node| node.is_class("Node3D")));
     for (id, is_on_screen) in changes {
         let signal = if is_on_screen { "screen_entered" } else { "screen_exited" };
         if let Some(mut notifier) = in_tree(id) {
