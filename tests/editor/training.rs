@@ -50,7 +50,8 @@ fn train_across_a_restart<'a>(project: &Project, desktop: &'a Desktop) -> Window
     editor.wait_for_text("Progress", "steps a second");
     editor.click("StopRun");
     editor.wait_for_text("Progress", "Stopped");
-    assert_eq!(project.commands(), 0);
+    // It is not this editor's child, so the page goes by the folder's lock, which it gives up first.
+    editor.wait_until("the run's process to end", || project.commands() == 0);
     editor
 }
 
