@@ -91,9 +91,7 @@ fn the_empty_panel_of_a_new_project_records_the_open_scene_or_says_why_not() {
 #[test]
 fn advice_is_given_in_the_panels_own_words() {
     let project = Project::copy_examples();
-    let example = project.read("examples/first_agent/first_agent.tscn");
-    let untrained: Vec<_> = example.lines().filter(|line| !line.contains("policy")).collect();
-    project.write("level.tscn", &untrained.join("\n"));
+    project.write_untrained_level();
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, "res://level.tscn");
     editor.open_page("Compare");

@@ -80,6 +80,14 @@ impl Project {
         std::fs::write(self.folder.join(name), text).unwrap();
     }
 
+    /// The tutorial's scene with no policy, as `level.tscn`.
+    pub fn write_untrained_level(&self) {
+        let example = root().join("godot_project/examples/first_agent/first_agent.tscn");
+        let example = std::fs::read_to_string(example).unwrap();
+        let untrained = example.lines().filter(|line| !line.contains("policy"));
+        self.write("level.tscn", &untrained.collect::<Vec<_>>().join("\n"));
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.folder.join(name)).unwrap()
     }

@@ -13,10 +13,7 @@ const RUN: &str = "runs/level";
 /// An empty project with the addon unzipped into it, and the tutorial's scene.
 fn new_game() -> Project {
     let project = Project::unzip_addon();
-    let example = root().join("godot_project/examples/first_agent/first_agent.tscn");
-    let example = std::fs::read_to_string(example).unwrap();
-    let untrained = example.lines().filter(|line| !line.contains("policy"));
-    project.write("level.tscn", &untrained.collect::<Vec<_>>().join("\n"));
+    project.write_untrained_level();
     project.add_settings(&format!("[application]\nrun/main_scene=\"{SCENE}\""));
     project
 }

@@ -30,7 +30,7 @@ impl Agent {
         // Without a lane, the game has taken control for a while.
         let Some(lane) = seat.lane else { return seat };
         let (mut trial, length) = (self.trial.take(), self.state.borrow().length);
-        let earned = self.state.borrow().channels.iter().map(|(_, sum)| sum).sum();
+        let earned = || self.state.borrow().channels.iter().map(|(_, sum)| sum).sum();
         let mut restarts = false;
         director::with(|director| {
             let Some(training) = director.training_of(lane) else { return };
@@ -38,7 +38,7 @@ impl Agent {
             let has_ended = training.run.last_round().is_some();
             let own = &mut training.run.lanes_mut()[lane.index];
             let goes_on =
-                trial.is_some() && !is_paused && own.evaluator.may_go_on(self.id, length, earned);
+                trial.is_some() && !is_paused && own.evaluator.may_go_on(self.id, length, earned());
             match trial.take_if(|trial| !goes_on || trial.lane != lane) {
                 Some(over) if over.lane == lane && over.has_decided && !is_paused => {
                     let episode = self.state.borrow().episode(true, false);

@@ -1,6 +1,7 @@
 //! Seats the agents of a worker, whose run is in another process.
 
 use super::seat::{Driver, LaneId, Seat, SharedPolicy};
+use super::training::settings_of;
 use crate::agent::{Agent, Wiring};
 use crate::workers::messages::{LaneOrders, Need, Report};
 use crate::workers::uplink::Uplink;
@@ -102,10 +103,7 @@ impl Feeding {
 
     /// `None` for an agent that does not train.
     pub(super) fn difficulty(&self, wiring: &Wiring) -> Option<f64> {
-        let settings = || {
-            let own = wiring.settings.as_ref().and_then(|it| it.bind().to_settings().ok());
-            own.unwrap_or_default()
-        };
+        let settings = || settings_of(wiring).ok().flatten().unwrap_or_default();
         match self.lane_of(wiring) {
             _ if !wiring.follows_command() => None,
             Some(index) => Some(self.lanes[index].orders.difficulty),

@@ -268,7 +268,7 @@ impl Training {
     }
 }
 
-fn settings_of(wiring: &Wiring) -> Result<Option<Settings>> {
+pub(super) fn settings_of(wiring: &Wiring) -> Result<Option<Settings>> {
     wiring
         .settings
         .as_ref()

@@ -151,11 +151,8 @@ impl Judge {
         let has_won = is_decided || !self.selection.record.best.as_ref().is_some_and(holds);
         if has_won {
             self.selection.best = Some(Arc::new(status.policy.with_noise(self.selection.noise)));
-            let record = &mut self.selection.record;
-            let earlier = record.best.replace(newer).and_then(|best| best.shipped);
-            if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
-                record.unchecked = earlier;
-            }
+            let earlier = self.selection.record.best.replace(newer);
+            self.retire_figure(earlier.and_then(|best| best.shipped));
         }
         has_won
     }
@@ -216,9 +213,14 @@ impl Judge {
         if let Some((best, shipped)) = self.selection.record.best.as_mut().zip(shipped) {
             (self.latest_score, self.is_score_old) = (Some(shipped.1.clone()), false);
             let earlier = best.shipped.replace(shipped);
-            if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
-                self.selection.record.unchecked = earlier;
-            }
+            self.retire_figure(earlier);
+        }
+    }
+
+    /// Takes a figure that has just been replaced, and keeps it if no replay has checked it.
+    fn retire_figure(&mut self, earlier: Option<(Sample, ShippedScore)>) {
+        if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
+            self.selection.record.unchecked = earlier;
         }
     }
 
