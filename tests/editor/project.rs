@@ -69,7 +69,7 @@ impl Project {
             let is_here = line.contains(self.folder.to_str().unwrap()) || place == self.folder;
             is_here && line.contains("--knack")
         };
-        knack_core::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
+        knack_infer::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
     }
 
     pub fn commands(&self) -> usize {

@@ -3,8 +3,8 @@
 use crate::desktop::Desktop;
 use crate::project::{Project, written_choices, written_labels};
 use crate::window::Window;
-use knack_core::labels::unordered;
-use knack_core::library::{Library, LibraryFolder};
+use knack_data::labels::unordered;
+use knack_data::library::{Library, LibraryFolder};
 use knack_tests::Launch;
 use serde_json::Value;
 
@@ -133,7 +133,7 @@ fn roll_back(editor: &Window, project: &Project) {
     editor.click("RollBack");
     editor.wait_for_text("Version", "Latest");
     editor.wait_for_text("State", "Finished");
-    let names = knack_core::files::names_in(&project.folder.join(RUN));
+    let names = knack_infer::files::names_in(&project.folder.join(RUN));
     assert!(names.iter().any(|name| name.starts_with("rolled-back")), "{names:?}");
     assert_eq!(status(project)["wanted_labels"], 11);
 }

@@ -3,7 +3,7 @@
 use crate::desktop::Desktop;
 use crate::project::Project;
 use crate::window::Window;
-use knack_core::run::RunFolder;
+use knack_data::run_folder::RunFolder;
 use knack_tests::{Launch, from_script, root};
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-use knack_core::policy::Policy;
+use knack_infer::policy::Policy;
 use knack_tests::{Launch, Sandbox};
 
 const AGENT: &str = "/root/Faulty/Agent";

@@ -1,5 +1,5 @@
-use knack_core::policy::Policy;
-use knack_core::settings::Settings;
+use knack_data::settings::Settings;
+use knack_infer::policy::Policy;
 use knack_learn::{checkpoint, trainer::Trainer};
 use knack_tests::{Launch, Sandbox};
 

@@ -1,6 +1,6 @@
 //! What the machine and the game can do to a run. `scripts/bench faults` adds hard kills.
 
-use knack_core::library::{Library, LibraryFolder};
+use knack_data::library::{Library, LibraryFolder};
 use knack_learn::checkpoint;
 use knack_tests::{Launch, Running, Sandbox, wait_until};
 use std::fs::{self, File};

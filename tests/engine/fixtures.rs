@@ -1,8 +1,8 @@
 //! What an earlier version stored still opens. Add a fixture for each new format version, and
 //! never change one.
 
-use knack_core::distribution::Squash;
-use knack_core::policy::{HeadKind, Policy};
+use knack_infer::distribution::Squash;
+use knack_infer::policy::{HeadKind, Policy};
 use knack_tests::{Launch, Sandbox, root};
 
 fn with_fixture(name: &str, copy: &str) -> Sandbox {

@@ -1,5 +1,5 @@
-use knack_core::clip::Source;
-use knack_core::library::{Library, LibraryFolder};
+use knack_data::clip::Source;
+use knack_data::library::{Library, LibraryFolder};
 use knack_tests::{Launch, Sandbox};
 use std::collections::HashSet;
 

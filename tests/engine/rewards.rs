@@ -1,7 +1,7 @@
 //! Training with reward nodes, and the audit.
 
-use knack_core::clip::Id;
-use knack_core::library::LibraryFolder;
+use knack_data::clip::Id;
+use knack_data::library::LibraryFolder;
 use knack_tests::{Launch, Sandbox, root};
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ fn the_audit_finds_each_kind_of_flaw_and_keeps_a_clip_of_it() {
     let clip = library.read_clip(id).unwrap();
     assert!(clip.info.steps < 10 && clip.observation(clip.info.steps)[1] <= -3.0);
     assert!(!library.read_stage(clip.info.stage.unwrap()).unwrap().is_empty());
-    let left = knack_core::files::names_in(&sandbox.path("out"));
+    let left = knack_infer::files::names_in(&sandbox.path("out"));
     assert!(!left.iter().any(|name| name.starts_with("optimising")), "{left:?}");
 }
 
@@ -84,7 +84,7 @@ fn the_audit_passes_healthy_scenes_and_a_rule_of_any_size() {
 #[test]
 fn the_audit_raises_no_alarm_on_any_example() {
     let examples = root().join("godot_project/examples");
-    for name in knack_core::files::names_in(&examples) {
+    for name in knack_infer::files::names_in(&examples) {
         if !examples.join(&name).join(format!("{name}.tscn")).exists() {
             continue;
         }

@@ -1,6 +1,6 @@
 //! Training, `eval` and the shipped game are one game.
 
-use knack_core::policy::Policy;
+use knack_infer::policy::Policy;
 use knack_tests::{Launch, Sandbox, root};
 
 /// Makes a policy explore with no effect, so that training takes the actions that a game does.

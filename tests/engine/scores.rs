@@ -1,6 +1,6 @@
 //! The score of a run is that of the policy that it hands over.
 
-use knack_core::policy::Policy;
+use knack_infer::policy::Policy;
 use knack_tests::{Launch, Sandbox, root};
 use serde_json::Value;
 

@@ -35,7 +35,7 @@ fn an_agent_with_no_script_learns_and_its_copies_can_be_recorded() {
     let status = &sandbox.json_lines("r/status.json")[0];
     assert_eq!((&status["state"], &status["reason"]), (&"done".into(), &"steps".into()));
     first_agent(&sandbox, "record --run r --clips 20 --clip-steps 5 --library clips").succeed();
-    assert!(!knack_core::files::names_in(&sandbox.path("clips/stages")).is_empty());
+    assert!(!knack_infer::files::names_in(&sandbox.path("clips/stages")).is_empty());
 }
 
 #[test]

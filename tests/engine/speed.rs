@@ -42,7 +42,7 @@ fn each_copy_of_a_turn_based_game_makes_its_share_of_moves_from_the_curriculums_
     let sandbox = Sandbox::default();
     let train = format!("train --steps 3000 --workers 3 {QUICK} --set curriculum=true");
     sandbox.knack("relay", &train).succeed();
-    let files = knack_core::files::names_in(&sandbox.path("moves"));
+    let files = knack_infer::files::names_in(&sandbox.path("moves"));
     let moves: Vec<_> = files.iter().map(|it| sandbox.read(&format!("moves/{it}")).len()).collect();
     // The first copy also scores the policy, with up to 300 moves.
     assert!(moves.len() == 3 && moves.iter().all(|it| (900..1400).contains(it)), "{moves:?}");

@@ -1,6 +1,6 @@
 //! Games written for Godot RL Agents, and its files. The scene checks each call that it gets.
 
-use knack_core::policy::Policy;
+use knack_infer::policy::Policy;
 use knack_tests::{Launch, Sandbox};
 use serde_json::{Value, json};
 use std::collections::HashSet;

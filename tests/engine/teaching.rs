@@ -1,8 +1,8 @@
 //! Teaching the steady scene's agent, whose task does not care what it does, to move right.
 
 use crate::record::library;
-use knack_core::labels::{Choice, Judge, Label};
-use knack_core::policy::Policy;
+use knack_data::labels::{Choice, Judge, Label};
+use knack_infer::policy::Policy;
 use knack_tests::{Finished, Launch, Sandbox};
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use crate::engine::Engine;
 use crate::{Figures, figures};
 use anyhow::{Context, Result};
-use knack_core::labels::{Choice, Label, microseconds};
-use knack_core::library::{ClipStore, Library, LibraryFolder, Recording};
+use knack_data::labels::{Choice, Label, microseconds};
+use knack_data::library::{ClipStore, Library, LibraryFolder, Recording};
 use std::sync::Arc;
 
 const SIZE: usize = 10_000;

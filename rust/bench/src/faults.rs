@@ -3,10 +3,10 @@
 use crate::engine::{Engine, root};
 use crate::{Figures, figures};
 use anyhow::{Context, Result, ensure};
-use knack_core::clip::Id;
-use knack_core::library::{Library, LibraryFolder};
-use knack_core::policy::Policy;
-use knack_core::random::{Rng, generator};
+use knack_data::clip::Id;
+use knack_data::library::{Library, LibraryFolder};
+use knack_infer::policy::Policy;
+use knack_infer::random::{Rng, generator};
 use knack_learn::checkpoint;
 use rand::RngExt;
 use std::collections::HashSet;

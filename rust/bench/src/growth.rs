@@ -3,7 +3,7 @@
 use crate::engine::{Engine, megabytes, root};
 use crate::{Figures, figures};
 use anyhow::{Result, ensure};
-use knack_core::library::{Library, LibraryFolder};
+use knack_data::library::{Library, LibraryFolder};
 use serde_json::Value;
 use std::ops::Range;
 use std::process::Stdio;

@@ -2,11 +2,11 @@
 
 use crate::{Figures, figures, median, pendulum};
 use anyhow::Result;
-use knack_core::network::Mlp;
-use knack_core::policy::Batch;
-use knack_core::random::{generator, normal};
-use knack_core::rollout::{Outcome, Rollout};
-use knack_core::settings::Settings;
+use knack_data::rollout::{Outcome, Rollout};
+use knack_data::settings::Settings;
+use knack_infer::network::Mlp;
+use knack_infer::policy::Batch;
+use knack_infer::random::{generator, normal};
 use knack_learn::ppo::Ppo;
 use multiversion::{multiversion, target::target_cfg_f};
 use std::hint::black_box;

@@ -1,8 +1,8 @@
 //! Gymnasium's Pendulum-v1, for timing a learner with no engine.
 
-use knack_core::policy::Behavior;
-use knack_core::random::Rng;
-use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_infer::policy::Behavior;
+use knack_infer::random::Rng;
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use rand::RngExt;
 use std::f32::consts::{PI, TAU};
 

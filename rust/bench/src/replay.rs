@@ -3,12 +3,12 @@
 use crate::engine::megabytes;
 use crate::{Figures, figures};
 use anyhow::{Context, Result};
-use knack_core::goal::{GoalColumns, GoalRule};
-use knack_core::input::InputLayout;
-use knack_core::random::generator;
-use knack_core::replay::{Lesson, Relabelling, Replay, Strategy};
-use knack_core::rollout::{Outcome, Rollout, Transition};
-use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_data::replay::{Relabelling, Replay, ReplaySample, Strategy};
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_infer::goal::{GoalColumns, GoalRule};
+use knack_infer::input::InputLayout;
+use knack_infer::random::generator;
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use std::time::Instant;
 
 const OBSERVATION: usize = 25;
@@ -53,8 +53,9 @@ pub fn measure(seed: u64) -> Result<Figures> {
             replay.add(&episode, &mut |_| {});
         }
         let started = Instant::now();
-        (0..1000)
-            .for_each(|_| replay.sample(256, Some(relabelling), &mut rng, &mut Lesson::default()));
+        (0..1000).for_each(|_| {
+            replay.sample(256, Some(relabelling), &mut rng, &mut ReplaySample::default())
+        });
         figures.insert(format!("minibatch_us_at_{size}"), started.elapsed().as_secs_f64() * 1e3);
     }
     figures.insert(

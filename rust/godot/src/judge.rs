@@ -5,11 +5,11 @@ use crate::script_errors::call_hook;
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::classes::{ResourceLoader, Script, node::InternalMode};
 use godot::prelude::*;
-use knack_core::clip::Id;
-use knack_core::labels::{Choice, Judge, Label, MAX_TEXT_BYTES};
-use knack_core::library::{Library, LibraryFolder};
-use knack_core::preferences::judges::{ScriptedJudge, Temper};
-use knack_core::random::generator;
+use knack_data::clip::Id;
+use knack_data::labels::{Choice, Judge, Label, MAX_TEXT_BYTES};
+use knack_data::library::{Library, LibraryFolder};
+use knack_data::preferences::judges::{ScriptedJudge, Temper};
+use knack_infer::random::generator;
 
 /// Compares clips in place of a person.
 ///

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 use godot::classes::{DirAccess, FileAccess, ProjectSettings, file_access::ModeFlags};
 use godot::global::Error;
 use godot::prelude::*;
-use knack_core::{files, library::LibraryFolder};
+use knack_data::library::LibraryFolder;
+use knack_infer::files;
 use std::path::PathBuf;
 
 fn is_virtual(path: &str) -> bool {

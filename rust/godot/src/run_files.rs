@@ -2,7 +2,7 @@
 
 use crate::paths;
 use godot::prelude::*;
-use knack_core::run::{RunFolder, curves};
+use knack_data::run_folder::{RunFolder, curves};
 
 /// Reads the folder of a training run, which may be under way in another process.
 ///

@@ -7,11 +7,12 @@ use crate::{command, is_main_thread, paths};
 use anyhow::{Context, Result, ensure};
 use godot::global::Error;
 use godot::prelude::*;
-use knack_core::config::Config;
-use knack_core::run::RunFolder;
-use knack_core::{names, settings};
-use knack_learn::run::{RunOptions, StopReason};
+use knack_data::config::Config;
+use knack_data::run_folder::RunFolder;
+use knack_data::settings;
+use knack_infer::names;
 use knack_learn::trainer::Status;
+use knack_run::run::{RunOptions, StopReason};
 
 /// Starts, pauses and stops training from a script, in an exported game too.
 ///

@@ -4,10 +4,10 @@ use crate::distribution::Distributions;
 use crate::network::Compute;
 use anyhow::{Result, ensure};
 use burn::prelude::*;
-use knack_core::network::Mlp;
-use knack_core::policy::Policy;
-use knack_core::settings::Settings;
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_data::settings::Settings;
+use knack_infer::network::Mlp;
+use knack_infer::policy::Policy;
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use std::sync::Arc;
 
 const FIRST_WEIGHT: f32 = 0.05;

@@ -2,16 +2,16 @@
 
 use crate::curriculum::Curriculum;
 use crate::learner::Learner;
-use crate::reward::Shaper;
+use crate::reward::LearnedReward;
 use crate::trainer::{Counters, Trainer};
 use crate::{off_policy, ppo};
 use anyhow::{Context, Result, bail, ensure};
-use knack_core::channels::Mixer;
-use knack_core::episode::Episode;
-use knack_core::normalizer::RunningMoments;
-use knack_core::policy::Behavior;
-use knack_core::settings::Settings;
-use knack_core::tensor_file::{Format, TensorReader, TensorWriter};
+use knack_data::channels::Mixer;
+use knack_data::settings::Settings;
+use knack_infer::episode::Episode;
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::Behavior;
+use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -31,7 +31,7 @@ struct Header {
     #[serde(default)]
     curriculum: Curriculum,
     #[serde(default)]
-    shaper: Option<Shaper>,
+    shaper: Option<LearnedReward>,
     #[serde(default)]
     mixer: Mixer,
 }

@@ -3,14 +3,14 @@
 
 use crate::network::{Compute, Network};
 use anyhow::{Result, ensure};
-use knack_core::goal::GoalColumns;
-use knack_core::network::{Activation, Mlp};
-use knack_core::normalizer::RunningMoments;
-use knack_core::policy::Behavior;
-use knack_core::random::{generator, normal};
-use knack_core::rollout::Rollout;
-use knack_core::settings::Settings;
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_data::rollout::Rollout;
+use knack_data::settings::Settings;
+use knack_infer::goal::GoalColumns;
+use knack_infer::network::{Activation, Mlp};
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::Behavior;
+use knack_infer::random::{generator, normal};
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 
 const HIDDEN_SIZE: usize = 64;
 const FEATURES: usize = 16;

@@ -1,7 +1,7 @@
 //! A difficulty that rises from 0 to 1 as the agent succeeds. What it means is up to the scene.
 
-use knack_core::episode::Episode;
-use knack_core::settings::Settings;
+use knack_data::settings::Settings;
+use knack_infer::episode::Episode;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 

@@ -1,11 +1,11 @@
-//! The distribution of [`knack_core::distribution`] over a batch, with gradients.
+//! The distribution of [`knack_infer::distribution`] over a batch, with gradients.
 
 use crate::network::Compute;
 use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
-use knack_core::distribution::LOG_NORMALIZER;
-use knack_core::network::Mlp;
-use knack_core::space::ActionSpace;
+use knack_infer::distribution::LOG_NORMALIZER;
+use knack_infer::network::Mlp;
+use knack_infer::space::ActionSpace;
 use std::f32::consts::LN_2;
 use std::ops::Range;
 

@@ -6,7 +6,7 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::{Autodiff, Dispatch, Flex, backend_extension};
 use burn::backend::{flex::FlexTensor, tensor::FloatTensor};
 use burn::prelude::*;
-use knack_core::network::{Hidden, Mlp};
+use knack_infer::network::{Hidden, Mlp};
 use std::sync::Arc;
 
 /// Maps `inputs` `[rows, shape.inputs]` to `[rows, shape.outputs]`.

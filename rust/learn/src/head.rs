@@ -2,9 +2,9 @@
 //! gradient of each term that a loss may make of them, worked out by hand.
 
 use crate::distribution::{MASKED, QUADRATURE};
-use knack_core::distribution::LOG_NORMALIZER;
-use knack_core::network::kernels::fast_tanh;
-use knack_core::space::ActionSpace;
+use knack_infer::distribution::LOG_NORMALIZER;
+use knack_infer::network::kernels::fast_tanh;
+use knack_infer::space::ActionSpace;
 use std::f32::consts::LN_2;
 
 /// Reused from batch to batch, it allocates nothing.

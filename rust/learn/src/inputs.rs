@@ -3,9 +3,9 @@
 //! While an input is constant the networks see it as 0. A policy is handed out with weights of zero
 //! and a spread of 1 for it, so that no other value has an effect in play.
 
-use knack_core::network::Mlp;
-use knack_core::normalizer::{IGNORED, Normalizer, RunningMoments};
-use knack_core::policy::{HeadKind, Policy};
+use knack_infer::network::Mlp;
+use knack_infer::normalizer::{IGNORED, Normalizer, RunningMoments};
+use knack_infer::policy::{HeadKind, Policy};
 
 /// What a policy file of version 1 holds as the spread of a constant input.
 const SPREAD_OF_CONSTANT_IN_VERSION_1: f32 = 1e-4;

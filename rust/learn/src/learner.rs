@@ -1,15 +1,18 @@
 //! What a trainer needs of PPO and of the off-policy learners alike.
 
 use crate::off_policy::{OffPolicy, Rescore};
+use crate::parallel::IsCancelled;
 use crate::ppo::Ppo;
-use crate::threads::IsCancelled;
 use crate::trainer::Delivery;
 use anyhow::{Result, bail, ensure};
-use knack_core::goal::GoalRule;
-use knack_core::policy::{Behavior, Policy};
-use knack_core::replay::Strategy;
-use knack_core::run::metrics::Scalars;
-use knack_core::settings::{Advantages, Algorithm, Settings};
+use knack_data::replay::Strategy;
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::{Advantages, Algorithm, Settings};
+use knack_infer::distribution::sample_uniformly;
+use knack_infer::goal::GoalRule;
+use knack_infer::policy::{Batch, Behavior, Policy};
+use knack_infer::random::Rng;
+use rand::RngExt;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -120,4 +123,23 @@ impl Learner {
             }
         }
     }
+}
+
+/// Draws an action for each row of the batch, a share of them at random.
+pub fn explore(
+    (policy, random_action_rate): (&Policy, f64),
+    algorithm: Algorithm,
+    rng: &mut Rng,
+    batch: &mut Batch,
+) -> Result<()> {
+    // DQN's outputs are values, not logits.
+    policy.decide(batch, (algorithm != Algorithm::Dqn).then_some(rng))?;
+    let space = &policy.behavior.spaces.action;
+    for (row, sample) in batch.samples.chunks_exact_mut(space.size()).enumerate() {
+        if random_action_rate > 0.0 && rng.random_bool(random_action_rate) {
+            let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
+            sample_uniformly(space, mask, rng, sample);
+        }
+    }
+    Ok(())
 }

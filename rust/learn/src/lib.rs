@@ -1,13 +1,10 @@
-//! Networks and learners on burn, and the runs that feed them.
-//!
-//! Learners are plain synchronous objects; only [`threads`] starts a thread.
+//! Learning on burn: learners, reward sources and imitation. All of it is synchronous.
 
 mod anchor;
 pub mod checkpoint;
 mod curiosity;
 pub mod curriculum;
 pub mod distribution;
-pub mod evaluation;
 mod fused;
 mod head;
 pub mod imitation;
@@ -15,13 +12,11 @@ mod inputs;
 pub mod learner;
 pub mod network;
 pub mod off_policy;
+mod parallel;
 pub mod ppo;
 mod regression;
 pub mod reward;
-pub mod run;
-mod shape;
-pub mod threads;
+pub mod shape;
 pub mod trainer;
-mod waiting;
+pub mod waiting;
 mod workspace;
-mod writer;

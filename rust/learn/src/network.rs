@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use burn::optim::{AdamConfig, AdamState, AdaptiveMomentumState, Optimizer};
 use burn::prelude::*;
 use burn::tensor::activation::relu;
-use knack_core::network::{Activation, Mlp, kernels};
-use knack_core::settings::Backend;
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_data::settings::Backend;
+use knack_infer::network::{Activation, Mlp, kernels};
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use std::ops::Range;
 
 /// Makes tensors and runs MLPs on one backend, recording gradients.

@@ -1,8 +1,8 @@
 //! Finds the network settings that cannot be honoured, since a starting policy brings its own.
 
 use anyhow::{Result, ensure};
-use knack_core::policy::Policy;
-use knack_core::settings::{ActivationChoice, Settings};
+use knack_data::settings::{ActivationChoice, Settings};
+use knack_infer::policy::Policy;
 
 /// Each setting in `wanted` that `policy` does not meet, in words.
 pub fn unmet(wanted: &Settings, policy: &Policy) -> Vec<String> {

@@ -2,21 +2,21 @@
 
 use crate::curiosity::Curiosity;
 use crate::curriculum::Curriculum;
-use crate::evaluation::{Lengths, Sample};
 use crate::learner::Learner;
 use crate::off_policy::Rescore;
-use crate::reward::Shaper;
-use crate::threads::{IsCancelled, with_helper};
+use crate::parallel::{IsCancelled, with_helper};
+use crate::reward::LearnedReward;
 use anyhow::{Result, bail};
-use knack_core::channels::{Channels, Elapsed, Kind, Merit, Mixer};
-use knack_core::clip::Clip;
-use knack_core::episode::{Episode, Score};
-use knack_core::goal::{GoalColumns, GoalRule};
-use knack_core::policy::{Behavior, Policy};
-use knack_core::preferences::RewardModel;
-use knack_core::rollout::Rollout;
-use knack_core::run::metrics::{Row, Scalars};
-use knack_core::settings::Settings;
+use knack_data::channels::{Channels, Elapsed, Kind, Merit, Mixer};
+use knack_data::clip::Clip;
+use knack_data::evaluation::{Lengths, Sample};
+use knack_data::preferences::RewardModel;
+use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::{Row, Scalars};
+use knack_data::settings::Settings;
+use knack_infer::episode::{Episode, Score};
+use knack_infer::goal::{GoalColumns, GoalRule};
+use knack_infer::policy::{Behavior, Policy};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -85,18 +85,18 @@ pub struct Status {
 
 #[derive(Clone)]
 pub struct Trainer {
-    pub(crate) behavior: Behavior,
-    pub(crate) settings: Settings,
+    pub behavior: Behavior,
+    pub settings: Settings,
     pub(crate) learner: Learner,
     pub(crate) curiosity: Option<Curiosity>,
     pub(crate) curriculum: Curriculum,
     /// Present once there has been a reward model.
-    pub(crate) shaper: Option<Shaper>,
+    pub(crate) shaper: Option<LearnedReward>,
     pub(crate) mixer: Mixer,
-    pub(crate) counters: Counters,
+    pub counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
     /// On how the run was set up; shown with the advice.
-    pub(crate) note: Option<String>,
+    pub note: Option<String>,
     /// How many of the recent episodes this process has seen. Earlier ones may have had another reward.
     fresh_episodes: usize,
     /// As the last rollout had them.
@@ -161,12 +161,16 @@ impl Trainer {
             latest_sample: self.sample(&merit, LATEST_EPISODES),
             merit,
             has_learned_reward: self.shaper.is_some(),
-            warnings: self.shaper.iter().flat_map(Shaper::warnings).collect(),
+            warnings: self.shaper.iter().flat_map(LearnedReward::warnings).collect(),
             advice: self.note.iter().cloned().chain(self.learner.advice()).collect(),
             random_action_rate: off_policy.map_or(0.0, |learner| learner.random_action_rate()),
             difficulty: self.curriculum.difficulty(&self.settings),
             learning_time: self.learning_time,
         }
+    }
+
+    pub fn has_learned_reward(&self) -> bool {
+        self.shaper.is_some()
     }
 
     pub fn learner(&self) -> &Learner {
@@ -214,9 +218,9 @@ impl Trainer {
         let has_goals = GoalColumns::of(&self.behavior.spaces.observation).is_some();
         let mix = reward_model.as_ref().map(|model| {
             let shaper = shaper.get_or_insert_with(if has_goals {
-                Shaper::for_goals
+                LearnedReward::for_goals
             } else {
-                Shaper::default
+                LearnedReward::default
             });
             let squash = self.learner.baseline().map(|it| it.squash).unwrap_or_default();
             shaper.weigh(model, (&weighted.rollout, squash), settings, &mut scalars)

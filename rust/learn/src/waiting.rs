@@ -1,6 +1,6 @@
 //! Says when a run ends before its learner has stopped waiting, and so teaches it nothing.
 
-use knack_core::settings::Settings;
+use knack_data::settings::Settings;
 
 /// For a learner with a critic that started from a policy.
 pub fn for_critic(settings: &Settings) -> Option<String> {

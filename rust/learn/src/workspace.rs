@@ -1,8 +1,8 @@
 //! The buffers of the hot updates, which are kept so that a gradient step allocates nothing.
 
 use crate::head::Head;
-use knack_core::network::{Hidden, Mlp, Scratch};
-use knack_core::space::ActionSpace;
+use knack_infer::network::{Hidden, Mlp, Scratch};
+use knack_infer::space::ActionSpace;
 use std::ops::{Deref, DerefMut};
 
 /// Buffers that a learner holds. They carry no state, so a copy of the learner starts with none.

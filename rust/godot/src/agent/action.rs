@@ -3,8 +3,9 @@
 use super::observation::{name_of, numbers, type_name};
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::prelude::*;
-use knack_core::space::{ActionKind, ActionPart, ActionSpace};
-use knack_core::{interop, names};
+use knack_data::interop;
+use knack_infer::names;
+use knack_infer::space::{ActionKind, ActionPart, ActionSpace};
 
 pub struct ActionCodec {
     pub space: ActionSpace,

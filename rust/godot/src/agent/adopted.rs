@@ -7,8 +7,8 @@ use super::{Agent, Phase};
 use crate::coordinator;
 use crate::takeover::Controller;
 use anyhow::{Context, Result};
-use knack_core::episode::DEFAULT_CHANNEL;
-use knack_core::rollout::Outcome;
+use knack_data::rollout::Outcome;
+use knack_infer::episode::DEFAULT_CHANNEL;
 use std::rc::Rc;
 
 #[derive(Default)]

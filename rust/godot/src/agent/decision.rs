@@ -4,11 +4,11 @@ use super::{Agent, State};
 use crate::controls::Presser;
 use crate::director::{self, Driver, Finale, Seat};
 use anyhow::{Context, Result};
-use knack_core::episode::Episode;
-use knack_core::policy::Batch;
-use knack_core::random::generator;
-use knack_core::rollout::Outcome;
-use knack_core::variety::Manner;
+use knack_data::rollout::Outcome;
+use knack_data::variety::CorrelatedNoise;
+use knack_infer::episode::Episode;
+use knack_infer::policy::Batch;
+use knack_infer::random::generator;
 use std::rc::Rc;
 
 #[derive(Clone, Default)]
@@ -87,7 +87,8 @@ impl Agent {
         if let Some(Seat { driver: Driver::Fixed(policy, _), variety: Some(seed), .. }) =
             seat.as_deref()
         {
-            let new = || Manner::new(space, generator(*seed, &format!("manner of {}", self.id)));
+            let new =
+                || CorrelatedNoise::new(space, generator(*seed, &format!("manner of {}", self.id)));
             manner.get_or_insert_with(new).sample(
                 policy.0.distribution(batch, row),
                 policy.0.head,

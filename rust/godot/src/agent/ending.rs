@@ -5,8 +5,8 @@ use crate::director;
 use anyhow::Result;
 use godot::classes::Engine;
 use godot::prelude::*;
-use knack_core::episode::Episode;
-use knack_core::rollout::Outcome;
+use knack_data::rollout::Outcome;
+use knack_infer::episode::Episode;
 
 impl Agent {
     /// For a script.

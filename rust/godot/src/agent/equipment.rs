@@ -5,7 +5,7 @@ use crate::controls::{self, Binding, KnackAction, KnackReset, Presser};
 use crate::sensors::{Sensor, as_sensor};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
-use knack_core::space::{ActionKind, UNNAMED_PART};
+use knack_infer::space::{ActionKind, UNNAMED_PART};
 
 /// One of the nodes, with what it takes to name it after it is freed.
 struct Fitted<T> {

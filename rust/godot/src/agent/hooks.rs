@@ -13,9 +13,9 @@ use crate::sensors::Observing;
 use crate::takeover::Controller;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
-use knack_core::goal::GoalColumns;
-use knack_core::space::{ObservationSpace, Spaces};
-use knack_core::taps::Taps;
+use knack_infer::goal::GoalColumns;
+use knack_infer::space::{ObservationSpace, Spaces};
+use knack_infer::taps::Taps;
 use std::cell::{OnceCell, RefCell};
 
 pub struct Hooks {

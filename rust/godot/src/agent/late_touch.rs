@@ -10,7 +10,7 @@ use crate::coordinator;
 use crate::director::Driver;
 use godot::classes::Engine;
 use godot::prelude::*;
-use knack_core::rollout::Outcome;
+use knack_data::rollout::Outcome;
 
 impl Agent {
     /// Call as the episode ends, with the last tick that was part of it.

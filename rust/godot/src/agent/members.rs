@@ -4,9 +4,9 @@ use super::{Agent, Phase};
 use crate::rewards::{Member, Verifier, VerifierMoment};
 use anyhow::{Result, bail, ensure};
 use godot::prelude::*;
-use knack_core::channels::Channel;
-use knack_core::goal;
-use knack_core::rollout::Outcome;
+use knack_data::channels::Channel;
+use knack_data::rollout::Outcome;
+use knack_infer::goal;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 

@@ -37,12 +37,12 @@ use anyhow::{Context, Result, bail, ensure};
 use decision::Decision;
 use godot::prelude::*;
 use hooks::Hooks;
-use knack_core::episode::{Episode, MAX_CHANNELS};
-use knack_core::groups::Start;
-use knack_core::policy::Behavior;
-use knack_core::rollout::Outcome;
-use knack_core::space::Spaces;
-use knack_core::variety::Manner;
+use knack_data::groups::StartSeeds;
+use knack_data::rollout::Outcome;
+use knack_data::variety::CorrelatedNoise;
+use knack_infer::episode::{Episode, MAX_CHANNELS};
+use knack_infer::policy::Behavior;
+use knack_infer::space::Spaces;
 use ledger::Ledger;
 use members::Members;
 use observation::NotFinite;
@@ -98,7 +98,7 @@ struct State {
     /// The one being made in this tick.
     next: Decision,
     /// Present once it has played with variety.
-    manner: Option<Manner>,
+    manner: Option<CorrelatedNoise>,
     /// Since the last decision.
     reward: f64,
     /// What the decision before earned.
@@ -379,9 +379,9 @@ impl Agent {
         self.is_holding.set(false);
         let start = director::with(|director| director.deal_start(self));
         self.state.borrow_mut().start = start.map(|start| start.seed);
-        start.inspect(|Start { seed, .. }| godot::global::seed(*seed as i64));
+        start.inspect(|StartSeeds { seed, .. }| godot::global::seed(*seed as i64));
         let awaiting = hooks.reset();
-        start.inspect(|Start { reseed, .. }| godot::global::seed(*reseed as i64));
+        start.inspect(|StartSeeds { reseed, .. }| godot::global::seed(*reseed as i64));
         if let Some(awaiting) = awaiting?.filter(|_| !self.is_gone()) {
             self.state.borrow_mut().resetting = Some(awaiting);
             self.phase.set(Phase::Resetting);

@@ -3,8 +3,8 @@
 use super::{Agent, Phase};
 use crate::director::Seat;
 use godot::prelude::*;
-use knack_core::clip::Ending;
-use knack_core::rollout::Outcome;
+use knack_data::clip::Ending;
+use knack_data::rollout::Outcome;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -70,7 +70,7 @@ impl Agent {
     /// An agent that plays with variety takes on another manner.
     pub fn change_manner(&self) {
         if let Some(manner) = &mut self.state.borrow_mut().manner {
-            manner.change();
+            manner.resample();
         }
     }
 }

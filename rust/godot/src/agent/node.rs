@@ -8,7 +8,7 @@ use crate::{coordinator, director, is_main_thread};
 use godot::classes::Engine;
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
-use knack_core::rollout::Outcome;
+use knack_data::rollout::Outcome;
 use std::rc::Rc;
 
 /// A character that learns.

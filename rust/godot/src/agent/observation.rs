@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use godot::prelude::*;
-use knack_core::goal;
-use knack_core::space::{MAX_OBSERVATION_SIZE, ObservationSpace, UNNAMED_PART};
+use knack_infer::goal;
+use knack_infer::space::{MAX_OBSERVATION_SIZE, ObservationSpace, UNNAMED_PART};
 use std::fmt;
 use std::ops::Range;
 

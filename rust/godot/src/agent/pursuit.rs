@@ -4,9 +4,9 @@ use super::moment::Boundary;
 use super::{Agent, Phase};
 use crate::director;
 use anyhow::Result;
-use knack_core::goal::{self, GoalRule, MAX_STRETCH, Ruling};
-use knack_core::random::generator;
-use knack_core::rollout::Outcome;
+use knack_data::rollout::Outcome;
+use knack_infer::goal::{self, GoalRule, MAX_STRETCH, Ruling};
+use knack_infer::random::generator;
 
 #[derive(Default)]
 pub(super) struct Pursuit {

@@ -2,7 +2,7 @@
 
 use super::Agent;
 use anyhow::{Context, Result, ensure};
-use knack_core::interop::wire::Description;
+use knack_data::interop::wire::Description;
 
 impl Agent {
     pub fn describe(&self) -> Result<Description> {

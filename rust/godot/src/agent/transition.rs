@@ -4,9 +4,9 @@ use super::State;
 use super::decision::Decision;
 use super::ledger::Ledger;
 use crate::director::{self, LaneId};
-use knack_core::episode::Episode;
-use knack_core::goal::Ruling;
-use knack_core::rollout::{Outcome, Transition};
+use knack_data::rollout::{Outcome, Transition};
+use knack_infer::episode::Episode;
+use knack_infer::goal::Ruling;
 
 /// A learner's last decision before the game took control, as in a stun or a cutscene. All that
 /// happens until it gets control back follows from that decision.

@@ -2,8 +2,8 @@
 
 use super::Agent;
 use crate::director::{self, LaneId, Seat};
-use knack_core::episode::Episode;
-use knack_core::policy::Policy;
+use knack_infer::episode::Episode;
+use knack_infer::policy::Policy;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Agent {
             let Some(training) = director.training_of(lane) else { return };
             let is_paused = training.is_paused && training.run.stop_reason().is_none();
             let has_ended = training.run.last_round().is_some();
-            let own = &mut training.run.lanes_mut()[lane.index];
+            let own = &mut training.run.learners_mut()[lane.index];
             let goes_on =
                 trial.is_some() && !is_paused && own.evaluator.may_go_on(self.id, length, earned());
             match trial.take_if(|trial| !goes_on || trial.lane != lane) {
@@ -64,11 +64,9 @@ impl Agent {
     pub(super) fn finish_trial(&self, episode: &Episode) {
         let Some(Trial { lane, has_decided, .. }) = self.trial.take() else { return };
         director::with(|director| match director.training_of(lane) {
-            Some(training) if has_decided => training.run.lanes_mut()[lane.index].evaluator.finish(
-                self.id,
-                episode.clone(),
-                false,
-            ),
+            Some(training) if has_decided => training.run.learners_mut()[lane.index]
+                .evaluator
+                .finish(self.id, episode.clone(), false),
             training => training.into_iter().for_each(|it| it.withdraw(lane, self.id)),
         });
     }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use godot::classes::Os;
 use godot::prelude::*;
 use jobs::{CommandLine, Job, Report, Step};
-use knack_learn::run::StopReason;
+use knack_run::run::StopReason;
 use progress::ProgressLine;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::cell::{Cell, RefCell};

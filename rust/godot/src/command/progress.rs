@@ -66,10 +66,10 @@ impl ProgressLine {
     pub fn show_training(&mut self, training: &Training) {
         let run = &training.run;
         match self.steps {
-            None if run.lanes().is_empty() => return,
+            None if run.learners().is_empty() => return,
             None => {
                 let names: Vec<_> =
-                    run.lanes().iter().map(|lane| format!("{:?}", lane.name())).collect();
+                    run.learners().iter().map(|lane| format!("{:?}", lane.name())).collect();
                 self.say(&format!(
                     "Training {} in {}. Ctrl-C stops and saves.",
                     names.join(", "),
@@ -119,8 +119,9 @@ fn progress(training: &Training, rate: f64) -> String {
         parts[0] += &format!(" ({}%)", steps * 100 / limit);
         parts.push(format!("{} left", duration(limit.saturating_sub(steps) as f64 / rate)));
     }
-    for (lane, standing) in run.lanes().iter().zip(training.standings()) {
-        let name = if run.lanes().len() > 1 { format!("{} ", lane.name()) } else { String::new() };
+    for (lane, standing) in run.learners().iter().zip(training.standings()) {
+        let name =
+            if run.learners().len() > 1 { format!("{} ", lane.name()) } else { String::new() };
         parts.push(name + &scores::so_far(lane.status.score.as_ref(), &standing));
     }
     if run.dropped_rollouts() > 0 {

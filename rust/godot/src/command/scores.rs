@@ -2,8 +2,8 @@
 
 use super::progress::grouped;
 use crate::director::Standing;
-use knack_core::episode::Score;
-use knack_learn::evaluation::ShippedScore;
+use knack_infer::episode::Score;
+use knack_run::evaluation::ShippedScore;
 
 /// In a game with no notion of success, "0%" would read as a failure.
 fn brief(score: &Score, can_succeed: bool) -> String {

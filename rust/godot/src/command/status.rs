@@ -1,8 +1,8 @@
 //! `status.json`, through which the editor's panel follows a run.
 
 use anyhow::Result;
-use knack_core::files;
-use knack_core::run::RunFolder;
+use knack_data::run_folder::RunFolder;
+use knack_infer::files;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 

@@ -8,8 +8,8 @@ use godot::classes::notify::NodeNotification;
 use godot::classes::{InputMap, ProjectSettings};
 use godot::prelude::*;
 use godot::register::info::{PropertyInfo, PropertyUsageFlags};
-use knack_core::names;
-use knack_core::space::{ActionKind, MAX_ACTION_SIZE};
+use knack_infer::names;
+use knack_infer::space::{ActionKind, MAX_ACTION_SIZE};
 use std::cell::{Cell, RefCell};
 
 thread_local! {

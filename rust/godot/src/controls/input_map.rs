@@ -10,7 +10,7 @@ use super::devices;
 use anyhow::{Result, ensure};
 use godot::classes::{Input, InputEvent};
 use godot::prelude::*;
-use knack_core::space::ActionKind;
+use knack_infer::space::ActionKind;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 

@@ -10,7 +10,7 @@ use crate::{command, controls, recording, scene, takeover, trainer};
 use godot::classes::node::{InternalMode, ProcessMode};
 use godot::classes::{Engine, InputEvent};
 use godot::prelude::*;
-use knack_core::policy::Batch;
+use knack_infer::policy::Batch;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 

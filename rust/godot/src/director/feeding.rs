@@ -6,11 +6,11 @@ use crate::agent::{Agent, Wiring};
 use crate::workers::messages::{LaneOrders, Need, Report};
 use crate::workers::uplink::Uplink;
 use anyhow::{Context, Result};
-use knack_core::policy::{Batch, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::Rollout;
-use knack_core::settings::Settings;
-use knack_learn::run::explore;
+use knack_data::rollout::Rollout;
+use knack_data::settings::Settings;
+use knack_infer::policy::{Batch, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_learn::learner::explore;
 use std::cell::RefCell;
 use std::sync::Arc;
 

@@ -22,15 +22,15 @@ pub use training::{Summary, Training};
 use crate::agent::{Agent, RLAgent, Wiring};
 use crate::workers::messages::LaneOrders;
 use anyhow::Result;
-use knack_core::episode::Episode;
-use knack_core::goal::GoalRule;
-use knack_core::groups::Start;
-use knack_core::policy::{Batch, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::replay::Strategy;
-use knack_core::rollout::Transition;
-use knack_learn::run::{Lane, Run, RunOptions, StopReason};
+use knack_data::groups::StartSeeds;
+use knack_data::replay::Strategy;
+use knack_data::rollout::Transition;
+use knack_infer::episode::Episode;
+use knack_infer::goal::GoalRule;
+use knack_infer::policy::{Batch, Policy};
+use knack_infer::random::{Rng, generator};
 use knack_learn::trainer::Status;
+use knack_run::run::{LearnerHandle, Run, RunOptions, StopReason};
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -143,7 +143,7 @@ impl Director {
     }
 
     /// The seeds for an agent's reset, where starts are to repeat.
-    pub fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
+    pub fn deal_start(&mut self, agent: &Agent) -> Option<StartSeeds> {
         match &mut self.training {
             Some(_) if agent.is_in_trial() => None,
             Some(training) => training.deal_start(agent),
@@ -159,7 +159,9 @@ impl Director {
     pub fn status(&self, behavior: &str) -> Option<&Status> {
         let is_named = |status: &&Status| status.policy.behavior.name == behavior;
         match &self.training {
-            Some(training) => training.run.lanes().iter().map(|lane| &lane.status).find(is_named),
+            Some(training) => {
+                training.run.learners().iter().map(|lane| &lane.status).find(is_named)
+            }
             None => self.summary.as_ref()?.statuses.iter().find(is_named),
         }
     }
@@ -167,7 +169,9 @@ impl Director {
     /// A behaviour's newest policy, as a game is to play it.
     pub fn latest_policy(&self, behavior: &str) -> Option<Arc<Policy>> {
         let policies: Vec<_> = match &self.training {
-            Some(training) => training.run.lanes().iter().map(Lane::latest_policy).collect(),
+            Some(training) => {
+                training.run.learners().iter().map(LearnerHandle::latest_policy).collect()
+            }
             None => self.summary.as_ref()?.statuses.iter().map(|it| it.policy.clone()).collect(),
         };
         policies.into_iter().find(|policy| policy.behavior.name == behavior)
@@ -264,7 +268,7 @@ impl Director {
         let Some(training) = &mut self.training else { return Vec::new() };
         let (run, round) = (&mut training.run, training.last_round);
         for lane in run.poll() {
-            self.events.push(Event::Progress(Box::new(run.lanes()[lane].status.clone())));
+            self.events.push(Event::Progress(Box::new(run.learners()[lane].status.clone())));
         }
         if run.has_ended() {
             self.finish_training();
@@ -274,7 +278,7 @@ impl Director {
         let is_new_round = training.last_round != round;
         let restarted = if is_new_round { training.agents_to_restart() } else { Vec::new() };
         self.epoch += u64::from(is_new_round);
-        let mut lanes = training.run.lanes().iter();
+        let mut lanes = training.run.learners().iter();
         if let Some(problem) = lanes.find_map(|lane| lane.groups.as_ref()?.problem()) {
             self.warn(None, problem.into());
         }
@@ -368,7 +372,7 @@ impl Director {
             return Some((settings.goal_strategy, settings.hindsight_goals, *seed));
         }
         let (run, index) = (self.run_of(lane?)?, lane?.index);
-        let (seed, lane) = (run.seed(), &mut run.lanes_mut()[index]);
+        let (seed, lane) = (run.seed(), &mut run.learners_mut()[index]);
         lane.goal = Some(rule.clone());
         Some((lane.settings.goal_strategy, lane.settings.hindsight_goals, seed))
     }
@@ -384,7 +388,7 @@ impl Director {
             Some(feeding) => feeding.lanes[lane.index].settings.is_off_policy(),
             None => self
                 .run_of(lane)
-                .is_some_and(|run| run.lanes()[lane.index].settings.is_off_policy()),
+                .is_some_and(|run| run.learners()[lane.index].settings.is_off_policy()),
         }
     }
 
@@ -419,9 +423,9 @@ impl Director {
 
     pub fn retire(&mut self, agent: u64) {
         if let Some(evaluating) = &mut self.evaluating {
-            evaluating.tally.shares.retire(agent);
+            evaluating.tally.shares.remove_agent(agent);
         }
-        let lanes = self.training.iter_mut().flat_map(|training| training.run.lanes_mut());
-        lanes.for_each(|lane| lane.evaluator.retire(agent));
+        let lanes = self.training.iter_mut().flat_map(|training| training.run.learners_mut());
+        lanes.for_each(|lane| lane.evaluator.remove_agent(agent));
     }
 }

@@ -1,8 +1,8 @@
 //! The audit's hold on an evaluation: scripted play, and the same starts for every way of playing.
 
-use knack_core::audit::Script;
-use knack_core::groups::Start;
-use knack_core::random::{Rng, generator};
+use knack_data::audit::Script;
+use knack_data::groups::StartSeeds;
+use knack_infer::random::{Rng, generator};
 use rand::RngExt;
 use std::collections::{BTreeMap, HashMap};
 
@@ -35,10 +35,10 @@ impl Rehearsal {
         Some((self.scripts.get(behavior).or(self.script.as_ref())?, &mut self.rng))
     }
 
-    pub fn deal(&mut self, agent: u64) -> Start {
+    pub fn deal(&mut self, agent: u64) -> StartSeeds {
         let count = self.resets.entry(agent).or_default();
         *count += 1;
         let seed = generator(self.seed, &format!("start {count} of {agent}")).random();
-        Start { seed, reseed: self.rng.random() }
+        StartSeeds { seed, reseed: self.rng.random() }
     }
 }

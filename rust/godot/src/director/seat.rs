@@ -4,10 +4,10 @@ use crate::agent::{Agent, RLAgent, Wiring};
 use crate::pace::tick_rate;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::prelude::*;
-use knack_core::distribution::Squash;
-use knack_core::input::InputLayout;
-use knack_core::policy::Policy;
-use knack_core::settings::given_noise;
+use knack_data::settings::given_noise;
+use knack_infer::distribution::Squash;
+use knack_infer::input::InputLayout;
+use knack_infer::policy::Policy;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]

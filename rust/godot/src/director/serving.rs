@@ -3,7 +3,7 @@
 use super::seat::{Driver, Seat};
 use crate::coordinator::is_on_beat;
 use anyhow::{Result, ensure};
-use knack_core::episode::Episode;
+use knack_infer::episode::Episode;
 use std::collections::HashMap;
 
 /// The end of an episode that the trainer has not heard of.

@@ -2,9 +2,9 @@
 
 use super::training::Founder;
 use crate::scene::scripts;
-use knack_core::policy::Policy;
-use knack_learn::evaluation::{Selection, ShippedScore};
-use knack_learn::run::Lane;
+use knack_infer::policy::Policy;
+use knack_run::evaluation::{Selection, ShippedScore};
+use knack_run::run::LearnerHandle;
 use std::ops::Range;
 
 const STUCK_CURRICULUM: &str = "The curriculum cannot rise, since nothing in the scene reports a success; call end_episode(true), or add a KnackVerifier.";
@@ -24,8 +24,8 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub(super) fn of(lane: &Lane, founder: &Founder, is_over: bool) -> Self {
-        let Lane { evaluator, status, settings, .. } = lane;
+    pub(super) fn of(lane: &LearnerHandle, founder: &Founder, is_over: bool) -> Self {
+        let LearnerHandle { evaluator, status, settings, .. } = lane;
         let (best, latest) = (evaluator.best_score().cloned(), evaluator.latest_score().cloned());
         let shipped = best.iter().chain(&latest).map(|shipped| &shipped.score);
         let can_succeed = founder.can_succeed

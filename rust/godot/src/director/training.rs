@@ -8,14 +8,14 @@ use crate::resources::KnackPolicy;
 use anyhow::{Context, Result, bail, ensure};
 use godot::classes::Os;
 use godot::prelude::*;
-use knack_core::groups::Start;
-use knack_core::names;
-use knack_core::policy::{Behavior, Policy};
-use knack_core::run::RunFolder;
-use knack_core::settings::Settings;
-use knack_learn::evaluation::Player;
-use knack_learn::run::{Lane, Run, StopReason};
+use knack_data::groups::StartSeeds;
+use knack_data::run_folder::RunFolder;
+use knack_data::settings::Settings;
+use knack_infer::names;
+use knack_infer::policy::{Behavior, Policy};
 use knack_learn::trainer::Status;
+use knack_run::evaluation::AgentLimits;
+use knack_run::run::{LearnerHandle, Run, StopReason};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
@@ -85,7 +85,7 @@ impl Training {
     pub(super) fn difficulty(&self, wiring: &Wiring) -> f64 {
         let name = wiring.behavior.to_string();
         // Reading the resource is slow, and matters only until the behaviour has its lane.
-        let is_founded = self.run.lanes().iter().any(|lane| lane.name() == name);
+        let is_founded = self.run.learners().iter().any(|lane| lane.name() == name);
         let settings = if is_founded { None } else { settings_of(wiring).ok().flatten() };
         self.run.difficulty(&name, &settings.unwrap_or_default())
     }
@@ -116,15 +116,15 @@ impl Training {
         warnings: &mut Vec<String>,
     ) -> Result<()> {
         let behavior = agent.behavior()?;
-        let index = match self.run.lanes().iter().position(|lane| lane.name() == behavior.name) {
+        let index = match self.run.learners().iter().position(|lane| lane.name() == behavior.name) {
             Some(index) => index,
             // The run is being saved; a newcomer waits for the seats to be given out again.
             None if self.run.stop_reason().is_some() => return Ok(()),
             None => self.found(agent, behavior.clone(), warnings)?,
         };
-        let policy = self.run.lanes()[index].status.policy.clone();
+        let policy = self.run.learners()[index].status.policy.clone();
         ensure!(
-            !agent.is_adopted() || self.run.lanes()[index].groups.is_none(),
+            !agent.is_adopted() || self.run.learners()[index].groups.is_none(),
             "GRPO repeats starts, and this game resets itself; set advantages to gae"
         );
         let Founder { path: founder, settings: scene_settings, .. } = &self.founders[index];
@@ -133,7 +133,7 @@ impl Training {
         let (here, there) = (behavior.decision_period, policy.behavior.decision_period);
         ensure!(here == there, "decision_period is {here} here but {there} in {shared}");
         ensure!(
-            agent.goal_rule()? == self.run.lanes()[index].goal
+            agent.goal_rule()? == self.run.learners()[index].goal
                 || self.run.steps() > self.first_step,
             "its HerGoalEnv is set up differently from that of {shared}"
         );
@@ -141,7 +141,7 @@ impl Training {
             check_same(&own, settings, owner)?;
         }
 
-        let channels = &mut self.run.lanes_mut()[index].channels;
+        let channels = &mut self.run.learners_mut()[index].channels;
         for (channel, _) in agent.declared_channels()? {
             channels.declare(&channel)?;
         }
@@ -149,10 +149,12 @@ impl Training {
 
         seat.layout = policy.layout;
         let (id, is_scoring) = (LaneId { run: self.id, index }, self.run.last_round().is_some());
-        let lane = &mut self.run.lanes_mut()[index];
+        let lane = &mut self.run.learners_mut()[index];
         let episode_limit = seat.max_episode_steps;
-        lane.evaluator
-            .enrol(agent.id, Player { episode_limit, can_restart: agent.can_restart(seat) });
+        lane.evaluator.add_agent(
+            agent.id,
+            AgentLimits { episode_limit, can_restart: agent.can_restart(seat) },
+        );
         seat.lane = Some(id);
         seat.driver = match self.is_paused || is_scoring {
             true => Driver::playing(lane.latest_policy()),
@@ -163,27 +165,28 @@ impl Training {
 
     /// The lane and the policy, if the episode that `agent` is about to start is an evaluator's.
     pub fn claim_episode(&mut self, agent: &Agent) -> Option<(LaneId, Arc<Policy>)> {
-        let has_round = self.run.lanes().iter().any(|lane| lane.evaluator.has_round());
+        let has_round = self.run.learners().iter().any(|lane| lane.evaluator.has_round());
         let is_playing = !self.is_paused || self.run.last_round().is_some();
         let wiring = (has_round && is_playing).then(|| agent.wiring())?;
-        let index = self.run.lanes().iter().position(|lane| wiring.behavior == lane.name())?;
+        let index = self.run.learners().iter().position(|lane| wiring.behavior == lane.name())?;
         let trains = self.trains(&wiring);
-        let evaluator = &mut self.run.lanes_mut()[index].evaluator;
+        let evaluator = &mut self.run.learners_mut()[index].evaluator;
         // A game may keep control of an agent until its episode has begun.
-        let policy = (trains || evaluator.knows(agent.id)).then(|| evaluator.claim(agent.id))??;
+        let policy =
+            (trains || evaluator.has_agent(agent.id)).then(|| evaluator.claim(agent.id))??;
         Some((LaneId { run: self.id, index }, policy))
     }
 
     pub fn withdraw(&mut self, lane: LaneId, agent: u64) {
         if lane.run == self.id {
-            self.run.lanes_mut()[lane.index].evaluator.withdraw(agent);
+            self.run.learners_mut()[lane.index].evaluator.withdraw(agent);
         }
     }
 
     /// For a round after training.
     pub(super) fn agents_to_restart(&self) -> Vec<Rc<Agent>> {
         let restarts = |agent: &Rc<Agent>| {
-            self.run.lanes().iter().any(|lane| lane.evaluator.restarts(agent.id, &lane.status))
+            self.run.learners().iter().any(|lane| lane.evaluator.restarts(agent.id, &lane.status))
         };
         coordinator::agents().into_iter().filter(restarts).collect()
     }
@@ -191,18 +194,18 @@ impl Training {
     /// For each lane.
     pub fn standings(&self) -> Vec<Standing> {
         let is_over = self.run.stop_reason().is_some();
-        let lanes = self.run.lanes().iter().zip(&self.founders);
+        let lanes = self.run.learners().iter().zip(&self.founders);
         lanes.map(|(lane, founder)| Standing::of(lane, founder, is_over)).collect()
     }
 
     /// Under GRPO, how an agent's next episode is to start.
-    pub(super) fn deal_start(&mut self, agent: &Agent) -> Option<Start> {
-        let has_groups = self.run.lanes().iter().any(|lane| lane.groups.is_some());
+    pub(super) fn deal_start(&mut self, agent: &Agent) -> Option<StartSeeds> {
+        let has_groups = self.run.learners().iter().any(|lane| lane.groups.is_some());
         let wiring =
             (has_groups && !self.is_paused && self.last_round.is_none()).then(|| agent.wiring())?;
         let trains = self.trains(&wiring);
-        let mut lanes = self.run.lanes_mut().iter_mut();
-        lanes.find(|lane| trains && wiring.behavior == lane.name())?.deal(agent.id)
+        let mut lanes = self.run.learners_mut().iter_mut();
+        lanes.find(|lane| trains && wiring.behavior == lane.name())?.next_start(agent.id)
     }
 
     fn found(
@@ -241,8 +244,8 @@ impl Training {
     pub(super) fn finish(mut self, agents: &[Rc<Agent>]) -> (Summary, Result<()>) {
         let result = self.run.finish();
         let as_shipped =
-            |lane: &Lane| Status { policy: lane.latest_policy(), ..lane.status.clone() };
-        let statuses: Vec<_> = self.run.lanes().iter().map(as_shipped).collect();
+            |lane: &LearnerHandle| Status { policy: lane.latest_policy(), ..lane.status.clone() };
+        let statuses: Vec<_> = self.run.learners().iter().map(as_shipped).collect();
         for status in statuses.iter().filter(|status| status.counters.updates > 0) {
             let resource = KnackPolicy::from_bytes(status.policy.to_bytes());
             for agent in agents {
@@ -262,7 +265,7 @@ impl Training {
             statuses,
             standings: self.standings(),
             waiting_time: self.run.waiting_time(),
-            is_off_policy: self.run.lanes().iter().any(|lane| lane.settings.is_off_policy()),
+            is_off_policy: self.run.learners().iter().any(|lane| lane.settings.is_off_policy()),
         };
         (summary, result)
     }

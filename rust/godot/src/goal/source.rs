@@ -6,7 +6,7 @@ use crate::agent::numbers;
 use crate::script_errors::call_hook;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::prelude::*;
-use knack_core::goal::{GoalRule, Norm};
+use knack_infer::goal::{GoalRule, Norm};
 
 pub struct GoalSource {
     node: Gd<HerGoalEnv>,

@@ -3,7 +3,7 @@
 use crate::agent::{ActionCodec, named_parts};
 use anyhow::{Context, Result, anyhow};
 use godot::prelude::*;
-use knack_core::clip::Clip;
+use knack_data::clip::Clip;
 use std::sync::Arc;
 
 type Bytes = Arc<Vec<u8>>;

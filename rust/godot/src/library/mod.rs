@@ -8,10 +8,10 @@ use crate::options::Options;
 use crate::paths;
 use anyhow::{Context, Result};
 use godot::prelude::*;
-use knack_core::clip::Id;
-use knack_core::labels::{Choice, Judge, Label, Statistics, exchange, user_name};
-use knack_core::library::{Library, PairPicker};
-use knack_core::random::generator;
+use knack_data::clip::Id;
+use knack_data::labels::{Choice, Judge, Label, Statistics, exchange, user_name};
+use knack_data::library::{Library, PairPicker};
+use knack_infer::random::generator;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 

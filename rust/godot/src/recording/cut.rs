@@ -2,8 +2,8 @@
 
 use crate::agent::Moment;
 use crate::director::{Driver, Seat};
-use knack_core::clip::{Clip, ClipInfo, Ending, Id, Source};
-use knack_core::policy::Behavior;
+use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};
+use knack_infer::policy::Behavior;
 
 pub struct Cut {
     /// The decisions of the episode before the clip.
@@ -89,7 +89,7 @@ impl Cut {
             policy_steps: self.policy_steps,
             has_actions: self.has_actions,
             is_remainder: false,
-            recorded_at: knack_core::labels::microseconds(),
+            recorded_at: knack_data::labels::microseconds(),
             channels: self.channels,
             stage: None,
         };

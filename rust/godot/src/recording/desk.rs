@@ -5,10 +5,10 @@ use crate::agent::Agent;
 use crate::{command, director, paths};
 use anyhow::{Context, Result, bail};
 use godot::prelude::*;
-use knack_core::clip::Id;
-use knack_core::library::{LibraryFolder, Recording};
-use knack_core::random::{Rng, generator};
-use knack_learn::threads::{ClipWriter, Stored};
+use knack_data::clip::Id;
+use knack_data::library::{LibraryFolder, Recording};
+use knack_infer::random::{Rng, generator};
+use knack_run::threads::{ClipWriter, StoredClip};
 use rand::RngExt;
 use std::collections::HashMap;
 
@@ -189,7 +189,7 @@ impl Desk {
         let mut announcements = Vec::new();
         let news =
             inboxes.iter().flat_map(|(folder, inbox)| inbox.try_iter().map(move |it| (folder, it)));
-        for (folder, Stored { ticket, id, warning }) in news {
+        for (folder, StoredClip { ticket, id, warning }) in news {
             let (recorder, is_full) = self.tickets.remove(&ticket).unwrap_or_default();
             director::with(|director| {
                 warning.into_iter().for_each(|warning| director.warn(None, warning));

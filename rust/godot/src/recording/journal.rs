@@ -5,9 +5,9 @@ use super::cut::Cut;
 use crate::agent::{Agent, Boundary};
 use crate::pace::tick_rate;
 use crate::visuals::{Capture, CaptureOptions};
-use knack_core::audit::{Attempt, Play};
-use knack_core::clip::{Ending, MAX_STEPS};
-use knack_core::policy::Behavior;
+use knack_data::audit::{Attempt, AuditPlay};
+use knack_data::clip::{Ending, MAX_STEPS};
+use knack_infer::policy::Behavior;
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ struct Page {
 
 #[derive(Default)]
 pub struct Journal {
-    play: Option<Play>,
+    play: Option<AuditPlay>,
     has_pictures: bool,
     /// By agent, as are the cameras. A camera that failed is `None`.
     pages: BTreeMap<u64, Page>,
@@ -46,7 +46,7 @@ impl Journal {
     }
 
     /// Episodes that start from now on are of `play`. Those under way are kept as they are.
-    pub fn turn_to(&mut self, play: Option<Play>) {
+    pub fn turn_to(&mut self, play: Option<AuditPlay>) {
         for (agent, page) in std::mem::take(&mut self.pages) {
             self.close(agent, page, Ending::Continues);
         }
@@ -82,7 +82,7 @@ impl Journal {
         if !agent.wiring().follows_command() {
             return;
         }
-        let wants_film = self.has_pictures && play != Play::Exploring;
+        let wants_film = self.has_pictures && play != AuditPlay::Exploring;
         if wants_film && !self.cameras.contains_key(&agent.id) && self.cameras.len() < MAX_CAMERAS {
             let camera = Capture::new(CaptureOptions {
                 arena: arena_of(agent),
@@ -119,7 +119,7 @@ impl Journal {
             }
             let violations = is_last.then(|| moment.violations.clone());
             (
-                moment.is_counted || self.play == Some(Play::Exploring),
+                moment.is_counted || self.play == Some(AuditPlay::Exploring),
                 moment.has_succeeded,
                 violations,
             )

@@ -9,9 +9,9 @@ use crate::pace::tick_rate;
 use crate::visuals::{Capture, CaptureOptions};
 use anyhow::{Result, ensure};
 use godot::prelude::*;
-use knack_core::clip::{Ending, Id, MAX_STEPS, Source};
-use knack_core::library::Recording;
-use knack_core::policy::Behavior;
+use knack_data::clip::{Ending, Id, MAX_STEPS, Source};
+use knack_data::library::Recording;
+use knack_infer::policy::Behavior;
 use std::rc::Rc;
 
 const CLIP_SECONDS: f32 = 2.0;

@@ -6,7 +6,7 @@ use godot::classes::{FileAccess, IResourceFormatLoader, IResourceFormatSaver};
 use godot::classes::{ResourceLoader, ResourceSaver};
 use godot::global::Error;
 use godot::prelude::*;
-use knack_core::policy::{EXTENSION, FORMAT, Policy};
+use knack_infer::policy::{EXTENSION, FORMAT, Policy};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -151,7 +151,7 @@ impl IResourceFormatSaver for KnackPolicySaver {
             return Error::ERR_INVALID_DATA;
         };
         let path = godot::classes::ProjectSettings::singleton().globalize_path(&path).to_string();
-        match knack_core::files::write_atomically(path.as_ref(), resource.bind().data.as_slice()) {
+        match knack_infer::files::write_atomically(path.as_ref(), resource.bind().data.as_slice()) {
             Ok(()) => Error::OK,
             Err(_) => Error::ERR_FILE_CANT_WRITE,
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use godot::prelude::*;
 use godot::register::info::{PropertyHint, PropertyInfo};
-use knack_core::settings::{self, Allowed, DEFINITIONS, Settings};
+use knack_data::settings::{self, Allowed, DEFINITIONS, Settings};
 use toml::Value;
 
 /// The Godot type of each kind of setting.
@@ -47,7 +47,7 @@ macro_rules! define_resource {
         }
     };
 }
-knack_core::with_settings!(define_resource);
+knack_data::with_settings!(define_resource);
 
 #[godot_api]
 impl IResource for KnackSettings {

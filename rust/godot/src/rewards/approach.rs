@@ -6,7 +6,7 @@ use crate::agent::Agent;
 use crate::attached::{Link, body_of};
 use anyhow::Result;
 use godot::prelude::*;
-use knack_core::channels::{Channel, Kind};
+use knack_data::channels::{Channel, Kind};
 use std::cell::{Cell, RefCell};
 
 /// A start this near, in the scene's units, leaves no way to go.

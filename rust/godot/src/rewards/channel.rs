@@ -4,7 +4,7 @@ use super::Part;
 use super::member::{channel_named, not_finite};
 use godot::classes::Curve;
 use godot::prelude::*;
-use knack_core::channels::{Channel, Kind, Schedule};
+use knack_data::channels::{Channel, Kind, Schedule};
 
 const SCHEDULE_PIECES: u16 = 100;
 

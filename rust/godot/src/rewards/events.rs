@@ -5,7 +5,7 @@ use super::member::channel_named;
 use crate::attached::Link;
 use godot::prelude::*;
 use godot::register::info::PropertyInfo;
-use knack_core::channels::Kind;
+use knack_data::channels::Kind;
 
 /// Pays its agent each time a signal is emitted.
 ///
@@ -148,7 +148,7 @@ macro_rules! watching {
                 }
             }
 
-            fn channel(&self) -> knack_core::channels::Channel {
+            fn channel(&self) -> knack_data::channels::Channel {
                 channel_named(&self.channel, &self.base(), $kind)
             }
         }

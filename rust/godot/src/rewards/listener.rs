@@ -10,9 +10,9 @@ use anyhow::Result;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
 use godot::register::info::PropertyInfo;
-use knack_core::channels::Channel;
-use knack_core::names;
-use knack_core::rollout::Outcome;
+use knack_data::channels::Channel;
+use knack_data::rollout::Outcome;
+use knack_infer::names;
 use std::cell::{Cell, RefCell};
 
 #[derive(Clone, Copy, PartialEq)]

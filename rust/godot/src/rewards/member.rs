@@ -5,7 +5,7 @@ use crate::agent::{Agent, RLAgent};
 use crate::attached::{NO_AGENT, agent_node, part_name};
 use anyhow::{Context, Result, bail};
 use godot::prelude::*;
-use knack_core::channels::{Channel, Kind};
+use knack_data::channels::{Channel, Kind};
 use std::cell::Cell;
 use std::rc::Rc;
 

@@ -18,7 +18,7 @@ pub use verifier::{Moment as VerifierMoment, Verifier};
 use crate::agent::Agent;
 use anyhow::Result;
 use godot::prelude::*;
-use knack_core::channels::Channel;
+use knack_data::channels::Channel;
 
 /// A reward node's part in its agent's episodes.
 pub trait Part {

@@ -10,7 +10,7 @@ use crate::scene::scripts;
 use crate::script_errors::call_hook;
 use anyhow::{Result, anyhow};
 use godot::prelude::*;
-use knack_core::channels::{Channel, Kind};
+use knack_data::channels::{Channel, Kind};
 use std::cell::RefCell;
 
 const HOOK: &str = "_verify";

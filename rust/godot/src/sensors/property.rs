@@ -6,7 +6,7 @@ use crate::attached::{Link, has_property, picked_or_body, property_names, sugges
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
 use godot::register::info::PropertyInfo;
-use knack_core::names;
+use knack_infer::names;
 
 /// Lets its agent know one property of a node, such as its own velocity or an enemy's health.
 ///

@@ -7,10 +7,10 @@ use crate::{pace, paths};
 use anyhow::{Context, Result, ensure};
 use godot::classes::FileAccess;
 use godot::prelude::*;
-use knack_core::distribution::INITIAL_LOG_STD;
-use knack_core::interop::onnx;
-use knack_core::policy::{Behavior, Policy};
-use knack_core::space::{ObservationSpace, Spaces};
+use knack_data::interop::onnx;
+use knack_infer::distribution::INITIAL_LOG_STD;
+use knack_infer::policy::{Behavior, Policy};
+use knack_infer::space::{ObservationSpace, Spaces};
 use std::collections::HashMap;
 use std::sync::Arc;
 

@@ -1,8 +1,8 @@
 //! What a run and its workers tell each other, over the workers' standard input and output.
 
 use anyhow::{Result, ensure};
-use knack_core::rollout::Rollout;
-use knack_core::settings::Settings;
+use knack_data::rollout::Rollout;
+use knack_data::settings::Settings;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::io::{BufRead, Read, Write};
 

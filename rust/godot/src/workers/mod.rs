@@ -9,9 +9,9 @@ pub mod uplink;
 
 use crate::{coordinator, director, pace};
 use anyhow::{Result, bail, ensure};
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::{Outcome, Rollout};
-use knack_learn::run::Run;
+use knack_data::rollout::{Outcome, Rollout};
+use knack_infer::random::{Rng, generator};
+use knack_run::run::Run;
 use messages::{LaneOrders, Need, Orders, Report};
 use process::Process;
 use rand::RngExt;
@@ -157,9 +157,9 @@ impl Hand {
     }
 
     fn order(&mut self, run: &Run, ticks: u64) -> Result<()> {
-        self.updates.resize(run.lanes().len(), u64::MAX);
+        self.updates.resize(run.learners().len(), u64::MAX);
         let mut lanes = Vec::new();
-        for (lane, known) in run.lanes().iter().zip(&mut self.updates) {
+        for (lane, known) in run.learners().iter().zip(&mut self.updates) {
             ensure!(lane.groups.is_none(), "GRPO cannot use --workers; set advantages to gae");
             let status = &lane.status;
             let is_new = std::mem::replace(known, status.counters.updates) != *known;

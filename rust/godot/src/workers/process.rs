@@ -4,7 +4,7 @@ use super::messages::{self, Orders, Report};
 use anyhow::{Context, Result};
 use godot::classes::{Os, ProjectSettings};
 use godot::prelude::*;
-use knack_learn::threads::Worker;
+use knack_run::threads::BackgroundThread;
 use std::io::BufReader;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -19,7 +19,7 @@ pub struct Process {
     /// The copy ends when this closes, so it cannot outlive a run that is killed.
     orders: ChildStdin,
     reports: Receiver<Report>,
-    _reader: Worker<()>,
+    _reader: BackgroundThread<()>,
 }
 
 impl Process {
@@ -36,7 +36,12 @@ impl Process {
         let read = move || loop {
             outbox.send(messages::receive(&mut output)?)?;
         };
-        Ok(Self { child, orders, reports, _reader: Worker::spawn("worker's reader", read)? })
+        Ok(Self {
+            child,
+            orders,
+            reports,
+            _reader: BackgroundThread::spawn("worker's reader", read)?,
+        })
     }
 
     /// A copy that has died is noticed when its report is due.

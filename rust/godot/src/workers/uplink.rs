@@ -3,8 +3,8 @@
 use super::messages::{self, LaneOrders, Need, Orders, Report};
 use crate::pace;
 use anyhow::{Context, Result};
-use knack_core::settings::Settings;
-use knack_learn::threads::Worker;
+use knack_data::settings::Settings;
+use knack_run::threads::BackgroundThread;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
@@ -35,7 +35,7 @@ impl Uplink {
             signal_hook::low_level::exit(0)
         };
         // A read cannot be cancelled, so the thread ends with the process: see `exit_if_worker`.
-        std::mem::forget(Worker::spawn("worker's listener", listen)?);
+        std::mem::forget(BackgroundThread::spawn("worker's listener", listen)?);
         HAS_LISTENER.store(true, Relaxed);
         Ok(Self {
             orders,

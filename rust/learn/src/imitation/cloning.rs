@@ -5,14 +5,14 @@ use crate::inputs;
 use crate::network::{Compute, Network};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
-use knack_core::clip::Clip;
-use knack_core::distribution::{INITIAL_LOG_STD, Squash};
-use knack_core::input::InputLayout;
-use knack_core::normalizer::RunningMoments;
-use knack_core::policy::{Behavior, HeadKind, Play, Policy};
-use knack_core::random::generator;
-use knack_core::run::metrics::Scalars;
-use knack_core::settings::Settings;
+use knack_data::clip::Clip;
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::Settings;
+use knack_infer::distribution::{INITIAL_LOG_STD, Squash};
+use knack_infer::input::InputLayout;
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
+use knack_infer::random::generator;
 use rand::RngExt;
 
 /// A clone must stay random enough for PPO or DPO to go on from it.

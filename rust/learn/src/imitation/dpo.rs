@@ -7,14 +7,14 @@ use crate::{inputs, shape};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
 use burn::tensor::activation::log_sigmoid;
-use knack_core::clip::Clip;
-use knack_core::distribution::{Squash, squash};
-use knack_core::normalizer::RunningMoments;
-use knack_core::policy::{HeadKind, Policy};
-use knack_core::preferences::{Comparison, Dataset};
-use knack_core::random::{generator, normal};
-use knack_core::run::metrics::Scalars;
-use knack_core::settings::Settings;
+use knack_data::clip::Clip;
+use knack_data::preferences::{Comparison, Dataset};
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::Settings;
+use knack_infer::distribution::{Squash, squash};
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::{HeadKind, Policy};
+use knack_infer::random::{generator, normal};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use std::sync::Arc;
@@ -24,7 +24,7 @@ const UPDATES_PER_ADAPTATION: usize = 10;
 /// DPO never sees where its changes lead, so it takes smaller steps than PPO.
 const RATE_SHARE: f64 = 0.3;
 
-struct Lesson {
+struct Objective {
     compute: Compute,
     anchor: Anchor,
     steps: Steps,
@@ -62,7 +62,7 @@ pub fn dpo(
     let start = Arc::new(start);
 
     let (steps, anchor) = (Steps::of(&dataset.clips, &start), Anchor::new(start.clone()));
-    let mut lesson = Lesson {
+    let mut dpo = Objective {
         compute: Compute::new(settings.backend),
         reference_outputs: anchor.outputs(&steps.inputs),
         anchor,
@@ -77,32 +77,27 @@ pub fn dpo(
             .filter_map(|_| dataset.training.choose(&mut rng))
             .copied()
             .collect();
-        let mut gradient = lesson.compute.gradient(&actor.parameters, |parameters| {
-            let reading = lesson.read(parameters, &pairs);
+        let mut gradient = dpo.compute.gradient(&actor.parameters, |parameters| {
+            let reading = dpo.read(parameters, &pairs);
             divergence +=
                 reading.divergence.clone().into_scalar::<f64>() / UPDATES_PER_ADAPTATION as f64;
-            lesson.loss(reading, &pairs, settings)
+            dpo.loss(reading, &pairs, settings)
         });
         // The spread is not played in a game, and changing it would explain labels for nothing.
         gradient[start.network.parameter_count()..].fill(0.0);
         let rate = RATE_SHARE
             * settings.learning_rate
             * (1.0 - update as f64 / settings.dpo_updates as f64);
-        actor.descend(
-            &lesson.compute,
-            &gradient,
-            rate as f32,
-            settings.max_gradient_norm as f32,
-        )?;
+        actor.descend(&dpo.compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
         if (update + 1) % UPDATES_PER_ADAPTATION == 0 {
-            lesson.anchor.adapt(std::mem::take(&mut divergence), settings.kl_budget);
+            dpo.anchor.adapt(std::mem::take(&mut divergence), settings.kl_budget);
         }
     }
-    let scalars = lesson.figures(&actor.parameters, dataset);
+    let scalars = dpo.figures(&actor.parameters, dataset);
     Ok((inputs::handed_out(Policy { parameters: actor.parameters, ..(*start).clone() }), scalars))
 }
 
-impl Lesson {
+impl Objective {
     fn read(&self, parameters: &Tensor<1>, pairs: &[Comparison]) -> Reading {
         let (compute, like) = (&self.compute, &*self.anchor.reference);
         let clips: Vec<_> = pairs

@@ -9,8 +9,8 @@ pub use dpo::{against_noise, dpo};
 use crate::distribution::Distributions;
 use crate::network::{Compute, gather};
 use burn::prelude::*;
-use knack_core::clip::Clip;
-use knack_core::policy::Policy;
+use knack_data::clip::Clip;
+use knack_infer::policy::Policy;
 use std::ops::Range;
 
 /// The steps of many clips as `policy` would see them, a row each.

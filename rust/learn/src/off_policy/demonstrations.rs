@@ -1,10 +1,10 @@
 //! Turns recorded clips into transitions for a replay buffer.
 
-use knack_core::clip::{Clip, Ending};
-use knack_core::distribution::Squash;
-use knack_core::goal::{self, Ruling};
-use knack_core::input::InputLayout;
-use knack_core::rollout::{Outcome, Rollout, Transition};
+use knack_data::clip::{Clip, Ending};
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_infer::distribution::Squash;
+use knack_infer::goal::{self, Ruling};
+use knack_infer::input::InputLayout;
 
 /// The buffer joins clips of one episode where one starts in the state in which the last stopped.
 pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted: bool) -> Rollout {
@@ -73,9 +73,9 @@ fn mask(clip: &Clip, step: usize) -> &[bool] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use knack_core::clip::{ClipInfo, Id, Source};
-    use knack_core::policy::Behavior;
-    use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+    use knack_data::clip::{ClipInfo, Id, Source};
+    use knack_infer::policy::Behavior;
+    use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 
     /// Two steps of a walk, on which only even places allow the second choice.
     fn clip(first_step: u64, ending: Ending) -> Clip {

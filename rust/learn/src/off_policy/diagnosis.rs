@@ -1,10 +1,10 @@
 //! Watches a run with goals, and says in plain words why hindsight is not helping.
 
-use knack_core::goal::{GoalColumns, GoalRule};
-use knack_core::normalizer::RunningMoments;
-use knack_core::replay::{Lesson, Stretch};
-use knack_core::run::metrics::Scalars;
-use knack_core::space::{ObservationSpace, UNNAMED_PART};
+use knack_data::replay::{ReplaySample, Stretch};
+use knack_data::run_folder::metrics::Scalars;
+use knack_infer::goal::{GoalColumns, GoalRule};
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::space::{ObservationSpace, UNNAMED_PART};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -65,8 +65,8 @@ impl Diagnosis {
         self.reach.is_empty() || self.reach.len() == goal_size
     }
 
-    pub fn watch_lesson(&mut self, lesson: &Lesson) {
-        self.shares.relabelled_successes.add(lesson.relabelled, lesson.relabelled_successes);
+    pub fn watch_sample(&mut self, drawn: &ReplaySample) {
+        self.shares.relabelled_successes.add(drawn.relabelled, drawn.relabelled_successes);
     }
 
     pub fn watch_values(&mut self, values: &[f32], bounds: Option<(f32, f32)>) {

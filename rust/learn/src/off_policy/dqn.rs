@@ -4,17 +4,17 @@ use super::minibatch::Minibatch;
 use super::values::Tracked;
 use crate::head::dot;
 use crate::network::{Compute, Network};
+use crate::parallel::join;
 use crate::regression::Regression;
-use crate::threads::join;
 use crate::workspace::{Pass, Workspace};
 use anyhow::Result;
-use knack_core::distribution::Distribution;
-use knack_core::normalizer::Normalizer;
-use knack_core::policy::Policy;
-use knack_core::random::Rng;
-use knack_core::settings::Settings;
-use knack_core::space::{ActionSpace, Spaces};
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_data::settings::Settings;
+use knack_infer::distribution::Distribution;
+use knack_infer::normalizer::Normalizer;
+use knack_infer::policy::Policy;
+use knack_infer::random::Rng;
+use knack_infer::space::{ActionSpace, Spaces};
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 
 #[derive(Clone)]
 pub struct Dqn {

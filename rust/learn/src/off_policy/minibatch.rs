@@ -1,10 +1,10 @@
 //! Sampled transitions in the units that the networks work in.
 
 use super::OffPolicy;
-use knack_core::distribution::squash;
-use knack_core::normalizer::Normalizer;
-use knack_core::replay::Lesson;
-use knack_core::rollout::{Outcome, Rollout};
+use knack_data::replay::ReplaySample;
+use knack_data::rollout::{Outcome, Rollout};
+use knack_infer::distribution::squash;
+use knack_infer::normalizer::Normalizer;
 use serde::{Deserialize, Serialize};
 
 /// About what a typical reward, earned for ever, is worth to a critic.
@@ -70,7 +70,7 @@ pub struct Minibatch {
 impl Minibatch {
     pub fn fill(
         &mut self,
-        Lesson { steps, .. }: &Lesson,
+        ReplaySample { steps, .. }: &ReplaySample,
         demonstrated: usize,
         normalizer: &Normalizer,
         learner: &OffPolicy,

@@ -10,25 +10,25 @@ mod values;
 use crate::anchor::Anchor;
 use crate::inputs;
 use crate::network::Compute;
+use crate::parallel::IsCancelled;
 use crate::ppo::KL_TAG;
-use crate::threads::IsCancelled;
 use crate::waiting::{self, Outset};
 use crate::workspace::Workspace;
 use actor_critic::{ActorCritic, Progress};
 use anyhow::{Result, ensure};
 use diagnosis::Diagnosis;
 use dqn::Dqn;
-use knack_core::clip::Clip;
-use knack_core::distribution::Squash;
-use knack_core::goal::{GoalColumns, GoalRule};
-use knack_core::normalizer::{Normalizer, RunningMoments};
-use knack_core::policy::{Behavior, HeadKind, Play, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::replay::{Lesson, Relabelling, Replay};
-use knack_core::rollout::Rollout;
-use knack_core::run::metrics::Scalars;
-use knack_core::settings::{Algorithm, Settings};
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_data::clip::Clip;
+use knack_data::replay::{Relabelling, Replay, ReplaySample};
+use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::{Algorithm, Settings};
+use knack_infer::distribution::Squash;
+use knack_infer::goal::{GoalColumns, GoalRule};
+use knack_infer::normalizer::{Normalizer, RunningMoments};
+use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use minibatch::{Minibatch, RewardScale};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -59,7 +59,7 @@ pub struct OffPolicy {
     demonstrations: Replay,
     state: State,
     outset: Outset,
-    work: Workspace<(Lesson, Minibatch)>,
+    work: Workspace<(ReplaySample, Minibatch)>,
 }
 
 /// All that changes in training, apart from the networks and the buffers.
@@ -250,30 +250,30 @@ impl OffPolicy {
     ) -> Result<Option<Scalars>> {
         self.store(chunk, follows_gap);
         let (mut normalizer, mut critic, mut actor) = (None, None, None);
-        let (mut lesson, mut batch) = std::mem::take(&mut *self.work);
+        let (mut drawn, mut batch) = std::mem::take(&mut *self.work);
         while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
             if is_cancelled() {
                 return Ok(None);
             }
-            let demonstrated = self.sample(&mut lesson);
+            let demonstrated = self.sample(&mut drawn);
             if let Some(rescore) = rescore {
-                lesson.steps.rewards = rescore(&lesson.steps);
+                drawn.steps.rewards = rescore(&drawn.steps);
             }
             ensure!(
-                lesson.steps.rewards.iter().all(|x| x.is_finite()),
+                drawn.steps.rewards.iter().all(|x| x.is_finite()),
                 "the rewards overflow; make them smaller"
             );
             // From samples rather than from play, since hindsight goals lie elsewhere than real ones.
-            let normalizer = normalizer.get_or_insert_with(|| self.rescale(&lesson.steps.inputs));
-            self.state.rewards.add(&lesson.steps);
-            self.state.diagnosis.watch_lesson(&lesson);
-            batch.fill(&lesson, demonstrated, normalizer, self);
+            let normalizer = normalizer.get_or_insert_with(|| self.rescale(&drawn.steps.inputs));
+            self.state.rewards.add(&drawn.steps);
+            self.state.diagnosis.watch_sample(&drawn);
+            batch.fill(&drawn, demonstrated, normalizer, self);
             self.state.owed_updates -= 1.0;
             self.state.updates += 1;
             let (of_critic, of_actor) = self.step(&batch)?;
             (critic, actor) = (Some(of_critic), of_actor.or(actor));
         }
-        *self.work = (lesson, batch);
+        *self.work = (drawn, batch);
 
         let mut scalars = Scalars::new();
         let of_critic = critic.into_iter().flat_map(|it| CRITIC_TAGS.into_iter().zip(it));
@@ -305,8 +305,8 @@ impl OffPolicy {
         *owed_updates += earning as f64 * self.settings.updates_per_step;
     }
 
-    /// Gives how many of the lesson's last rows are demonstrations.
-    fn sample(&mut self, lesson: &mut Lesson) -> usize {
+    /// Gives how many of the drawn's last rows are demonstrations.
+    fn sample(&mut self, drawn: &mut ReplaySample) -> usize {
         let Settings { minibatch_size, demonstration_share, gamma, .. } = self.settings;
         let relabelling = self.goal.as_ref().map(|rule| Relabelling {
             rule,
@@ -316,9 +316,9 @@ impl OffPolicy {
         });
         let share = if self.demonstrations.is_empty() { 0.0 } else { demonstration_share };
         let (demonstrated, rng) = ((share * minibatch_size as f64) as usize, &mut self.state.rng);
-        lesson.clear();
-        self.replay.sample(minibatch_size - demonstrated, relabelling, rng, lesson);
-        self.demonstrations.sample(demonstrated, relabelling, rng, lesson);
+        drawn.clear();
+        self.replay.sample(minibatch_size - demonstrated, relabelling, rng, drawn);
+        self.demonstrations.sample(demonstrated, relabelling, rng, drawn);
         demonstrated
     }
 

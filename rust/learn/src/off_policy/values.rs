@@ -5,9 +5,9 @@ use crate::network::{Compute, Network};
 use crate::regression::Regression;
 use crate::workspace::Workspace;
 use anyhow::Result;
-use knack_core::network::kernels;
-use knack_core::normalizer::Normalizer;
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use knack_infer::network::kernels;
+use knack_infer::normalizer::Normalizer;
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 
 /// Only there to stop a runaway: values are scaled, and their gradients far shorter.
 pub const MAX_GRADIENT_NORM: f32 = 100.0;

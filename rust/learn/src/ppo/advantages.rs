@@ -1,6 +1,6 @@
 //! Generalised advantage estimation (Schulman et al. 2016) over interleaved agents.
 
-use knack_core::rollout::{Outcome, Rollout};
+use knack_data::rollout::{Outcome, Rollout};
 use std::collections::BTreeMap;
 
 /// The row in which each transition's episode goes on, if the rollout has it.

@@ -3,20 +3,20 @@
 use super::loss::{Loss, Minibatch, Totals};
 use crate::head::Head;
 use crate::network::{Compute, Network, gather_into};
+use crate::parallel::IsCancelled;
 use crate::regression::Regression;
-use crate::threads::IsCancelled;
 use crate::workspace::ActorPass;
 use anyhow::Result;
-use knack_core::random::Rng;
-use knack_core::rollout::Rollout;
-use knack_core::settings::Settings;
+use knack_data::rollout::Rollout;
+use knack_data::settings::Settings;
+use knack_infer::random::Rng;
 use rand::seq::SliceRandom;
 
 /// A rollout that is still growing gets this many steps in each pass.
 const FEWEST_MINIBATCHES: usize = 4;
 
 /// A rollout made ready for the epochs.
-pub struct Lessons<'a> {
+pub struct PreparedRollout<'a> {
     pub rollout: &'a Rollout,
     pub inputs: Vec<f32>,
     pub advantages: Vec<f32>,
@@ -43,7 +43,7 @@ pub struct CriticWork {
 }
 
 pub struct Epochs<'a> {
-    pub lessons: &'a Lessons<'a>,
+    pub prepared: &'a PreparedRollout<'a>,
     pub compute: &'a Compute,
     pub settings: &'a Settings,
     pub shuffler: Rng,
@@ -59,7 +59,7 @@ impl Epochs<'_> {
         loss: &Loss,
         work: &mut ActorWork,
     ) -> Result<Totals> {
-        let Lessons { rollout, inputs, advantages, reference, .. } = self.lessons;
+        let PreparedRollout { rollout, inputs, advantages, reference, .. } = self.prepared;
         let (space, batch, mut totals) = (loss.space, &mut work.batch, Totals::default());
         self.each_minibatch(|rows, is_last_epoch| {
             gather_into(&mut batch.inputs, inputs, actor.shape.inputs, rows);
@@ -79,8 +79,8 @@ impl Epochs<'_> {
     pub fn train_critic(&self, critic: &mut Network, work: &mut CriticWork) -> Result<f64> {
         let (CriticWork { inputs, targets, regression }, mut total) = (work, 0.0);
         self.each_minibatch(|rows, is_last_epoch| {
-            gather_into(inputs, &self.lessons.inputs, critic.shape.inputs, rows);
-            gather_into(targets, &self.lessons.value_targets, 1, rows);
+            gather_into(inputs, &self.prepared.inputs, critic.shape.inputs, rows);
+            gather_into(targets, &self.prepared.value_targets, 1, rows);
             let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
             self.descend(critic, gradient)?;
             total += f64::from(is_last_epoch) * f64::from(regression.loss) * rows.len() as f64;
@@ -95,7 +95,7 @@ impl Epochs<'_> {
     }
 
     fn each_minibatch(&self, mut step: impl FnMut(&[usize], bool) -> Result<()>) -> Result<()> {
-        let (mut order, mut shuffler) = (self.lessons.rows.clone(), self.shuffler.clone());
+        let (mut order, mut shuffler) = (self.prepared.rows.clone(), self.shuffler.clone());
         let fewest = if self.settings.rollout_steps == 0 { FEWEST_MINIBATCHES } else { 1 };
         // Even minibatches: a remainder of one row would take a whole step on its own.
         let count = (order.len() / self.settings.minibatch_size).max(fewest.min(order.len()));

@@ -1,7 +1,7 @@
 //! Group-relative advantages (GRPO, Shao et al. 2024): other attempts from the same start stand in
 //! for a critic.
 
-use knack_core::rollout::Rollout;
+use knack_data::rollout::Rollout;
 
 /// Returns that differ by less than this share of their size differ by rounding.
 const ROUNDING: f64 = 1e-6;

@@ -5,8 +5,8 @@ use crate::distribution::Distributions;
 use crate::head::Head;
 use crate::network::{Compute, Network, to_vec};
 use crate::workspace::ActorPass;
-use knack_core::settings::Settings;
-use knack_core::space::ActionSpace;
+use knack_data::settings::Settings;
+use knack_infer::space::ActionSpace;
 
 /// Keeps the exponential finite for an action that the policy has long left behind.
 const MAX_LOG_RATIO: f32 = 10.0;

@@ -7,19 +7,19 @@ mod loss;
 
 use crate::anchor::Anchor;
 use crate::network::{Compute, Network, gather};
-use crate::threads::{IsCancelled, join};
+use crate::parallel::{IsCancelled, join};
 use crate::workspace::Workspace;
 use crate::{inputs, waiting};
 use anyhow::{Result, ensure};
-use epochs::{ActorWork, CriticWork, Epochs, Lessons};
-use knack_core::network::Mlp;
-use knack_core::normalizer::{Normalizer, RunningMoments};
-use knack_core::policy::{Behavior, HeadKind, Play, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::Rollout;
-use knack_core::run::metrics::Scalars;
-use knack_core::settings::{Advantages, Settings};
-use knack_core::tensor_file::{TensorReader, TensorWriter};
+use epochs::{ActorWork, CriticWork, Epochs, PreparedRollout};
+use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::{Advantages, Settings};
+use knack_infer::network::Mlp;
+use knack_infer::normalizer::{Normalizer, RunningMoments};
+use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use loss::{Loss, Totals};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
@@ -148,11 +148,11 @@ impl Ppo {
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
-        let lessons = match self.settings.advantages {
+        let prepared = match self.settings.advantages {
             Advantages::Gae => self.prepare(rollout, &mut scalars)?,
             Advantages::Grpo => self.prepare_groups(rollout, &mut scalars)?,
         };
-        if lessons.rows.is_empty() {
+        if prepared.rows.is_empty() {
             return Ok(Some(scalars));
         }
 
@@ -160,14 +160,20 @@ impl Ppo {
         let Self { compute, settings, actor, critic, work, .. } = self;
         let shuffler = Rng::from_rng(&mut self.state.shuffler);
         let learning_rate = learning_rate as f32;
-        let epochs =
-            Epochs { lessons: &lessons, compute, settings, shuffler, learning_rate, is_cancelled };
+        let epochs = Epochs {
+            prepared: &prepared,
+            compute,
+            settings,
+            shuffler,
+            learning_rate,
+            is_cancelled,
+        };
         let space = &self.behavior.spaces.action;
         let loss = Loss { compute, space, settings, anchor: self.anchor.as_ref() };
         let (actor_work, critic_work) = &mut **work;
         let (totals, critic_loss) = join(
             || {
-                lessons
+                prepared
                     .trains_actor
                     .then(|| epochs.train_actor(actor, &loss, actor_work))
                     .transpose()
@@ -179,7 +185,7 @@ impl Ppo {
             return Ok(None);
         }
 
-        let rows = lessons.rows.len() as f64;
+        let rows = prepared.rows.len() as f64;
         let means = [
             ("train/actor_loss", totals.loss / rows),
             ("train/entropy", totals.entropy / rows),
@@ -188,7 +194,7 @@ impl Ppo {
         ];
         scalars.extend(means.map(|(tag, value)| (tag.to_owned(), value)));
         scalars.extend(critic_loss.map(|sum| ("train/critic_loss".into(), sum / rows)));
-        if let Some(anchor) = self.anchor.as_mut().filter(|_| lessons.trains_actor) {
+        if let Some(anchor) = self.anchor.as_mut().filter(|_| prepared.trains_actor) {
             anchor.adapt(totals.from_reference / rows, self.settings.kl_budget);
             scalars.insert(KL_TAG.into(), totals.from_reference / rows);
             scalars.insert("policy/kl_weight".into(), anchor.weight.into());
@@ -196,7 +202,11 @@ impl Ppo {
         Ok(Some(scalars))
     }
 
-    fn prepare<'a>(&mut self, rollout: &'a Rollout, scalars: &mut Scalars) -> Result<Lessons<'a>> {
+    fn prepare<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<PreparedRollout<'a>> {
         let (values, successors) = (self.values(&rollout.inputs), advantages::successors(rollout));
         // Most next states are the state of a later row, and have their value already.
         let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
@@ -222,10 +232,10 @@ impl Ppo {
         });
         let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
         scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
-        Ok(Lessons {
+        Ok(PreparedRollout {
             trains_actor,
             value_targets: self.return_scale().applied(&returns),
-            ..self.lessons(rollout, of_advantages.applied(&advantages))
+            ..self.prepared(rollout, of_advantages.applied(&advantages))
         })
     }
 
@@ -233,7 +243,7 @@ impl Ppo {
         &mut self,
         rollout: &'a Rollout,
         scalars: &mut Scalars,
-    ) -> Result<Lessons<'a>> {
+    ) -> Result<PreparedRollout<'a>> {
         let groups::Comparison { advantages, rows, skipped } =
             groups::compare(rollout, self.settings.gamma);
         ensure!(
@@ -242,18 +252,18 @@ impl Ppo {
         );
         scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
         scalars.insert("grpo/skipped_groups".into(), skipped as f64);
-        Ok(Lessons { rows, ..self.lessons(rollout, advantages) })
+        Ok(PreparedRollout { rows, ..self.prepared(rollout, advantages) })
     }
 
     /// For the actor, from every row.
-    fn lessons<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> Lessons<'a> {
+    fn prepared<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> PreparedRollout<'a> {
         let so_far = self.normalizer();
         for network in [&mut self.actor, &mut self.critic] {
             inputs::clear_ignored(&so_far, network.shape, &mut network.parameters);
         }
         self.state.inputs.add(&rollout.inputs);
         let inputs = self.normalizer().applied(&rollout.inputs);
-        Lessons {
+        PreparedRollout {
             rollout,
             reference: self
                 .anchor

@@ -2,8 +2,8 @@
 
 use super::{accuracy, fit};
 use anyhow::Result;
-use knack_core::preferences::{Dataset, Proportion};
-use knack_core::settings::Settings;
+use knack_data::preferences::{Dataset, Proportion};
+use knack_data::settings::Settings;
 
 const SIZES: [usize; 7] = [25, 50, 100, 250, 500, 1000, 2500];
 

@@ -6,13 +6,13 @@ use crate::network::{Compute, Network};
 use anyhow::Result;
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
-use knack_core::network::{Activation, Mlp};
-use knack_core::normalizer::RunningMoments;
-use knack_core::preferences::{
+use knack_data::preferences::{
     Accuracy, Comparison, Dataset, Member, Proportion, RewardModel, clip_features,
 };
-use knack_core::random::{Rng, generator};
-use knack_core::settings::Settings;
+use knack_data::settings::Settings;
+use knack_infer::network::{Activation, Mlp};
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::random::{Rng, generator};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 
@@ -128,7 +128,7 @@ fn cross_entropy(logits: Tensor<2>, preferences: Tensor<2>) -> Tensor<1> {
 fn shrink(network: &mut Network, pull: f32, decay: f32) {
     let first = network.shape.layer(0);
     for weights in network.parameters[first.weights].chunks_exact_mut(first.outputs) {
-        let kept = (1.0 - pull / knack_core::network::kernels::norm(weights).max(1e-12)).max(0.0);
+        let kept = (1.0 - pull / knack_infer::network::kernels::norm(weights).max(1e-12)).max(0.0);
         weights.iter_mut().for_each(|weight| *weight *= kept);
     }
     network.parameters[first.bias.end..].iter_mut().for_each(|weight| *weight *= 1.0 - decay);

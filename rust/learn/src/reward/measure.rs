@@ -1,6 +1,6 @@
 //! How much of its task a policy has lost to a learned reward.
 
-use knack_core::episode::{Episode, Score};
+use knack_infer::episode::{Episode, Score};
 use std::collections::VecDeque;
 
 pub const FEWEST_EPISODES: usize = 20;

@@ -2,12 +2,12 @@
 
 mod curve;
 mod fit;
+mod learned;
 mod measure;
 mod selection;
-mod shaper;
 mod trust;
 
 pub use curve::learning_curve;
 pub use fit::{accuracy, fit};
+pub use learned::LearnedReward;
 pub use selection::choose_pairs;
-pub use shaper::Shaper;

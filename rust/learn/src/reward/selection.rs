@@ -1,10 +1,10 @@
 //! Chooses the pairs of a round.
 
-use knack_core::clip::{Clip, Id};
-use knack_core::labels::unordered;
-use knack_core::library::random_pair;
-use knack_core::preferences::{RewardModel, Scores};
-use knack_core::random::Rng;
+use knack_data::clip::{Clip, Id};
+use knack_data::labels::unordered;
+use knack_data::library::random_pair;
+use knack_data::preferences::{RewardModel, Scores};
+use knack_infer::random::Rng;
 use std::collections::{HashMap, HashSet};
 
 const CANDIDATES: usize = 200;

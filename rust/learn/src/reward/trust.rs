@@ -1,7 +1,7 @@
 //! Tests whether a model has learned anything. Its reward is standardised, so one that was fitted
 //! to noise would steer training as hard as any other.
 
-use knack_core::preferences::{Comparison, Dataset, RewardModel};
+use knack_data::preferences::{Comparison, Dataset, RewardModel};
 
 /// In standard errors above chance: where trust begins, and where it is full.
 const DOUBTFUL: f32 = 1.0;

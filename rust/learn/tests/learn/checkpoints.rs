@@ -1,7 +1,7 @@
 use crate::{off_policy, world};
-use knack_core::random::generator;
-use knack_core::settings::{Algorithm, Settings};
-use knack_core::tensor_file::{Format, TensorWriter};
+use knack_data::settings::{Algorithm, Settings};
+use knack_infer::random::generator;
+use knack_infer::tensor_file::{Format, TensorWriter};
 use knack_learn::checkpoint;
 use knack_learn::trainer::Trainer;
 use rand::RngExt;

@@ -2,9 +2,9 @@
 
 use crate::{off_policy, preferences, world};
 use burn::prelude::*;
-use knack_core::network::{Activation, Mlp};
-use knack_core::random::{generator, normal};
-use knack_core::settings::{Algorithm, Backend, Settings};
+use knack_data::settings::{Algorithm, Backend, Settings};
+use knack_infer::network::{Activation, Mlp};
+use knack_infer::random::{generator, normal};
 use knack_learn::network::{Compute, Network, to_vec};
 use knack_learn::ppo::Ppo;
 use knack_learn::trainer::Trainer;

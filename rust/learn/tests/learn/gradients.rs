@@ -3,16 +3,16 @@
 
 use crate::off_policy::feed;
 use crate::{preferences, world};
-use knack_core::clip::Clip;
-use knack_core::distribution::{sample_uniformly, squash};
-use knack_core::network::{Mlp, kernels};
-use knack_core::policy::{Batch, Behavior, Policy};
-use knack_core::random::{Rng, generator, normal};
-use knack_core::rollout::{Outcome, Rollout, Transition};
-use knack_core::settings::{Algorithm, Backend, Settings};
-use knack_core::space::ActionKind::{self, Continuous, Discrete};
-use knack_core::space::{ActionSpace, ObservationSpace, Spaces};
-use knack_core::tensor_file::TensorReader;
+use knack_data::clip::Clip;
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_data::settings::{Algorithm, Backend, Settings};
+use knack_infer::distribution::{sample_uniformly, squash};
+use knack_infer::network::{Mlp, kernels};
+use knack_infer::policy::{Batch, Behavior, Policy};
+use knack_infer::random::{Rng, generator, normal};
+use knack_infer::space::ActionKind::{self, Continuous, Discrete};
+use knack_infer::space::{ActionSpace, ObservationSpace, Spaces};
+use knack_infer::tensor_file::TensorReader;
 use knack_learn::checkpoint;
 use knack_learn::trainer::Trainer;
 use rand::RngExt;

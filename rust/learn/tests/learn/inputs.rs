@@ -2,13 +2,13 @@
 
 use crate::off_policy::{self, feed};
 use crate::{preferences, world};
-use knack_core::clip::Clip;
-use knack_core::policy::{Batch, Behavior, HeadKind, Policy};
-use knack_core::preferences::Dataset;
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::{Outcome, Rollout, Transition};
-use knack_core::settings::{Algorithm, Settings};
-use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_data::clip::Clip;
+use knack_data::preferences::Dataset;
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_data::settings::{Algorithm, Settings};
+use knack_infer::policy::{Batch, Behavior, HeadKind, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use knack_learn::checkpoint;
 use knack_learn::imitation::{clone_behavior, dpo};
 use knack_learn::reward::fit;

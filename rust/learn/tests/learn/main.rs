@@ -1,11 +1,9 @@
 mod checkpoints;
-mod evaluation;
 mod fused;
 mod gradients;
 mod inputs;
 mod off_policy;
 mod ppo;
 mod preferences;
-mod run;
 mod starting;
 mod world;

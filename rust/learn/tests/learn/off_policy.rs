@@ -1,12 +1,12 @@
 use crate::world::{self, World, behavior};
-use knack_core::distribution::{sample_uniformly, squash};
-use knack_core::episode::Episode;
-use knack_core::goal::{GoalColumns, GoalRule};
-use knack_core::policy::{Batch, Behavior, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::{Outcome, Rollout, Transition};
-use knack_core::settings::{Algorithm, Settings};
-use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_data::settings::{Algorithm, Settings};
+use knack_infer::distribution::{sample_uniformly, squash};
+use knack_infer::episode::Episode;
+use knack_infer::goal::{GoalColumns, GoalRule};
+use knack_infer::policy::{Batch, Behavior, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use knack_learn::checkpoint;
 use knack_learn::trainer::{Delivery, Trainer};
 use rand::RngExt;
@@ -15,7 +15,7 @@ pub fn settings(algorithm: Algorithm) -> Settings {
     Settings { algorithm, hidden_size: 32, warmup_steps: 128, ..world::settings() }
 }
 
-pub fn feed(trainer: &mut Trainer, rollout: Rollout) -> knack_core::run::metrics::Scalars {
+pub fn feed(trainer: &mut Trainer, rollout: Rollout) -> knack_data::run_folder::metrics::Scalars {
     trainer.learn(&Delivery { rollout, ..Delivery::default() }, &|| false).unwrap().unwrap().scalars
 }
 

@@ -1,7 +1,7 @@
 use crate::world::{self, behavior, explore};
-use knack_core::distribution::{Distribution, unsquash};
-use knack_core::rollout::{Outcome, Rollout};
-use knack_core::settings::{Backend, Settings};
+use knack_data::rollout::{Outcome, Rollout};
+use knack_data::settings::{Backend, Settings};
+use knack_infer::distribution::{Distribution, unsquash};
 use knack_learn::distribution::Distributions;
 use knack_learn::network::{Compute, to_vec};
 use knack_learn::ppo::Ppo;

@@ -1,10 +1,10 @@
-use knack_core::clip::{Clip, ClipInfo, Ending, Id, Source};
-use knack_core::distribution::{INITIAL_LOG_STD, squash};
-use knack_core::episode::Episode;
-use knack_core::policy::{Batch, Policy};
-use knack_core::preferences::{Comparison, Dataset, RewardModel};
-use knack_core::random::generator;
-use knack_core::settings::{Algorithm, Backend, Settings};
+use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};
+use knack_data::preferences::{Comparison, Dataset, RewardModel};
+use knack_data::settings::{Algorithm, Backend, Settings};
+use knack_infer::distribution::{INITIAL_LOG_STD, squash};
+use knack_infer::episode::Episode;
+use knack_infer::policy::{Batch, Policy};
+use knack_infer::random::generator;
 use knack_learn::checkpoint;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
 use knack_learn::ppo::{KL_TAG, Ppo};

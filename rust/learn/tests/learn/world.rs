@@ -1,12 +1,12 @@
 //! A small task with mixed, masked actions, whose inputs lie near 500.
 
-use knack_core::distribution::squash;
-use knack_core::episode::Episode;
-use knack_core::policy::{Batch, Behavior, Policy};
-use knack_core::random::{Rng, generator};
-use knack_core::rollout::{Outcome, Rollout, Transition};
-use knack_core::settings::Settings;
-use knack_core::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_data::rollout::{Outcome, Rollout, Transition};
+use knack_data::settings::Settings;
+use knack_infer::distribution::squash;
+use knack_infer::episode::Episode;
+use knack_infer::policy::{Batch, Behavior, Policy};
+use knack_infer::random::{Rng, generator};
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use rand::RngExt;
 
 pub fn behavior() -> Behavior {

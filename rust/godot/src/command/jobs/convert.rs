@@ -7,9 +7,9 @@ use crate::command::arguments::{Baseline, Shelf, new_file, scene_behavior};
 use crate::{director, paths};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use knack_core::files;
-use knack_core::interop::{demonstrations, onnx};
-use knack_core::library::ClipStore;
+use knack_data::interop::{demonstrations, onnx};
+use knack_data::library::ClipStore;
+use knack_infer::files;
 use serde_json::json;
 use std::rc::Rc;
 

@@ -9,9 +9,9 @@ use crate::director::{self, Evaluating};
 use crate::{coordinator, scene};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
-use knack_core::episode::Score;
-use knack_core::evaluation::Evaluation;
-use knack_core::random::generator;
+use knack_data::evaluation::Evaluation;
+use knack_infer::episode::Score;
+use knack_infer::random::generator;
 use serde_json::json;
 use std::rc::Rc;
 

@@ -8,12 +8,12 @@ use crate::director;
 use crate::judge::Bench;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use knack_core::clip::{Clip, Id};
-use knack_core::config::Config;
-use knack_core::labels::{Judge, Label, Statistics};
-use knack_core::policy::Behavior;
-use knack_core::preferences::{Dataset, behavior_in};
-use knack_core::settings::{PairSelection, Settings};
+use knack_data::clip::{Clip, Id};
+use knack_data::config::Config;
+use knack_data::labels::{Judge, Label, Statistics};
+use knack_data::preferences::{Dataset, behavior_in};
+use knack_data::settings::{PairSelection, Settings};
+use knack_infer::policy::Behavior;
 use serde_json::json;
 use std::collections::{BTreeSet, HashSet};
 

@@ -20,7 +20,7 @@ pub use work::tell_of_failure;
 use crate::director::Summary;
 use anyhow::{Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use knack_core::settings::{DEFINITIONS, Settings};
+use knack_data::settings::{DEFINITIONS, Settings};
 use serde_json::Value;
 use std::fmt::Write;
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use godot::classes::node::InternalMode;
 use godot::prelude::*;
-use knack_core::run::RunFolder;
+use knack_data::run_folder::RunFolder;
 use serde_json::json;
 use std::time::{Duration, Instant, SystemTime};
 

@@ -7,11 +7,11 @@ use crate::command::arguments::{Changes, Shelf};
 use crate::paths;
 use anyhow::Result;
 use clap::Args;
-use knack_core::clip::Id;
-use knack_core::files;
-use knack_core::labels::{Choice, Label, Statistics, user_name};
-use knack_core::preferences::{Dataset, behavior_in};
-use knack_core::settings::Settings;
+use knack_data::clip::Id;
+use knack_data::labels::{Choice, Label, Statistics, user_name};
+use knack_data::preferences::{Dataset, behavior_in};
+use knack_data::settings::Settings;
+use knack_infer::files;
 use knack_learn::reward::learning_curve;
 use serde_json::json;
 

@@ -10,7 +10,7 @@ use crate::{coordinator, pace};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
 use godot::classes::Json;
-use knack_core::interop::wire::{self, Connection, Description, NamedAction, Request};
+use knack_data::interop::wire::{self, Connection, Description, NamedAction, Request};
 use serde_json::{Value, json};
 use std::rc::Rc;
 use std::sync::Arc;

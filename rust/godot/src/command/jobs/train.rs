@@ -13,13 +13,13 @@ use crate::workers::Crew;
 use crate::{coordinator, headless, pace, paths, recording};
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
-use knack_core::config::Config;
-use knack_core::library::Library;
-use knack_core::random::generator;
-use knack_core::run::RunFolder;
-use knack_core::settings::Settings;
-use knack_learn::run::{Origin, RunOptions, Scoring, StopReason};
+use knack_data::config::Config;
+use knack_data::library::Library;
+use knack_data::run_folder::RunFolder;
+use knack_data::settings::Settings;
+use knack_infer::random::generator;
 use knack_learn::trainer::Status;
+use knack_run::run::{RunOptions, Scoring, StopReason, WarmStart};
 use rand::RngExt;
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -70,7 +70,7 @@ pub struct Arguments {
 pub struct Train {
     started: Instant,
     /// For the behaviour of that name or the only one, once the scene has agents.
-    origin: Option<(Option<String>, Origin)>,
+    origin: Option<(Option<String>, WarmStart)>,
     orders_read_at: Instant,
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
@@ -100,7 +100,7 @@ impl Arguments {
         }
         let sees_previous_action =
             reward_model.is_some() || config.apply("", &Settings::default())?.previous_action;
-        let origin = Origin {
+        let origin = WarmStart {
             policy: start.as_ref().map(|start| start.policy.clone()),
             sees_previous_action,
             reward_model,
@@ -180,7 +180,7 @@ impl Train {
     fn keep_pace(&mut self) -> Result<()> {
         let wanted = director::with(|director| {
             let run = &director.training().filter(|it| !it.is_paused && it.run.is_lockstep())?.run;
-            run.lanes().iter().map(|lane| lane.settings.ticks_per_frame).max()
+            run.learners().iter().map(|lane| lane.settings.ticks_per_frame).max()
         });
         let Some(wanted) = wanted else { return Ok(()) };
         let factor = wanted.max(1) as u32;
@@ -233,7 +233,9 @@ impl Job for Train {
             && let Some((_, origin)) = self.origin.take()
         {
             director::with(|director| {
-                director.training_mut().map(|training| training.run.set_origin(&behavior, origin))
+                director
+                    .training_mut()
+                    .map(|training| training.run.set_warm_start(&behavior, origin))
             });
         }
         self.read_orders();
@@ -246,7 +248,7 @@ impl Job for Train {
                 let notes = json!(director.warnings());
                 if let Some(training) = director.training_mut() {
                     let run = &training.run;
-                    let statuses = run.lanes().iter().map(|lane| &lane.status);
+                    let statuses = run.learners().iter().map(|lane| &lane.status);
                     file.try_write(&json!({
                         "state": "training",
                         "is_scoring": run.last_round().is_some(),
@@ -260,9 +262,9 @@ impl Job for Train {
             }
             let Some(training) = director.training() else { return Step::Waiting };
             let updates =
-                training.run.lanes().iter().map(|lane| lane.status.counters.updates).sum();
+                training.run.learners().iter().map(|lane| lane.status.counters.updates).sum();
             if self.updates_seen.replace(updates) != Some(updates) {
-                for (lane, standing) in training.run.lanes().iter().zip(training.standings()) {
+                for (lane, standing) in training.run.learners().iter().zip(training.standings()) {
                     let warnings = warnings_of(&lane.status, &standing);
                     warnings
                         .filter(|&it| self.warnings_shown.insert(it.clone()))

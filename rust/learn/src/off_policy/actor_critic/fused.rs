@@ -5,8 +5,8 @@ use crate::anchor::Anchor;
 use crate::head::{Row, dot, log_slope};
 use crate::regression::row_worth;
 use crate::workspace::{ActorPass, Pass};
-use knack_core::distribution::LOG_NORMALIZER;
-use knack_core::network::kernels::fast_tanh;
+use knack_infer::distribution::LOG_NORMALIZER;
+use knack_infer::network::kernels::fast_tanh;
 
 #[derive(Default)]
 pub struct Proposal {

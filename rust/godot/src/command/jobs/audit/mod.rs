@@ -11,12 +11,12 @@ use crate::recording::{self, Journal};
 use crate::{coordinator, paths};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
-use knack_core::audit::{Play, Script, stillest_action};
-use knack_core::clip::MAX_STEPS;
-use knack_core::config::Config;
-use knack_core::library::LibraryFolder;
-use knack_core::run::RunFolder;
-use knack_learn::run::{RunOptions, Scoring, StopReason};
+use knack_data::audit::{AuditPlay, Script, stillest_action};
+use knack_data::clip::MAX_STEPS;
+use knack_data::config::Config;
+use knack_data::library::LibraryFolder;
+use knack_data::run_folder::RunFolder;
+use knack_run::run::{RunOptions, Scoring, StopReason};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -61,8 +61,8 @@ pub struct Audit {
     given: Vec<GivenPolicy>,
     interrupted: Arc<AtomicBool>,
     output: LibraryFolder,
-    playing: Option<Play>,
-    to_play: VecDeque<Play>,
+    playing: Option<AuditPlay>,
+    to_play: VecDeque<AuditPlay>,
     subjects: BTreeMap<String, Subject>,
     optimised: Vec<GivenPolicy>,
     /// Decisions of the plays before this one.
@@ -80,11 +80,11 @@ impl Arguments {
                 "--demonstrations: there is no folder {path}"
             );
         }
-        knack_core::files::create_ignored_folder(&output)?;
+        knack_infer::files::create_ignored_folder(&output)?;
         let config = self.changes.config(&[])?;
         godot::global::seed(config.seed.unwrap_or(0) as i64);
         recording::keep_journal(Journal::new(!self.no_pictures));
-        use Play::*;
+        use AuditPlay::*;
         Ok(Audit {
             config,
             given: self.policies.load()?,
@@ -108,21 +108,23 @@ impl Audit {
     }
 
     /// False if there is nothing to play that way.
-    fn begin(&mut self, play: Play) -> Result<bool> {
+    fn begin(&mut self, play: AuditPlay) -> Result<bool> {
         let (script, policies) = match play {
-            Play::Random | Play::Idle => (Some(Script::Random), Vec::new()),
-            Play::Wandering => (Some(Script::Wandering), Vec::new()),
-            Play::Trained if self.arguments.untrained => return Ok(false),
-            Play::Trained if self.given.is_empty() => (None, self.own_policies()),
-            Play::Trained => (None, self.given.clone()),
-            Play::Exploring => return self.begin_optimising(),
-            Play::Optimised | Play::Demonstrated => (None, std::mem::take(&mut self.optimised)),
+            AuditPlay::Random | AuditPlay::Idle => (Some(Script::Random), Vec::new()),
+            AuditPlay::Wandering => (Some(Script::Wandering), Vec::new()),
+            AuditPlay::Trained if self.arguments.untrained => return Ok(false),
+            AuditPlay::Trained if self.given.is_empty() => (None, self.own_policies()),
+            AuditPlay::Trained => (None, self.given.clone()),
+            AuditPlay::Exploring => return self.begin_optimising(),
+            AuditPlay::Optimised | AuditPlay::Demonstrated => {
+                (None, std::mem::take(&mut self.optimised))
+            }
         };
         if script.is_none() && policies.is_empty() {
             return Ok(false);
         }
         let mut rehearsal = Rehearsal::new(play.name(), self.config.seed.unwrap_or(0), script);
-        for (name, subject) in self.subjects.iter().filter(|_| play == Play::Idle) {
+        for (name, subject) in self.subjects.iter().filter(|_| play == AuditPlay::Idle) {
             let action = recording::with_journal(|journal| {
                 let attempts = journal.entries.iter().map(|entry| &entry.attempt);
                 let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == *name);
@@ -174,7 +176,9 @@ impl Audit {
     /// Whether the present play is over, and its decisions.
     fn progress(&self) -> (bool, u64) {
         director::with(|director| match (self.playing, director.run(), director.evaluating()) {
-            (Some(Play::Exploring), run, _) => (run.is_none(), run.map_or(0, |run| run.steps())),
+            (Some(AuditPlay::Exploring), run, _) => {
+                (run.is_none(), run.map_or(0, |run| run.steps()))
+            }
             (Some(_), _, Some(it)) => (it.tally.is_complete(), it.decisions),
             _ => (!coordinator::commanded_agents().is_empty(), 0),
         })
@@ -184,7 +188,7 @@ impl Audit {
 impl Job for Audit {
     fn after_step(&mut self) -> Result<()> {
         match self.playing {
-            Some(Play::Random) => subject::gather(&mut self.subjects, &self.config),
+            Some(AuditPlay::Random) => subject::gather(&mut self.subjects, &self.config),
             _ => Ok(()),
         }
     }
@@ -195,7 +199,7 @@ impl Job for Audit {
             return Ok(Step::Working(self.earlier_decisions + decisions));
         }
         self.earlier_decisions += decisions;
-        if self.playing == Some(Play::Random) {
+        if self.playing == Some(AuditPlay::Random) {
             ensure!(!self.subjects.is_empty(), "no agent outlived its first decision");
             let behaviors: Vec<_> = self.subjects.keys().map(String::as_str).collect();
             self.config.check_behaviors(&behaviors)?;
@@ -210,7 +214,7 @@ impl Job for Audit {
         recording::with_journal(|journal| journal.turn_to(self.playing));
         let Some(play) = self.playing else { return report::conclude(self).map(Step::Done) };
         line.show_when_changed(match play {
-            Play::Exploring => "Optimising against the reward".into(),
+            AuditPlay::Exploring => "Optimising against the reward".into(),
             play => format!("Playing: {}", play.name()),
         });
         coordinator::agents().iter().for_each(|agent| agent.start_afresh());

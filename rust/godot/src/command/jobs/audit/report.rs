@@ -5,12 +5,12 @@ use crate::command::jobs::Report;
 use crate::paths;
 use crate::recording::{self, Entry};
 use anyhow::{Context, Result, ensure};
-use knack_core::audit::{Attempt, Finding, Summary};
-use knack_core::clip::{Id, Source};
-use knack_core::files;
-use knack_core::library::{ClipStore, Library, LibraryFolder, Recording};
-use knack_core::policy::Behavior;
-use knack_core::preferences::demonstrations;
+use knack_data::audit::{Attempt, Finding, Summary};
+use knack_data::clip::{Id, Source};
+use knack_data::library::{ClipStore, Library, LibraryFolder, Recording};
+use knack_data::preferences::demonstrations;
+use knack_infer::files;
+use knack_infer::policy::Behavior;
 use serde_json::json;
 use std::sync::Arc;
 

@@ -5,11 +5,11 @@ use crate::coordinator;
 use crate::director::GivenPolicy;
 use crate::scene::scripts;
 use anyhow::{Context, Result, anyhow};
-use knack_core::audit::Evidence;
-use knack_core::channels::Channels;
-use knack_core::config::Config;
-use knack_core::policy::Behavior;
-use knack_core::settings::Settings;
+use knack_data::audit::Evidence;
+use knack_data::channels::Channels;
+use knack_data::config::Config;
+use knack_data::settings::Settings;
+use knack_infer::policy::Behavior;
 use std::collections::BTreeMap;
 
 pub struct Subject {

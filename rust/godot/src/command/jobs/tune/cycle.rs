@@ -11,12 +11,12 @@ use crate::command::jobs::rounds::{Asker, Fitted};
 use crate::recording::{self, Order};
 use crate::{coordinator, director};
 use anyhow::Result;
-use knack_core::clip::{Clip, Id};
-use knack_core::files;
-use knack_core::policy::Behavior;
-use knack_core::preferences::Dataset;
-use knack_core::run::RunFolder;
-use knack_core::settings::Settings;
+use knack_data::clip::{Clip, Id};
+use knack_data::preferences::Dataset;
+use knack_data::run_folder::RunFolder;
+use knack_data::settings::Settings;
+use knack_infer::files;
+use knack_infer::policy::Behavior;
 
 /// The share of the steps that is spread over the rounds; the rest follows the last label.
 const SHARE_WHILE_LABELLING: f64 = 0.8;
@@ -206,7 +206,7 @@ impl Cycle {
         )?;
         director::with(|director| {
             for lane in
-                director.training_mut().into_iter().flat_map(|training| training.run.lanes_mut())
+                director.training_mut().into_iter().flat_map(|training| training.run.learners_mut())
             {
                 lane.reward_model = Some(fitted.model.clone());
                 lane.scalars.insert("reward_model/labels".into(), self.labels as f64);

@@ -14,10 +14,10 @@ use crate::{coordinator, paths};
 use anyhow::Result;
 use clap::Args;
 use cycle::Cycle;
-use knack_core::config::Config;
-use knack_core::preferences::Proportion;
-use knack_core::run::RunFolder;
-use knack_learn::run::{Origin, RunOptions, roll_back};
+use knack_data::config::Config;
+use knack_data::preferences::Proportion;
+use knack_data::run_folder::RunFolder;
+use knack_run::run::{RunOptions, WarmStart, roll_back};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -109,10 +109,11 @@ impl Tune {
         let policy = (!from_scratch && !resume).then(|| baseline.load(Some(&agent))).transpose()?;
         let mut defaults = Config::default();
         defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
-        let origin = Origin { policy, sees_previous_action: true, defaults, ..Origin::default() };
+        let origin =
+            WarmStart { policy, sees_previous_action: true, defaults, ..WarmStart::default() };
         director::with(|director| {
             if let Some(training) = director.training_mut() {
-                training.run.set_origin(&behavior, origin);
+                training.run.set_warm_start(&behavior, origin);
                 training.run.fits_reward_models = true;
                 training.only_behavior = Some(behavior.clone());
             }
@@ -123,7 +124,7 @@ impl Tune {
 
     fn begin_cycle(&mut self) -> Result<()> {
         let lane = director::with(|director| {
-            let lane = director.training()?.run.lanes().first()?;
+            let lane = director.training()?.run.learners().first()?;
             Some((lane.status.policy.behavior.clone(), lane.settings.clone()))
         });
         let Some((behavior, settings)) = lane else { return Ok(()) };

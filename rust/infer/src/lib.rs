@@ -1,0 +1,16 @@
+//! What a shipped game needs: spaces, models and the policy file. No threads, burn or Godot.
+
+pub mod distribution;
+pub mod episode;
+pub mod files;
+pub mod goal;
+pub mod input;
+pub mod names;
+pub mod network;
+pub mod normalizer;
+pub mod policy;
+pub mod random;
+pub mod space;
+pub mod statistics;
+pub mod taps;
+pub mod tensor_file;

@@ -1,0 +1,458 @@
+//! A training run as the simulation sees it: transitions go in, policies come out.
+
+mod ending;
+mod handle;
+mod memory_limits;
+mod rollback;
+mod warm_start;
+
+pub use handle::LearnerHandle;
+pub use rollback::roll_back;
+pub use warm_start::WarmStart;
+
+use crate::evaluation::{Evaluator, Selection};
+use crate::threads::{BackgroundThread, LearnerThread, Signals, spawn_writer};
+use crate::writer::{RunWriter, WriteJob};
+use anyhow::{Context, Result, bail, ensure};
+use crossbeam_channel::Sender;
+use ending::Stage;
+use knack_data::config::Config;
+use knack_data::groups::Groups;
+use knack_data::preferences::{self, RewardModel, demonstrations};
+use knack_data::rollout::Transition;
+use knack_data::run_folder::{RunFolder, metrics::MetricsLog};
+use knack_data::settings::{Advantages, Settings};
+use knack_infer::episode::Episode;
+use knack_infer::files;
+use knack_infer::goal::GoalRule;
+use knack_infer::names;
+use knack_infer::policy::{Batch, Behavior};
+use knack_infer::random::generator;
+use knack_learn::checkpoint;
+use knack_learn::curriculum::Curriculum;
+use knack_learn::learner::{Learner, explore};
+use knack_learn::trainer::Trainer;
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+const MAX_BEHAVIORS: usize = 64;
+
+#[derive(Clone)]
+pub struct RunOptions {
+    pub folder: RunFolder,
+    pub resume: bool,
+    /// Whether the simulation waits for the learner, which makes a run repeatable. Otherwise it
+    /// never waits, and drops the rollouts that the learner has no time for.
+    pub lockstep: bool,
+    /// Wins over the scene's settings, and over those of a resumed run.
+    pub config: Config,
+    /// Set from anywhere, such as a signal handler, to stop and save.
+    pub interrupted: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopReason {
+    Steps,
+    Target,
+    /// The policy seems to game the reward model, and `stop_on_gaming` is on.
+    Gaming,
+    Requested,
+    Failed,
+}
+
+impl StopReason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Steps => "steps",
+            Self::Target => "target",
+            Self::Gaming => "gaming",
+            Self::Requested => "stopped",
+            Self::Failed => "error",
+        }
+    }
+}
+
+/// When a run scores its policies as a game would play them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scoring {
+    Never,
+    DuringTraining,
+    /// After it too, which holds the game up. This many copies of the game train.
+    AlsoAfter {
+        copies: u64,
+    },
+}
+
+pub struct Run {
+    pub scoring: Scoring,
+    /// Whether its owner gives the learners their reward models as it goes.
+    pub fits_reward_models: bool,
+    /// The machine's memory, where it is known.
+    pub memory_bytes: Option<u64>,
+    /// Cores that no simulation is using.
+    pub free_cores: isize,
+    options: RunOptions,
+    seed: u64,
+    /// The settings of every behaviour so far, as `config.toml` has them.
+    resolved: Config,
+    /// The steps in each behaviour's checkpoint.
+    resumed_at: HashMap<String, u64>,
+    resumed_curricula: HashMap<String, Curriculum>,
+    warm_starts: HashMap<String, WarmStart>,
+    steps: u64,
+    stop_reason: Option<StopReason>,
+    stage: Stage,
+    /// What the learners ended with.
+    result: Result<()>,
+    signals: Arc<Signals>,
+    // Dropped in this order, each ending the next.
+    learners: Vec<LearnerHandle>,
+    writer: Option<(Option<Sender<WriteJob>>, BackgroundThread<()>)>,
+    _lock: File,
+}
+
+impl Run {
+    pub fn open(options: RunOptions) -> Result<Self> {
+        let folder = &options.folder;
+        let path = folder.path().display();
+        ensure!(
+            !options.resume || !folder.checkpoints().is_empty(),
+            "there is no checkpoint to resume in {path}"
+        );
+        let lock = folder.lock()?;
+        ensure!(
+            options.resume || !folder.holds_run(),
+            "{path} holds a run already; resume it, or choose another folder"
+        );
+
+        // An order that an earlier run left unread is not for this one.
+        folder.take_control();
+        files::remove_leftovers(folder.path(), Duration::ZERO);
+        let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
+        let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
+        resolved.seed = Some(seed);
+        let (mut resumed_at, mut resumed_curricula) = (HashMap::new(), HashMap::new());
+        for path in folder.checkpoints() {
+            let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
+            let (behavior, counters, curriculum) = checkpoint::peek(&bytes)
+                .with_context(|| format!("cannot resume from {}", path.display()))?;
+            // A copy that someone keeps beside it is not part of the run.
+            if path == folder.checkpoint(&behavior.name) {
+                resumed_curricula.insert(behavior.name.clone(), curriculum);
+                resumed_at.insert(behavior.name, counters.steps);
+            }
+        }
+        let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
+        Ok(Self {
+            scoring: Scoring::DuringTraining,
+            fits_reward_models: false,
+            memory_bytes: None,
+            // A game that is being played has other threads to run.
+            free_cores: cores - if options.lockstep { 1 } else { 2 },
+            options,
+            seed,
+            resolved,
+            steps: resumed_at.values().sum(),
+            resumed_at,
+            resumed_curricula,
+            warm_starts: HashMap::new(),
+            stop_reason: None,
+            stage: Stage::Training,
+            result: Ok(()),
+            signals: Arc::default(),
+            learners: Vec::new(),
+            writer: None,
+            _lock: lock,
+        })
+    }
+
+    /// Starts the log once the behaviours in the scene are known, and refuses settings for others.
+    pub fn begin(&mut self, behaviors: &[&str]) -> Result<()> {
+        let mut stored: Vec<_> = self.resumed_at.keys().map(String::as_str).collect();
+        stored.sort_unstable();
+        self.options.config.check_behaviors(&[behaviors, &stored].concat())?;
+        if self.options.resume && !behaviors.iter().any(|name| stored.contains(name)) {
+            bail!(
+                "the run to resume trained the behaviors {stored:?}, but the scene has {behaviors:?}"
+            );
+        }
+        let only_behavior =
+            (behaviors.len() == 1 && stored.len() <= 1).then(|| behaviors[0].to_owned());
+        let log = MetricsLog::open(self.folder(), &self.resumed_at, only_behavior)?;
+        let (jobs, worker) = spawn_writer(RunWriter::new(self.folder().clone(), log))?;
+        self.writer = Some((Some(jobs), worker));
+        Ok(())
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// Says how a behaviour that has not been added yet is to start.
+    pub fn set_warm_start(&mut self, behavior: &str, warm_start: WarmStart) {
+        self.warm_starts.insert(behavior.to_owned(), warm_start);
+    }
+
+    /// For a scene's `_reset`, which comes before its behaviour has a learner too.
+    pub fn difficulty(&self, behavior: &str, scene_settings: &Settings) -> f64 {
+        if let Some(learner) = self.learners.iter().find(|learner| learner.name() == behavior) {
+            return learner.status.difficulty;
+        }
+        let curriculum = self.resumed_curricula.get(behavior).cloned().unwrap_or_default();
+        self.settings_for(behavior, scene_settings).map_or(1.0, |it| curriculum.difficulty(&it))
+    }
+
+    fn settings_for(&self, behavior: &str, scene_settings: &Settings) -> Result<Settings> {
+        let warm_start = self.warm_starts.get(behavior).cloned().unwrap_or_default();
+        let layers = [&warm_start.defaults, &self.resolved, &self.options.config];
+        let settings = layers
+            .iter()
+            .try_fold(scene_settings.clone(), |settings, layer| layer.apply(behavior, &settings))?;
+        Ok(warm_start.shape(settings))
+    }
+
+    /// Starts training a behaviour, and gives the index of its learner.
+    pub fn add(&mut self, behavior: Behavior, scene_settings: &Settings) -> Result<usize> {
+        self.add_with_goal(behavior, scene_settings, None)
+    }
+
+    pub fn add_with_goal(
+        &mut self,
+        behavior: Behavior,
+        scene_settings: &Settings,
+        goal: Option<GoalRule>,
+    ) -> Result<usize> {
+        let name = behavior.name.clone();
+        let warm_start = self.warm_starts.get(&name).cloned().unwrap_or_default();
+        let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
+        warm_start.check(&behavior, &settings)?;
+        Learner::check(&behavior, &settings, goal.as_ref())?;
+        self.check_behavior(&behavior, &settings)?;
+        let mut trainer =
+            Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
+        trainer.note = warm_start.check_network(&name, scene_settings, &self.options.config)?;
+        memory_limits::check_replay(&trainer, self.memory_bytes)?;
+        if let Some(library) = &warm_start.demonstrations {
+            trainer.add_demonstrations(&demonstrations(library, &behavior)?)?;
+        }
+        if let Some(policy) = warm_start.starting_policy() {
+            trainer.start_from(policy);
+        }
+        let noise = warm_start.policy.as_ref().map_or(0.0, |policy| policy.play.noise);
+        let mut selection = Selection { noise, ..Selection::default() };
+        if self.resumed_at.contains_key(&name) {
+            let path = self.folder().checkpoint(&name);
+            let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
+            checkpoint::restore(&mut trainer, &bytes)
+                .with_context(|| format!("cannot resume from {}", path.display()))?;
+            selection = Selection::load(self.folder(), &name)?;
+        }
+        let reward_model = self.keep_reward_model(&trainer, &warm_start)?;
+        self.resolved.pin(&name, &settings);
+        files::write_atomically(&self.folder().config(), self.resolved.to_toml().as_bytes())?;
+
+        let jobs = self
+            .writer
+            .as_ref()
+            .and_then(|(jobs, _)| jobs.clone())
+            .context("the run is not under way")?;
+        let status = trainer.status();
+        let rng =
+            generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
+        let evaluator = Evaluator::new(selection, &status, &settings, self.seed);
+        // Ahead of the learner's first save, which must not replace an earlier best policy.
+        let _ = jobs.send(WriteJob::Select(name.clone(), Box::new(evaluator.selection().clone())));
+        let thread =
+            LearnerThread::spawn(trainer, jobs, self.signals.clone(), !self.options.lockstep)?;
+        let progress = share(self.steps, self.step_limit().max(settings.steps));
+        let mut learner = LearnerHandle::new(settings, (status, evaluator), rng, thread, progress);
+        (learner.reward_model, learner.goal) = (reward_model, goal);
+        if learner.settings.advantages == Advantages::Grpo {
+            let purpose = format!("starts of {name} from {}", learner.status.counters.steps);
+            learner.groups =
+                Some(Groups::new(learner.settings.group_size, generator(self.seed, &purpose)));
+        }
+        self.learners.push(learner);
+        Ok(self.learners.len() - 1)
+    }
+
+    /// Stores the reward model that was given, or gives the one that a resumed run learned with.
+    fn keep_reward_model(
+        &self,
+        trainer: &Trainer,
+        warm_start: &WarmStart,
+    ) -> Result<Option<Arc<RewardModel>>> {
+        let path = self.folder().reward_model(&trainer.behavior.name);
+        if let Some(model) = &warm_start.reward_model {
+            files::write_atomically(&path, &model.to_bytes()?)?;
+            return Ok(Some(model.clone()));
+        }
+        // `tune` fits a model of its own before it trains.
+        if !trainer.has_learned_reward() || (self.fits_reward_models && !path.exists()) {
+            return Ok(None);
+        }
+        let model = files::read(&path, preferences::FORMAT.max_bytes)
+            .and_then(|bytes| RewardModel::from_bytes(&bytes))
+            .context("the run learned with a reward model; give it again with --reward-model")?;
+        trainer.behavior.spaces.check_matches(&model.spaces, "the run's reward model")?;
+        Ok(Some(Arc::new(model)))
+    }
+
+    fn check_behavior(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
+        let name = &behavior.name;
+        names::check_behavior(name).context("behavior")?;
+        ensure!(
+            self.learners.len() < MAX_BEHAVIORS,
+            "a run trains at most {MAX_BEHAVIORS} behaviors"
+        );
+        if let Some(twin) = self
+            .learners
+            .iter()
+            .find(|learner| learner.name().to_lowercase() == name.to_lowercase())
+        {
+            bail!(
+                "the behaviors {:?} and {name:?} differ only in case, so their files would collide",
+                twin.name()
+            );
+        }
+        memory_limits::check_network(behavior, settings)
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.options.folder
+    }
+
+    pub fn is_lockstep(&self) -> bool {
+        self.options.lockstep
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    pub fn learners(&self) -> &[LearnerHandle] {
+        &self.learners
+    }
+
+    pub fn learners_mut(&mut self) -> &mut [LearnerHandle] {
+        &mut self.learners
+    }
+
+    /// Over all behaviours, resumed steps included.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// 0 for none.
+    pub fn step_limit(&self) -> u64 {
+        let limits = || self.learners.iter().map(|learner| learner.settings.steps);
+        if limits().any(|limit| limit == 0) { 0 } else { limits().max().unwrap_or(0) }
+    }
+
+    /// How long the simulation has waited for learners.
+    pub fn waiting_time(&self) -> Duration {
+        self.learners.iter().map(|learner| learner.waited.0).sum()
+    }
+
+    pub fn dropped_rollouts(&self) -> u64 {
+        self.learners.iter().map(|learner| learner.dropped_rollouts).sum()
+    }
+
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.stop_reason
+    }
+
+    /// Draws an action for each row of the batch from the learner's current policy.
+    pub fn explore(&mut self, learner: usize, batch: &mut Batch) -> Result<()> {
+        let LearnerHandle { status, settings, rng, .. } = &mut self.learners[learner];
+        explore((&status.policy, status.random_action_rate), settings.algorithm, rng, batch)
+    }
+
+    /// Adds a transition, with the episode that it finishes. In lockstep this waits for the
+    /// learner when a rollout is full.
+    pub fn record(&mut self, learner: usize, transition: Transition, finished: Option<Episode>) {
+        self.stop_if_done();
+        if self.stop_reason.is_some() {
+            return;
+        }
+        self.steps += 1;
+        self.learners[learner].record(transition);
+        self.learners[learner].rollout.episodes.extend(finished);
+        if self.learners[learner].is_full() {
+            self.deliver(learner);
+        }
+    }
+
+    fn deliver(&mut self, learner: usize) {
+        let progress = share(self.steps, self.step_limit());
+        let free_cores = self.free_cores - self.learners.len() as isize;
+        let learner = &mut self.learners[learner];
+        learner.deliver(progress, !self.options.lockstep, free_cores);
+        if self.options.lockstep {
+            learner.catch_up(&self.options.interrupted);
+        }
+    }
+
+    fn stop_if_done(&mut self) {
+        let mut with_target =
+            self.learners.iter().filter(|learner| learner.settings.has_target()).peekable();
+        if self.options.interrupted.load(Relaxed) {
+            self.stop(StopReason::Requested);
+        } else if with_target.peek().is_some()
+            && with_target.all(|learner| learner.evaluator.has_met_target())
+        {
+            self.stop(StopReason::Target);
+        } else if self
+            .learners
+            .iter()
+            .any(|learner| learner.settings.stop_on_gaming && !learner.status.warnings.is_empty())
+        {
+            self.stop(StopReason::Gaming);
+        } else if (1..=self.steps).contains(&self.step_limit()) {
+            self.stop(StopReason::Steps);
+        }
+    }
+
+    /// Call once per tick. Gives the learners that have had an update since. It waits only in
+    /// lockstep, for the learners to end.
+    pub fn poll(&mut self) -> Vec<usize> {
+        if !self.options.lockstep {
+            self.learners.iter_mut().for_each(LearnerHandle::take_updates);
+        }
+        let writer_ended = self.writer.as_ref().is_some_and(|(_, worker)| worker.is_finished());
+        if self.stop_reason.is_none()
+            && (writer_ended || self.learners.iter().any(LearnerHandle::has_ended))
+        {
+            self.stop(StopReason::Failed);
+        }
+        let updated: Vec<_> = (0..self.learners.len())
+            .filter(|&learner| std::mem::take(&mut self.learners[learner].has_news))
+            .collect();
+        self.learners.iter_mut().for_each(|learner| learner.evaluator.poll());
+        self.stop_if_done();
+        for &index in updated.iter().filter(|_| self.scoring != Scoring::Never) {
+            let (limit, wants_figure) =
+                (self.step_limit(), self.scoring != Scoring::DuringTraining);
+            let LearnerHandle { evaluator, status, .. } = &mut self.learners[index];
+            // Its own part of the limit.
+            let part = status.counters.steps as f64 / self.steps.max(1) as f64;
+            evaluator.follow(status, (part * limit as f64) as u64, wants_figure);
+        }
+        self.move_towards_end();
+        updated
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop(StopReason::Requested);
+        drop(self.finish());
+    }
+}
+
+fn share(steps: u64, limit: u64) -> f64 {
+    if limit == 0 { 0.0 } else { (steps as f64 / limit as f64).min(1.0) }
+}

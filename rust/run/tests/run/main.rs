@@ -1,0 +1,6 @@
+mod evaluation;
+mod run;
+mod warm_start;
+#[expect(dead_code, reason = "the tests of the learners use the rest")]
+#[path = "../../../learn/tests/learn/world.rs"]
+mod world;
