@@ -38,7 +38,8 @@ fn behaviors_learn_apart_with_settings_of_their_own() {
         .knack("aim:two", &format!("train --run r --steps 12000 --config my.toml {QUICK} --json"))
         .succeed();
     assert_eq!(trained.json()["steps"], 12000);
-    let hidden_size = |file| Policy::from_bytes(&sandbox.read(file)).unwrap().network.hidden_size;
+    let hidden_size =
+        |file| Policy::from_bytes(&sandbox.read(file)).unwrap().model.trunk.hidden_size;
     assert_eq!(
         [hidden_size("r/default.best.knack"), hidden_size("r/mirror%2Fed.best.knack")],
         [16, 24]
@@ -96,7 +97,10 @@ fn a_cut_episode_keeps_its_future_and_a_death_does_not() {
         let bytes = sandbox.read(&format!("{variant}/default.checkpoint"));
         let mut trainer = Trainer::new(checkpoint::peek(&bytes).unwrap().0, Settings::default(), 0);
         checkpoint::restore(&mut trainer, &bytes).unwrap();
-        trainer.learner().as_ppo().unwrap().values(&[0.0, 4.0])
+        (trainer.learner as Box<dyn std::any::Any>)
+            .downcast::<knack_learn::ppo::Ppo>()
+            .unwrap()
+            .values(&[0.0, 4.0])
     };
     assert!((values("cut")[0] - 10.0).abs() < 0.2);
     let dying = values("dying");

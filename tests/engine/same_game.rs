@@ -6,14 +6,14 @@ use knack_tests::{Launch, Sandbox, root};
 /// Makes a policy explore with no effect, so that training takes the actions that a game does.
 fn sharpened(policy: &[u8], gain: f32) -> Vec<u8> {
     let mut policy = Policy::from_bytes(policy).unwrap();
-    let last = policy.network.layers().last().unwrap();
+    let last = policy.model.trunk.layers().last().unwrap();
     let continuous = policy.behavior.spaces.action.continuous_size();
     for range in [last.weights, last.bias] {
         for (index, parameter) in policy.parameters[range].iter_mut().enumerate() {
             *parameter *= if index % last.outputs < continuous { gain } else { 2f32.powi(30) };
         }
     }
-    policy.parameters[policy.network.parameter_count()..].fill(-30.0);
+    policy.parameters[policy.model.trunk.parameter_count()..].fill(-30.0);
     policy.to_bytes().unwrap()
 }
 

@@ -7,6 +7,7 @@ use knack_data::settings::Settings;
 use knack_infer::network::Mlp;
 use knack_infer::policy::Batch;
 use knack_infer::random::{generator, normal};
+use knack_learn::learner::{Learner, Update};
 use knack_learn::ppo::Ppo;
 use multiversion::{multiversion, target::target_cfg_f};
 use std::hint::black_box;
@@ -42,11 +43,11 @@ pub fn measure(seed: u64) -> Result<Figures> {
         log_probabilities: batch.log_probabilities,
         ..Rollout::default()
     };
-    let per_row = products(policy.network) + products(Mlp { outputs: 1, ..policy.network });
+    let per_row = products(policy.model.trunk) + products(Mlp { outputs: 1, ..policy.model.trunk });
     let (mut updates, mut peaks) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         let started = Instant::now();
-        ppo.update(&rollout, 0.0, &|| false)?;
+        ppo.update(Update::of(&rollout))?;
         updates.push(started.elapsed().as_secs_f64());
         let started = Instant::now();
         let operations = multiply_and_add(black_box(0.5));

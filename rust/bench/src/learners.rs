@@ -9,7 +9,7 @@ use knack_data::settings::{ActivationChoice, Algorithm, Settings};
 use knack_infer::network::kernels::fast_tanh;
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::generator;
-use knack_learn::learner::explore;
+use knack_learn::algorithms::explore;
 use knack_learn::trainer::{Delivery, Trainer};
 use std::path::Path;
 use std::process::Command;

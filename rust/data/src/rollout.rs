@@ -1,6 +1,5 @@
 //! Transitions, and the chunks in which they travel to a learner.
 
-use crate::channels::Payment;
 use knack_infer::episode::Episode;
 use knack_infer::goal::Ruling;
 use serde::{Deserialize, Serialize};
@@ -14,6 +13,16 @@ pub enum Outcome {
     Ended,
     /// The episode was cut short: the next state still has its value.
     Truncated,
+}
+
+/// What one channel paid for one decision.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Payment {
+    /// An index into the behaviour's channels; `None` for all undeclared channels together.
+    pub channel: Option<usize>,
+    pub amount: f32,
+    /// Where `amount` is the change of a potential, the potential after the decision.
+    pub potential: f32,
 }
 
 #[derive(Clone, Copy, Debug)]

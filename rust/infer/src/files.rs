@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
+use tempfile::Builder;
 
 /// Reads a whole file, refusing one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -38,18 +39,18 @@ pub fn check_value_count(text: &str, limit: usize) -> Result<()> {
 
 /// Replaces `path` in one step: readers and crashes see the old file or the new.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut temporary = path.as_os_str().to_owned();
-    temporary.push(format!(".{}.tmp", std::process::id()));
-    let attempt = || -> std::io::Result<()> {
-        let mut file = File::create(&temporary)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&temporary, path)
+    let attempt = || -> Result<()> {
+        let (folder, name) = path.parent().zip(path.file_name()).context("it is a folder")?;
+        // The ending is what `remove_leftovers` looks for.
+        let ending = format!(".{}.tmp", std::process::id());
+        // A file of the crate's own making could be read by its owner alone.
+        let create = |path: &Path| File::create_new(path);
+        let mut file = Builder::new().prefix(name).suffix(&ending).make_in(folder, create)?;
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_all()?;
+        Ok(file.into_temp_path().persist(path).map_err(|failure| failure.error)?)
     };
-    attempt()
-        .inspect_err(|_| drop(fs::remove_file(&temporary)))
-        .with_context(|| format!("cannot write {}", path.display()))
+    attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Removes the temporary files that killed writers left in `folder`, at least `age` ago.

@@ -5,6 +5,7 @@ pub mod episode;
 pub mod files;
 pub mod goal;
 pub mod input;
+pub mod model;
 pub mod names;
 pub mod network;
 pub mod normalizer;

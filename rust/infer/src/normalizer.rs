@@ -1,6 +1,6 @@
 //! Running statistics, and the fixed scaling of inputs that a policy carries.
 
-use crate::network::Mlp;
+use crate::model::Model;
 use crate::tensor_file::{TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -50,10 +50,9 @@ impl Normalizer {
     }
 
     /// Zeroes a network's weights for the [`IGNORED`] inputs.
-    pub fn zero_ignored(&self, shape: Mlp, parameters: &mut [f32]) {
-        let first = shape.layer(0);
-        let rows = parameters[first.weights].chunks_exact_mut(first.outputs).zip(&self.std);
-        rows.filter(|(_, std)| **std == IGNORED).for_each(|(weights, _)| weights.fill(0.0));
+    pub fn zero_ignored(&self, model: &Model, parameters: &mut [f32]) {
+        let ignored = (0..self.std.len()).filter(|&input| self.std[input] == IGNORED);
+        ignored.for_each(|input| model.ignore(parameters, input));
     }
 
     /// As a file holds it, beside weights that have been through [`Self::zero_ignored`].

@@ -4,8 +4,9 @@ use crate::files;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::{RawValue, to_raw_value};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 /// Most headers fit in one read of this many bytes.
@@ -79,11 +80,17 @@ struct Envelope<H> {
     version: u32,
     #[serde(flatten)]
     header: H,
+    #[serde(flatten)]
+    fields: Fields,
 }
+
+/// Kept as text, since a JSON value cannot hold a generator's 128 bits.
+type Fields = BTreeMap<String, Box<RawValue>>;
 
 #[derive(Default)]
 pub struct TensorWriter<'a> {
     tensors: Vec<Tensor<'a>>,
+    fields: Fields,
 }
 
 struct Tensor<'a> {
@@ -114,9 +121,17 @@ impl<'a> TensorWriter<'a> {
         });
     }
 
+    /// Adds a key to the header.
+    pub fn field(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        let earlier = self.fields.insert(name.to_owned(), to_raw_value(value)?);
+        ensure!(earlier.is_none(), "two parts of the file are both called {name}");
+        Ok(())
+    }
+
     pub fn finish(mut self, format: Format, header: &impl Serialize) -> Result<Vec<u8>> {
         self.bytes(CHECKSUM, &[0u8; 4][..]);
-        let envelope = Envelope { format: format.name.into(), version: format.version, header };
+        let (version, fields) = (format.version, self.fields);
+        let envelope = Envelope { format: format.name.into(), version, header, fields };
         let metadata = HashMap::from([(HEADER_KEY.into(), serde_json::to_string(&envelope)?)]);
         let views = self.tensors.iter().map(|Tensor { name, dtype, shape, bytes }| {
             Ok((name.as_str(), TensorView::new(*dtype, shape.clone(), bytes)?))
@@ -132,6 +147,8 @@ impl<'a> TensorWriter<'a> {
 
 pub struct TensorReader<'a> {
     tensors: SafeTensors<'a>,
+    format: Format,
+    header: String,
 }
 
 impl<'a> TensorReader<'a> {
@@ -148,7 +165,15 @@ impl<'a> TensorReader<'a> {
             "it is damaged (its checksum does not match)"
         );
         let header = serde_json::from_str(json).map_err(|error| format.damaged(error))?;
-        Ok((Self { tensors: SafeTensors::deserialize(file)? }, header))
+        let tensors = SafeTensors::deserialize(file)?;
+        Ok((Self { tensors, format, header: json.to_owned() }, header))
+    }
+
+    /// A key of the header; `None` if it is missing or null.
+    pub fn field<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let fields: HashMap<String, &RawValue> = serde_json::from_str(&self.header)?;
+        let json = fields.get(name).map_or("null", |value| value.get());
+        serde_json::from_str(json).map_err(|error| self.format.damaged(error))
     }
 
     /// A tensor of this shape, all of it finite.

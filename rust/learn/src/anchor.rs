@@ -5,16 +5,17 @@ use crate::network::Compute;
 use anyhow::{Result, ensure};
 use burn::prelude::*;
 use knack_data::settings::Settings;
-use knack_infer::network::Mlp;
+use knack_infer::model::Model;
 use knack_infer::policy::Policy;
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use std::sync::Arc;
 
+pub const KL_TAG: &str = "policy/kl_to_ref";
 const FIRST_WEIGHT: f32 = 0.05;
 const WEIGHTS: (f32, f32) = (5e-3, 100.0);
 
 #[derive(Clone)]
-pub struct Anchor {
+pub(crate) struct Anchor {
     pub reference: Arc<Policy>,
     pub weight: f32,
 }
@@ -30,15 +31,15 @@ impl Anchor {
         Ok(self.weight)
     }
 
-    pub fn read(file: &TensorReader, weight: f32, shape: Mlp) -> Result<Self> {
+    pub fn read(file: &TensorReader, weight: f32, model: &Model) -> Result<Self> {
         let reference = Arc::new(Policy::from_bytes(file.bytes("baseline")?)?);
-        ensure!(reference.network == shape, "it is damaged (its baseline does not fit)");
+        ensure!(reference.model == *model, "it is damaged (its baseline does not fit)");
         Ok(Self { reference, weight })
     }
 
     /// For scaled inputs.
     pub fn outputs(&self, inputs: &[f32]) -> Vec<f32> {
-        self.reference.network.outputs(&self.reference.parameters, inputs)
+        self.reference.model.evaluate(&self.reference.parameters, inputs)
     }
 
     /// The reference's distributions, from rows of [`Self::outputs`].

@@ -3,7 +3,7 @@
 //! While an input is constant the networks see it as 0. A policy is handed out with weights of zero
 //! and a spread of 1 for it, so that no other value has an effect in play.
 
-use knack_infer::network::Mlp;
+use knack_infer::model::Model;
 use knack_infer::normalizer::{IGNORED, Normalizer, RunningMoments};
 use knack_infer::policy::{HeadKind, Policy};
 
@@ -19,10 +19,11 @@ pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalize
     if seen.has_fixed_floor() {
         return kept;
     }
-    let first = baseline.network.layer(0);
-    for (at, weights) in baseline.parameters[first.weights].chunks_exact(first.outputs).enumerate()
-    {
-        if kept.std[at] == 1.0 && weights.iter().all(|&weight| weight == 0.0) && seen.count() > 0 {
+    for at in 0..kept.std.len() {
+        if kept.std[at] == 1.0
+            && baseline.model.ignores(&baseline.parameters, at)
+            && seen.count() > 0
+        {
             (kept.mean[at], kept.std[at]) = (own.mean[at], own.std[at]);
         }
     }
@@ -31,15 +32,15 @@ pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalize
 
 /// Lets an input that starts to vary do so from weights of zero, as in the policy that played.
 /// With no other input the random weights stay, since a ReLU that only ever sees 0 cannot learn.
-pub fn clear_ignored(normalizer: &Normalizer, shape: Mlp, parameters: &mut [f32]) {
+pub fn clear_ignored(normalizer: &Normalizer, model: &Model, parameters: &mut [f32]) {
     if normalizer.std.iter().any(|&std| std != IGNORED) {
-        normalizer.zero_ignored(shape, parameters);
+        normalizer.zero_ignored(model, parameters);
     }
 }
 
 /// Turns a policy with a learner's normalizer into one that can be played and stored.
 pub fn handed_out(mut policy: Policy) -> Policy {
-    policy.normalizer.zero_ignored(policy.network, &mut policy.parameters);
+    policy.normalizer.zero_ignored(&policy.model, &mut policy.parameters);
     Policy { normalizer: policy.normalizer.stored(), ..policy }
 }
 

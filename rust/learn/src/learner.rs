@@ -1,145 +1,99 @@
-//! What a trainer needs of PPO and of the off-policy learners alike.
+//! The interface of a learning algorithm.
 
-use crate::off_policy::{OffPolicy, Rescore};
 use crate::parallel::IsCancelled;
-use crate::ppo::Ppo;
-use crate::trainer::Delivery;
-use anyhow::{Result, bail, ensure};
-use knack_data::replay::Strategy;
+use anyhow::{Context, Result};
+use dyn_clone::DynClone;
+use knack_data::clip::Clip;
+use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
-use knack_data::settings::{Advantages, Algorithm, Settings};
-use knack_infer::distribution::sample_uniformly;
+use knack_data::settings::Settings;
 use knack_infer::goal::GoalRule;
-use knack_infer::policy::{Batch, Behavior, Policy};
-use knack_infer::random::Rng;
-use rand::RngExt;
-use std::borrow::Cow;
+use knack_infer::policy::Policy;
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
+use serde::de::DeserializeOwned;
+use std::any::Any;
 use std::sync::Arc;
 
-#[derive(Clone)]
-pub enum Learner {
-    Ppo(Box<Ppo>),
-    OffPolicy(Box<OffPolicy>),
+/// Gives the rewards of some transitions with the reward sources added.
+pub type Rescore<'a> = &'a (dyn Fn(&Rollout) -> Vec<f32> + Sync);
+
+/// What a learner gets for one update.
+#[derive(Clone, Copy)]
+pub struct Update<'a> {
+    pub rollout: &'a Rollout,
+    /// The share of the run that came before the rollout.
+    pub progress: f64,
+    /// Whether steps were dropped just before it.
+    pub follows_gap: bool,
+    /// As the scene has it now. A game may change its tolerance as training goes on.
+    pub goal: Option<&'a GoalRule>,
+    /// To be applied to all transitions that are learned from, old ones too.
+    pub rescore: Option<Rescore<'a>>,
+    pub is_cancelled: IsCancelled<'a>,
 }
 
-impl Learner {
-    /// Refuses resolved settings that cannot learn this task.
-    pub fn check(behavior: &Behavior, settings: &Settings, goal: Option<&GoalRule>) -> Result<()> {
-        if let Some(rule) = goal {
-            ensure!(
-                settings.is_off_policy(),
-                "PPO cannot train an agent with a HerGoalEnv: it learns only from what its current policy did, and hindsight rewrites that; set algorithm to auto"
-            );
-            ensure!(
-                !(rule.is_scripted && settings.goal_strategy == Strategy::Random),
-                "goal_strategy random cannot work with _is_goal_reached(), which is asked only about goals of the same episode; choose future, final or episode"
-            );
-        }
-        ensure!(
-            settings.advantages == Advantages::Gae || !settings.is_off_policy(),
-            "GRPO is a setting of PPO, and the algorithm here is {}; set advantages to gae",
-            settings.algorithm
-        );
-        if settings.algorithm == Algorithm::Dqn && behavior.spaces.action.continuous_size() > 0 {
-            let name = &behavior.spaces.action.parts()[0].name;
-            bail!(
-                "DQN takes only discrete actions, and {name:?} is continuous; set algorithm to sac"
-            );
-        }
-        Ok(())
+impl<'a> Update<'a> {
+    /// From the rollout alone, at the start of a run.
+    pub fn of(rollout: &'a Rollout) -> Self {
+        let is_cancelled = &|| false;
+        Self { rollout, progress: 0.0, follows_gap: false, goal: None, rescore: None, is_cancelled }
     }
+}
 
-    pub fn new(behavior: Behavior, settings: Settings, goal: Option<GoalRule>, seed: u64) -> Self {
-        match settings.is_off_policy() {
-            true => Self::OffPolicy(Box::new(OffPolicy::new(behavior, settings, goal, seed))),
-            false => Self::Ppo(Box::new(Ppo::new(behavior, settings, seed))),
-        }
-    }
+/// Turns experience into a policy. It is cloned before each update, so keep large buffers shared.
+pub trait Learner: Any + DynClone + Send {
+    /// Gives the figures to log. Once it is cancelled it gives `None`, and may be half updated.
+    fn update(&mut self, update: Update) -> Result<Option<Scalars>>;
 
-    pub fn as_ppo(&self) -> Option<&Ppo> {
-        if let Self::Ppo(ppo) = self { Some(ppo) } else { None }
-    }
-
-    pub fn as_off_policy(&self) -> Option<&OffPolicy> {
-        if let Self::OffPolicy(learner) = self { Some(learner) } else { None }
-    }
+    /// The policy as it is now, marked as having learned from `steps`.
+    fn policy(&self, steps: u64) -> Policy;
 
     /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
-    pub fn start_from(&mut self, policy: Arc<Policy>) {
-        match self {
-            Self::Ppo(ppo) => ppo.start_from(policy),
-            Self::OffPolicy(learner) => learner.start_from(policy),
-        }
-    }
+    fn start_from(&mut self, policy: Arc<Policy>);
 
-    pub fn baseline(&self) -> Option<&Arc<Policy>> {
-        match self {
-            Self::Ppo(ppo) => ppo.baseline(),
-            Self::OffPolicy(learner) => learner.baseline(),
-        }
-    }
+    /// The policy that it is anchored to.
+    fn baseline(&self) -> Option<&Arc<Policy>>;
+
+    fn add_demonstrations(&mut self, clips: &[Clip]) -> Result<()>;
+
+    /// Adds all that a resumed run needs to a checkpoint.
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()>;
+
+    fn load(&mut self, file: &TensorReader) -> Result<()>;
 
     /// Whether the actor still waits for the critic to learn what its play is worth.
-    pub fn is_warming_up(&self) -> bool {
-        match self {
-            Self::Ppo(ppo) => ppo.is_warming_up(),
-            Self::OffPolicy(learner) => learner.is_warming_up(),
-        }
+    fn is_warming_up(&self) -> bool {
+        false
     }
 
     /// What may keep it from learning.
-    pub fn advice(&self) -> Vec<String> {
-        match self {
-            Self::Ppo(ppo) => ppo.advice(),
-            Self::OffPolicy(learner) => learner.advice(),
-        }
+    fn advice(&self) -> Vec<String> {
+        Vec::new()
     }
 
-    pub fn policy(&self, steps: u64) -> Policy {
-        match self {
-            Self::Ppo(ppo) => ppo.policy(steps),
-            Self::OffPolicy(learner) => learner.policy(steps),
-        }
+    /// The share of decisions that are to be taken at random.
+    fn random_action_rate(&self) -> f64 {
+        0.0
     }
 
-    /// Gives `None`, and leaves the learner half updated, once `is_cancelled` says so.
-    pub fn update(
-        &mut self,
-        delivery: &Delivery,
-        rescore: Option<Rescore>,
-        is_cancelled: IsCancelled,
-    ) -> Result<Option<Scalars>> {
-        let mut rollout = Cow::Borrowed(&delivery.rollout);
-        match self {
-            Self::Ppo(ppo) => {
-                if let Some(rescore) = rescore {
-                    rollout.to_mut().rewards = rescore(&delivery.rollout);
-                }
-                ppo.update(&rollout, delivery.progress, is_cancelled)
-            }
-            Self::OffPolicy(learner) => {
-                delivery.goal.iter().for_each(|rule| learner.follow_rule(rule));
-                learner.update(&rollout, delivery.dropped_steps > 0, rescore, is_cancelled)
-            }
-        }
+    /// The memory that its replay buffer takes for each transition.
+    fn replay_bytes_per_step(&self) -> u64 {
+        0
     }
+
+    /// Hears the success rate of the recent episodes, after each update.
+    fn review(&mut self, _success_rate: f64, _scalars: &mut Scalars) {}
 }
 
-/// Draws an action for each row of the batch, a share of them at random.
-pub fn explore(
-    (policy, random_action_rate): (&Policy, f64),
-    algorithm: Algorithm,
-    rng: &mut Rng,
-    batch: &mut Batch,
-) -> Result<()> {
-    // DQN's outputs are values, not logits.
-    policy.decide(batch, (algorithm != Algorithm::Dqn).then_some(rng))?;
-    let space = &policy.behavior.spaces.action;
-    for (row, sample) in batch.samples.chunks_exact_mut(space.size()).enumerate() {
-        if random_action_rate > 0.0 && rng.random_bool(random_action_rate) {
-            let mask = &batch.masks[row * space.mask_size()..][..space.mask_size()];
-            sample_uniformly(space, mask, rng, sample);
-        }
-    }
-    Ok(())
+dyn_clone::clone_trait_object!(Learner);
+
+/// What a learner saved under `key`, which another learner's checkpoint lacks.
+pub(crate) fn saved_state<T: DeserializeOwned>(
+    file: &TensorReader,
+    key: &str,
+    settings: &Settings,
+) -> Result<T> {
+    file.field(key)?.with_context(|| {
+        format!("setting algorithm is {} here, but the checkpoint is another's", settings.algorithm)
+    })
 }

@@ -1,8 +1,8 @@
 //! Learning on burn: learners, reward sources and imitation. All of it is synchronous.
 
-mod anchor;
+pub mod algorithms;
+pub mod anchor;
 pub mod checkpoint;
-mod curiosity;
 pub mod curriculum;
 pub mod distribution;
 mod fused;
@@ -15,7 +15,8 @@ pub mod off_policy;
 mod parallel;
 pub mod ppo;
 mod regression;
-pub mod reward;
+pub mod reward_model;
+mod reward_source;
 pub mod shape;
 pub mod trainer;
 pub mod waiting;

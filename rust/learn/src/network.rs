@@ -6,11 +6,12 @@ use burn::optim::{AdamConfig, AdamState, AdaptiveMomentumState, Optimizer};
 use burn::prelude::*;
 use burn::tensor::activation::relu;
 use knack_data::settings::Backend;
-use knack_infer::network::{Activation, Mlp, kernels};
+use knack_infer::model::Model;
+use knack_infer::network::{Activation, kernels};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use std::ops::Range;
 
-/// Makes tensors and runs MLPs on one backend, recording gradients.
+/// Makes tensors and runs models on one backend, recording gradients.
 #[derive(Clone)]
 pub struct Compute {
     backend: Backend,
@@ -49,16 +50,16 @@ impl Compute {
         self.matrix(gather(table, columns, rows), columns)
     }
 
-    /// Maps `inputs` `[rows, shape.inputs]` to `[rows, shape.outputs]`.
-    pub fn mlp(&self, inputs: Tensor<2>, parameters: &Tensor<1>, shape: Mlp) -> Tensor<2> {
+    /// Maps `inputs` `[rows, model.inputs()]` to `[rows, model.outputs()]`.
+    pub fn forward(&self, inputs: Tensor<2>, parameters: &Tensor<1>, model: &Model) -> Tensor<2> {
         if self.backend == Backend::Fused {
-            return fused::mlp(inputs, parameters.clone(), shape);
+            return fused::mlp(inputs, parameters.clone(), model.trunk);
         }
         let part = |range: Range<usize>| parameters.clone().narrow(0, range.start, range.len());
-        shape.layers().fold(inputs, |below, layer| {
+        model.trunk.layers().fold(inputs, |below, layer| {
             let weights = part(layer.weights).reshape([layer.inputs, layer.outputs]);
             let sum = below.matmul(weights) + part(layer.bias).reshape([1, layer.outputs]);
-            match shape.activation {
+            match model.trunk.activation {
                 _ if !layer.is_hidden => sum,
                 Activation::Tanh => sum.tanh(),
                 Activation::Relu => relu(sum),
@@ -72,12 +73,12 @@ impl Compute {
     }
 
     /// Outputs with no gradient.
-    pub fn outputs(&self, inputs: &[f32], parameters: &[f32], shape: Mlp) -> Vec<f32> {
+    pub fn outputs(&self, inputs: &[f32], parameters: &[f32], model: &Model) -> Vec<f32> {
         match self.backend {
-            Backend::Fused => shape.outputs(parameters, inputs),
+            Backend::Fused => model.evaluate(parameters, inputs),
             Backend::Ndarray => {
-                let inputs = self.matrix(inputs.to_vec(), shape.inputs).inner();
-                to_vec(self.mlp(inputs, &self.vector(parameters.to_vec()).inner(), shape))
+                let inputs = self.matrix(inputs.to_vec(), model.inputs()).inner();
+                to_vec(self.forward(inputs, &self.vector(parameters.to_vec()).inner(), model))
             }
         }
     }
@@ -116,8 +117,8 @@ pub fn gather_into<T: Copy>(out: &mut Vec<T>, table: &[T], columns: usize, rows:
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network {
-    pub shape: Mlp,
-    /// The MLP's parameters, and after them any that its owner learns with it.
+    pub model: Model,
+    /// The model's parameters, and after them any that its owner learns with it.
     pub parameters: Vec<f32>,
     first_moment: Vec<f32>,
     second_moment: Vec<f32>,
@@ -125,13 +126,13 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(shape: Mlp, parameters: Vec<f32>) -> Self {
+    pub fn new(model: Model, parameters: Vec<f32>) -> Self {
         let zeros = vec![0.0; parameters.len()];
-        Self { shape, parameters, first_moment: zeros.clone(), second_moment: zeros, adam_steps: 0 }
+        Self { model, parameters, first_moment: zeros.clone(), second_moment: zeros, adam_steps: 0 }
     }
 
     pub fn outputs(&self, compute: &Compute, inputs: &[f32]) -> Vec<f32> {
-        compute.outputs(inputs, &self.parameters, self.shape)
+        compute.outputs(inputs, &self.parameters, &self.model)
     }
 
     /// One step of Adam, with the whole gradient scaled down to at most `max_norm`.

@@ -49,16 +49,16 @@ impl Regression {
     fn by_definition(
         &mut self,
         compute: &Compute,
-        Network { shape, parameters, .. }: &Network,
+        Network { model, parameters, .. }: &Network,
         inputs: &[f32],
         choices: &[f32],
         targets: &[f32],
     ) {
         self.pass.gradient = compute.gradient(parameters, |parameters| {
             let outputs =
-                compute.mlp(compute.matrix(inputs.to_vec(), shape.inputs), parameters, *shape);
+                compute.forward(compute.matrix(inputs.to_vec(), model.inputs()), parameters, model);
             let choices =
-                (!choices.is_empty()).then(|| compute.matrix(choices.to_vec(), shape.outputs));
+                (!choices.is_empty()).then(|| compute.matrix(choices.to_vec(), model.outputs()));
             let values = worth(outputs, choices);
             let loss = (values.clone() - compute.matrix(targets.to_vec(), 1)).square().mean();
             (self.loss, self.values) = (loss.clone().into_scalar(), to_vec(values));
@@ -68,7 +68,7 @@ impl Regression {
 
     fn fused(&mut self, critic: &Network, inputs: &[f32], choices: &[f32], targets: &[f32]) {
         let (rows, width) = (targets.len(), choices.len() / targets.len());
-        let outputs = self.pass.forward(critic.shape, &critic.parameters, inputs);
+        let outputs = self.pass.forward(&critic.model, &critic.parameters, inputs);
         self.values.clear();
         self.by_outputs.clear();
         let mut squares = 0.0;
@@ -85,6 +85,6 @@ impl Regression {
             }
         }
         self.loss = squares / rows as f32;
-        self.pass.backward(critic.shape, &critic.parameters, inputs, &self.by_outputs);
+        self.pass.backward(&critic.model, &critic.parameters, inputs, &self.by_outputs);
     }
 }

@@ -4,6 +4,10 @@ use anyhow::{Result, ensure};
 use knack_data::settings::{ActivationChoice, Settings};
 use knack_infer::policy::Policy;
 
+/// The settings that cannot change once a network exists.
+pub const SETTINGS: [&str; 5] =
+    ["observation_stack", "previous_action", "hidden_size", "hidden_layers", "activation"];
+
 /// Each setting in `wanted` that `policy` does not meet, in words.
 pub fn unmet(wanted: &Settings, policy: &Policy) -> Vec<String> {
     let own = Settings::default().shaped_like(policy);
@@ -15,9 +19,7 @@ pub fn unmet(wanted: &Settings, policy: &Policy) -> Vec<String> {
         _ => false,
     };
     let (here, there) = (wanted.to_table(), own.to_table());
-    let names =
-        ["observation_stack", "previous_action", "hidden_size", "hidden_layers", "activation"];
-    let differing = names.into_iter().filter(|&name| !is_met(name) && here[name] != there[name]);
+    let differing = SETTINGS.into_iter().filter(|&name| !is_met(name) && here[name] != there[name]);
     differing
         .map(|name| {
             format!("{name} is {} here but {} in the starting policy", here[name], there[name])

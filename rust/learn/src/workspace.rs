@@ -1,7 +1,8 @@
 //! The buffers of the hot updates, which are kept so that a gradient step allocates nothing.
 
 use crate::head::Head;
-use knack_infer::network::{Hidden, Mlp, Scratch};
+use knack_infer::model::Model;
+use knack_infer::network::{Hidden, Scratch};
 use knack_infer::space::ActionSpace;
 use std::ops::{Deref, DerefMut};
 
@@ -40,26 +41,26 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn forward(&mut self, shape: Mlp, parameters: &[f32], inputs: &[f32]) -> &[f32] {
-        shape.forward(parameters, inputs, &mut self.hidden, &mut self.outputs);
+    pub fn forward(&mut self, model: &Model, parameters: &[f32], inputs: &[f32]) -> &[f32] {
+        model.forward(parameters, inputs, &mut self.hidden, &mut self.outputs);
         &self.outputs
     }
 
-    pub fn backward(&mut self, shape: Mlp, parameters: &[f32], inputs: &[f32], above: &[f32]) {
+    pub fn backward(&mut self, model: &Model, parameters: &[f32], inputs: &[f32], above: &[f32]) {
         self.gradient.resize(parameters.len(), 0.0);
         let wanted = (Some(&mut self.gradient[..]), None);
-        shape.backward(parameters, inputs, &self.hidden, above, wanted, &mut self.scratch);
+        model.backward(parameters, inputs, &self.hidden, above, wanted, &mut self.scratch);
     }
 
     pub fn backward_to_inputs(
         &mut self,
-        (shape, parameters): (Mlp, &[f32]),
+        (model, parameters): (&Model, &[f32]),
         inputs: &[f32],
         above: &[f32],
         out: &mut Vec<f32>,
     ) {
         out.resize(inputs.len(), 0.0);
-        shape.backward(
+        model.backward(
             parameters,
             inputs,
             &self.hidden,
@@ -80,24 +81,24 @@ pub struct ActorPass {
 impl ActorPass {
     pub fn forward(
         &mut self,
-        (shape, parameters): (Mlp, &[f32]),
+        (model, parameters): (&Model, &[f32]),
         space: &ActionSpace,
         inputs: &[f32],
         masks: &[bool],
     ) -> &mut Head {
-        let outputs = self.pass.forward(shape, parameters, inputs);
-        self.head.read(space, outputs, &parameters[shape.parameter_count()..], masks);
+        let outputs = self.pass.forward(model, parameters, inputs);
+        self.head.read(space, outputs, &parameters[model.parameter_count()..], masks);
         &mut self.head
     }
 
     pub fn backward(
         &mut self,
-        (shape, parameters): (Mlp, &[f32]),
+        (model, parameters): (&Model, &[f32]),
         space: &ActionSpace,
         inputs: &[f32],
     ) {
         let (by_outputs, by_log_std) = self.head.finish(space);
-        self.pass.backward(shape, parameters, inputs, by_outputs);
-        self.pass.gradient[shape.parameter_count()..].copy_from_slice(by_log_std);
+        self.pass.backward(model, parameters, inputs, by_outputs);
+        self.pass.gradient[model.parameter_count()..].copy_from_slice(by_log_std);
     }
 }

@@ -58,8 +58,7 @@ impl RunWriter {
 fn save(folder: &RunFolder, trainer: &Trainer, selection: &Selection) -> Result<()> {
     let name = &trainer.behavior.name;
     create_ignored_folder(folder.path())?;
-    if let Some(baseline) = trainer.learner().baseline().filter(|_| !folder.baseline(name).exists())
-    {
+    if let Some(baseline) = trainer.learner.baseline().filter(|_| !folder.baseline(name).exists()) {
         write_atomically(&folder.baseline(name), &baseline.to_bytes()?)?;
     }
     // First, since a folder with policies and no checkpoint could neither be resumed nor reused.

@@ -114,13 +114,3 @@ impl Channels {
         of_kind.map(|(_, sum)| sum).sum()
     }
 }
-
-/// What one channel paid for one decision.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Payment {
-    /// An index into [`Channels`]; `None` for all undeclared channels together.
-    pub channel: Option<usize>,
-    pub amount: f32,
-    /// Where `amount` is the change of a potential, the potential after the decision.
-    pub potential: f32,
-}

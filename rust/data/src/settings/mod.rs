@@ -9,6 +9,7 @@ use crate::replay::Strategy;
 use anyhow::Result;
 use knack_infer::goal::GoalColumns;
 use knack_infer::input::{InputLayout, MAX_STACK};
+use knack_infer::model::Model;
 use knack_infer::names;
 use knack_infer::network::{Activation, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
 use knack_infer::policy::Policy;
@@ -197,19 +198,19 @@ impl Settings {
         Self { rollout_steps, ..self }
     }
 
-    /// The shape of a policy's network.
-    pub fn network(&self, spaces: &Spaces) -> Mlp {
+    /// The model of a policy.
+    pub fn model(&self, spaces: &Spaces) -> Model {
         let Self { hidden_size, hidden_layers, activation, .. } = self.resolved(spaces);
         let activation =
             if activation == ActivationChoice::Relu { Activation::Relu } else { Activation::Tanh };
         let (inputs, outputs) = (self.layout().size(spaces), spaces.action.size());
-        Mlp { inputs, hidden_size, hidden_layers, outputs, activation }
+        Model { trunk: Mlp { inputs, hidden_size, hidden_layers, outputs, activation } }
     }
 
     /// These settings with the inputs and network of `policy`.
     pub fn shaped_like(&self, policy: &Policy) -> Self {
         let InputLayout { observation_stack, previous_action } = policy.layout;
-        let Mlp { hidden_size, hidden_layers, activation, .. } = policy.network;
+        let Mlp { hidden_size, hidden_layers, activation, .. } = policy.model.trunk;
         let activation = if activation == Activation::Tanh {
             ActivationChoice::Tanh
         } else {

@@ -1,5 +1,6 @@
-use knack_data::channels::{Channel, Channels, Elapsed, Kind, Mixer, Payment, Schedule};
+use knack_data::channels::{Channel, Channels, Elapsed, Kind, Mixer, Schedule};
 use knack_data::groups::Groups;
+use knack_data::rollout::Payment;
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_data::settings::Settings;
 use knack_infer::episode::Episode;

@@ -157,7 +157,7 @@ fn settings() {
     let sound = fixture("run_v1/config.toml");
     let resolve = |bytes: &[u8]| {
         let settings = Config::parse(bytes)?.apply("default", &Settings::default())?;
-        settings.network(&small_policy().behavior.spaces).parameter_count();
+        settings.model(&small_policy().behavior.spaces).parameter_count();
         Ok(())
     };
     fuzz("settings", |rng| spoilt(&sound, rng), resolve);

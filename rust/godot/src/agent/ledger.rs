@@ -1,7 +1,7 @@
 //! What an agent has been paid for its last decision, by channel, and the rules that it has broken.
 
 use godot::prelude::*;
-use knack_data::channels::Payment;
+use knack_data::rollout::Payment;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]

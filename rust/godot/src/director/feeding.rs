@@ -10,7 +10,7 @@ use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::{Rng, generator};
-use knack_learn::learner::explore;
+use knack_learn::algorithms::explore;
 use std::cell::RefCell;
 use std::sync::Arc;
 

@@ -55,7 +55,7 @@ impl Policies {
             if reading.draws_choices && actions.space.discrete_parts().next().is_some() {
                 // Sync draws the choices alone, and takes the mean of each continuous value.
                 policy.play.noise = 1.0;
-                set_spread(&mut policy, NO_SPREAD);
+                policy.log_std_mut().fill(NO_SPREAD);
             }
             policy.to_bytes()
         };
@@ -72,15 +72,10 @@ fn read(path: &str) -> Result<Vec<u8>> {
     paths::read_through_engine(path, onnx::MAX_BYTES)
 }
 
-fn set_spread(policy: &mut Policy, log_std: f32) {
-    let weights = policy.network.parameter_count();
-    policy.parameters[weights..].fill(log_std);
-}
-
 /// Gives back the spread that was taken from a game's model for play, since learning needs one.
 pub fn with_spread(mut policy: Arc<Policy>) -> Arc<Policy> {
     if policy.log_std().contains(&NO_SPREAD) {
-        set_spread(Arc::make_mut(&mut policy), INITIAL_LOG_STD);
+        Arc::make_mut(&mut policy).log_std_mut().fill(INITIAL_LOG_STD);
     }
     policy
 }

@@ -3,7 +3,7 @@
 use super::{Behavior, HeadKind, Play, Policy};
 use crate::distribution::Squash;
 use crate::input::{InputLayout, MAX_STACK};
-use crate::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
+use crate::model::Model;
 use crate::normalizer::{CLIP, Normalizer};
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
@@ -16,7 +16,8 @@ pub const FORMAT: Format = Format { name: "policy", version: 2, max_bytes: 256 <
 struct Header {
     behavior: Behavior,
     inputs: InputLayout,
-    network: Mlp,
+    #[serde(rename = "network")]
+    model: Model,
     steps: u64,
     #[serde(default)]
     squash: Squash,
@@ -30,17 +31,13 @@ struct Header {
 impl Policy {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut file = TensorWriter::default();
-        for (index, layer) in self.network.layers().enumerate() {
-            let shape = [layer.inputs, layer.outputs];
-            file.floats(format!("layer.{index}.weight"), &shape, &self.parameters[layer.weights]);
-            file.floats(format!("layer.{index}.bias"), &shape[1..], &self.parameters[layer.bias]);
-        }
+        self.model.write(&mut file, &self.parameters);
         file.floats("log_std", &[self.log_std().len()], self.log_std());
         self.normalizer.write(&mut file);
         let header = Header {
             behavior: self.behavior.clone(),
             inputs: self.layout,
-            network: self.network,
+            model: self.model.clone(),
             steps: self.steps,
             squash: self.squash,
             input_clip: Some(self.normalizer.clip),
@@ -56,30 +53,24 @@ impl Policy {
             "it is an ONNX model; make a .knack file of it with the import command"
         );
         let (file, header) = TensorReader::open(FORMAT, bytes)?;
-        let Header { behavior, inputs: layout, network, steps, squash, input_clip, head, play } =
+        let Header { behavior, inputs: layout, model, steps, squash, input_clip, head, play } =
             header;
         let play = play.unwrap_or(Play { noise: 0.0, presses_at_once: true });
         ensure!((0.0..=1.0).contains(&play.noise), "it is damaged (its noise is not from 0 to 1)");
         let spaces = &behavior.spaces;
         ensure!(
             (1..=MAX_STACK).contains(&layout.observation_stack)
-                && (1..=MAX_HIDDEN_SIZE).contains(&network.hidden_size)
-                && network.hidden_layers <= MAX_HIDDEN_LAYERS
-                && network.inputs == layout.size(spaces)
-                && network.outputs == spaces.action.size(),
+                && model.is_within_limits()
+                && model.inputs() == layout.size(spaces)
+                && model.outputs() == spaces.action.size(),
             "it is damaged (its network does not fit its spaces)"
         );
-        let mut parameters = Vec::new();
-        for (index, layer) in network.layers().enumerate() {
-            let shape = [layer.inputs, layer.outputs];
-            parameters.extend(file.floats(&format!("layer.{index}.weight"), &shape)?);
-            parameters.extend(file.floats(&format!("layer.{index}.bias"), &shape[1..])?);
-        }
+        let mut parameters = model.read(&file)?;
         parameters.extend(file.floats("log_std", &[spaces.action.continuous_size()])?);
         let clip = input_clip.unwrap_or(CLIP);
         ensure!(clip > 0.0, "it is damaged (input_clip is not positive)");
-        let normalizer = Normalizer { clip, ..Normalizer::read(&file, network.inputs)? };
-        Ok(Self { behavior, layout, normalizer, network, parameters, squash, head, play, steps })
+        let normalizer = Normalizer { clip, ..Normalizer::read(&file, model.inputs())? };
+        Ok(Self { behavior, layout, normalizer, model, parameters, squash, head, play, steps })
     }
 }
 

@@ -6,7 +6,8 @@ pub use file::{EXTENSION, FORMAT};
 
 use crate::distribution::{Distribution, Squash, sample_uniformly};
 use crate::input::InputLayout;
-use crate::network::{Hidden, Mlp};
+use crate::model::Model;
+use crate::network::Hidden;
 use crate::normalizer::Normalizer;
 use crate::random::{Rng, normal};
 use crate::space::Spaces;
@@ -62,8 +63,8 @@ pub struct Policy {
     pub behavior: Behavior,
     pub layout: InputLayout,
     pub normalizer: Normalizer,
-    pub network: Mlp,
-    /// The network's parameters, then one log standard deviation per continuous value.
+    pub model: Model,
+    /// The model's parameters, then one log standard deviation per continuous value.
     pub parameters: Vec<f32>,
     pub squash: Squash,
     pub head: HeadKind,
@@ -100,7 +101,11 @@ impl Batch {
 
 impl Policy {
     pub fn log_std(&self) -> &[f32] {
-        &self.parameters[self.network.parameter_count()..]
+        &self.parameters[self.model.parameter_count()..]
+    }
+
+    pub fn log_std_mut(&mut self) -> &mut [f32] {
+        &mut self.parameters[self.model.parameter_count()..]
     }
 
     pub fn with_noise(&self, noise: f32) -> Self {
@@ -111,11 +116,8 @@ impl Policy {
     pub fn with_previous_action(&self) -> Self {
         let mut policy = self.clone();
         if !std::mem::replace(&mut policy.layout.previous_action, true) {
-            let (added, first) = (self.behavior.spaces.action.size(), self.network.layer(0));
-            policy
-                .parameters
-                .splice(first.weights.end..first.weights.end, vec![0.0; added * first.outputs]);
-            policy.network.inputs += added;
+            let added = self.behavior.spaces.action.size();
+            policy.model.add_inputs(&mut policy.parameters, added);
             policy.normalizer.mean.extend(vec![0.0; added]);
             // About the spread of a squashed value, and of a one-hot choice.
             policy.normalizer.std.extend(vec![0.5; added]);
@@ -141,7 +143,7 @@ impl Policy {
     pub fn act(&self, batch: &mut Batch, noise: f32, rng: &mut Rng) -> Result<()> {
         self.decide(batch, None)?;
         let mut samples = std::mem::take(&mut batch.samples);
-        for (row, sample) in samples.chunks_exact_mut(self.network.outputs).enumerate() {
+        for (row, sample) in samples.chunks_exact_mut(self.model.outputs()).enumerate() {
             let distribution = self.distribution(batch, row);
             if self.head != HeadKind::Values {
                 distribution.sample_with_noise(noise, Some(rng), sample);
@@ -155,12 +157,10 @@ impl Policy {
 
     /// The columns of the observation that have no effect, since they never varied in training.
     pub fn ignored_columns(&self) -> Vec<usize> {
-        let (first, size) = (self.network.layer(0), self.behavior.spaces.observation.size());
-        let rows: Vec<_> = self.parameters[first.weights].chunks_exact(first.outputs).collect();
+        let size = self.behavior.spaces.observation.size();
         let is_ignored = |column: &usize| {
-            let mut stacked =
-                rows[*column..].iter().step_by(size).take(self.layout.observation_stack);
-            stacked.all(|weights| weights.iter().all(|&weight| weight == 0.0))
+            let mut stacked = (0..self.layout.observation_stack).map(|age| age * size + column);
+            stacked.all(|input| self.model.ignores(&self.parameters, input))
         };
         (0..size).filter(is_ignored).collect()
     }
@@ -168,18 +168,13 @@ impl Policy {
     /// Fills the batch's samples: drawn with a generator, and the likeliest without.
     pub fn decide(&self, batch: &mut Batch, mut rng: Option<&mut Rng>) -> Result<()> {
         self.normalizer.apply(&batch.inputs, &mut batch.scaled);
-        self.network.forward(
-            &self.parameters,
-            &batch.scaled,
-            &mut batch.hidden,
-            &mut batch.outputs,
-        );
+        self.model.forward(&self.parameters, &batch.scaled, &mut batch.hidden, &mut batch.outputs);
         ensure!(batch.outputs.iter().all(|x| x.is_finite()), "the policy's output is not finite");
 
         let mut samples = std::mem::take(&mut batch.samples);
         samples.resize(batch.outputs.len(), 0.0);
         batch.log_probabilities.clear();
-        for (row, sample) in samples.chunks_exact_mut(self.network.outputs).enumerate() {
+        for (row, sample) in samples.chunks_exact_mut(self.model.outputs()).enumerate() {
             let distribution = self.distribution(batch, row);
             distribution.sample(rng.as_deref_mut(), sample);
             if rng.is_some() {

@@ -1,11 +1,7 @@
 use crate::support::{assert_refused, random_policy, seeded, small_policy, spaces};
 use knack_infer::input::InputLayout;
-use knack_infer::network::{Activation, Mlp};
-use knack_infer::normalizer::Normalizer;
-use knack_infer::policy::{self, Batch, Behavior, Policy};
-use knack_infer::random::{generator, normal};
+use knack_infer::policy::{self, Batch, Policy};
 use knack_infer::space::ActionKind::{Continuous, Discrete};
-use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use knack_infer::tensor_file::{Format, TensorWriter};
 use proptest::prelude::*;
 

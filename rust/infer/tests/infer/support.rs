@@ -46,7 +46,7 @@ pub fn random_policy(
             std: noise(inputs).iter().map(|x| x.exp()).collect(),
             clip: 10.0,
         },
-        network,
+        model: knack_infer::model::Model { trunk: network },
         parameters: noise(network.parameter_count() + 2),
         squash: Default::default(),
         head: policy::HeadKind::Distribution,

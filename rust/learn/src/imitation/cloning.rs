@@ -35,17 +35,17 @@ pub fn clone_behavior(
     // A clone that saw its previous action would learn to repeat it.
     let layout = InputLayout { previous_action: false, ..settings.layout() };
     let (mut rng, space) = (generator(seed, "cloning"), &behavior.spaces.action);
-    let shape = Settings { previous_action: false, ..settings.clone() }.network(&behavior.spaces);
+    let model = Settings { previous_action: false, ..settings.clone() }.model(&behavior.spaces);
     let parameters =
-        [shape.initial_parameters(0.01, &mut rng), vec![INITIAL_LOG_STD; space.continuous_size()]]
+        [model.initial_parameters(0.01, &mut rng), vec![INITIAL_LOG_STD; space.continuous_size()]]
             .concat();
-    let mut moments = RunningMoments::new(shape.inputs);
+    let mut moments = RunningMoments::new(model.inputs());
     clips.iter().for_each(|clip| moments.add(&clip.inputs(layout)));
     let mut policy = Policy {
         behavior,
         layout,
         normalizer: moments.input_normalizer(),
-        network: shape,
+        model: model.clone(),
         parameters,
         squash: Squash::Tanh,
         head: HeadKind::Distribution,
@@ -54,7 +54,7 @@ pub fn clone_behavior(
     };
 
     let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));
-    let mut actor = Network::new(shape, policy.parameters.clone());
+    let mut actor = Network::new(model.clone(), policy.parameters.clone());
     let mut log_probability = 0.0;
     for update in 0..settings.clone_updates {
         let rows: Vec<_> = (0..batch).map(|_| rng.random_range(0..steps.len())).collect();
@@ -68,7 +68,7 @@ pub fn clone_behavior(
             * settings.learning_rate
             * (1.0 - update as f64 / settings.clone_updates as f64);
         actor.descend(&compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
-        actor.parameters[shape.parameter_count()..]
+        actor.parameters[model.parameter_count()..]
             .iter_mut()
             .for_each(|log_std| *log_std = log_std.max(LOWEST_LOG_STD));
     }

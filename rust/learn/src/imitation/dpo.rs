@@ -53,7 +53,7 @@ pub fn dpo(
     );
     shape::refuse(&shape::unmet_changes(settings, &start))?;
     let mut start = inputs::starting_point(&start, false);
-    let mut seen = RunningMoments::new(start.network.inputs);
+    let mut seen = RunningMoments::new(start.model.inputs());
     dataset
         .training_clips()
         .iter()
@@ -69,7 +69,7 @@ pub fn dpo(
         steps,
     };
     let (mut actor, mut rng) =
-        (Network::new(start.network, start.parameters.clone()), generator(seed, "dpo"));
+        (Network::new(start.model.clone(), start.parameters.clone()), generator(seed, "dpo"));
 
     let mut divergence = 0.0;
     for update in 0..settings.dpo_updates {
@@ -84,7 +84,7 @@ pub fn dpo(
             dpo.loss(reading, &pairs, settings)
         });
         // The spread is not played in a game, and changing it would explain labels for nothing.
-        gradient[start.network.parameter_count()..].fill(0.0);
+        gradient[start.model.parameter_count()..].fill(0.0);
         let rate = RATE_SHARE
             * settings.learning_rate
             * (1.0 - update as f64 / settings.dpo_updates as f64);
@@ -109,7 +109,7 @@ impl Objective {
         let (policy, masks, samples) = self.steps.batch(compute, like, parameters, &rows);
         let reference = self.anchor.distributions(
             compute,
-            compute.rows(&self.reference_outputs, like.network.outputs, &rows),
+            compute.rows(&self.reference_outputs, like.model.outputs(), &rows),
             &masks,
         );
 

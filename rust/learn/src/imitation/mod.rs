@@ -61,11 +61,11 @@ impl Steps {
     ) -> (Distributions, Vec<bool>, Tensor<2>) {
         let space = &like.behavior.spaces.action;
         let (inputs, masks) = (
-            compute.rows(&self.inputs, like.network.inputs, rows),
+            compute.rows(&self.inputs, like.model.inputs(), rows),
             gather(&self.masks, space.mask_size(), rows),
         );
         let distributions =
-            Distributions::of_actor(compute, (like.network, parameters), space, inputs, &masks);
+            Distributions::of_actor(compute, (&like.model, parameters), space, inputs, &masks);
         (distributions, masks, compute.rows(&self.samples, space.size(), rows))
     }
 }

@@ -34,8 +34,8 @@ struct Work {
 
 impl Dqn {
     pub fn new(spaces: &Spaces, settings: &Settings, rng: &mut Rng) -> Self {
-        let shape = settings.network(spaces);
-        let values = Tracked::new(Network::new(shape, shape.initial_parameters(0.01, rng)));
+        let model = settings.model(spaces);
+        let values = Tracked::new(Network::new(model.clone(), model.initial_parameters(0.01, rng)));
         Self {
             space: spaces.action.clone(),
             settings: settings.clone(),
@@ -45,7 +45,7 @@ impl Dqn {
     }
 
     pub fn start_from(&mut self, policy: &Policy) {
-        self.values = Tracked::new(Network::new(policy.network, policy.parameters.clone()));
+        self.values = Tracked::new(Network::new(policy.model.clone(), policy.parameters.clone()));
     }
 
     pub fn network(&self) -> &Network {
@@ -61,8 +61,8 @@ impl Dqn {
         let Work { choosing, valuing, best, targets } = &mut *self.work;
         // One network chooses and the other values the choice, so their errors do not add up.
         let (choosing, valuing) = join(
-            || choosing.forward(network.shape, &network.parameters, &batch.next_inputs),
-            || valuing.forward(network.shape, target, &batch.next_inputs),
+            || choosing.forward(&network.model, &network.parameters, &batch.next_inputs),
+            || valuing.forward(&network.model, target, &batch.next_inputs),
         );
         best.resize(size, 0.0);
         targets.clear();

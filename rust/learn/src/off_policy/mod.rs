@@ -7,11 +7,10 @@ mod dqn;
 mod minibatch;
 mod values;
 
-use crate::anchor::Anchor;
+use crate::anchor::{Anchor, KL_TAG};
 use crate::inputs;
+use crate::learner::{Learner, Update, saved_state};
 use crate::network::Compute;
-use crate::parallel::IsCancelled;
-use crate::ppo::KL_TAG;
 use crate::waiting::{self, Outset};
 use crate::workspace::Workspace;
 use actor_critic::{ActorCritic, Progress};
@@ -33,6 +32,7 @@ use minibatch::{Minibatch, RewardScale};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+const STATE_KEY: &str = "off_policy";
 const CRITIC_TAGS: [&str; 2] = ["train/critic_loss", "train/mean_value"];
 /// The most of its buffer that a checkpoint carries without `save_replay`.
 const MAX_CARRIED_BYTES: usize = 16 << 20;
@@ -42,9 +42,6 @@ enum Method {
     ActorCritic(Box<ActorCritic>),
     Dqn(Box<Dqn>),
 }
-
-/// Changes the rewards of sampled transitions, so that a new reward model rescores them all.
-pub type Rescore<'a> = &'a (dyn Fn(&Rollout) -> Vec<f32> + Sync);
 
 #[derive(Clone)]
 pub struct OffPolicy {
@@ -64,7 +61,7 @@ pub struct OffPolicy {
 
 /// All that changes in training, apart from the networks and the buffers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct State {
+struct State {
     algorithm: Algorithm,
     inputs: RunningMoments,
     rewards: RewardScale,
@@ -127,63 +124,8 @@ impl OffPolicy {
         }
     }
 
-    /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
-    pub fn start_from(&mut self, policy: Arc<Policy>) {
-        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
-        match &mut self.method {
-            Method::ActorCritic(method) => method.start_from(&policy),
-            Method::Dqn(method) => method.start_from(&policy),
-        }
-        self.anchor = Some(Anchor::new(policy));
-    }
-
-    pub fn add_demonstrations(&mut self, clips: &[Clip]) {
-        let is_scripted = self.goal.as_ref().is_some_and(|rule| rule.is_scripted);
-        let rollout = demonstrations::rollout(
-            clips,
-            self.settings.layout(),
-            self.goal.is_some(),
-            is_scripted,
-        );
-        self.demonstrations.add(&rollout, &mut |_| {});
-        self.demonstrations.close_all();
-    }
-
-    /// A game may change its tolerance as training goes on.
-    pub fn follow_rule(&mut self, rule: &GoalRule) {
-        self.goal = Some(rule.clone());
-    }
-
-    pub fn baseline(&self) -> Option<&Arc<Policy>> {
-        self.anchor.as_ref().map(|anchor| &anchor.reference)
-    }
-
-    pub fn is_warming_up(&self) -> bool {
-        self.anchor.is_some() && self.state.steps < self.settings.critic_warmup_steps
-    }
-
-    /// The share of decisions to take at random.
-    pub fn random_action_rate(&self) -> f64 {
-        let knows_nothing = self.anchor.is_none() && self.state.updates == 0;
-        if knows_nothing { 1.0 } else { self.settings.random_action_rate }
-    }
-
     pub fn gradient_steps(&self) -> u64 {
         self.state.updates
-    }
-
-    /// What the buffer takes once it holds `transitions`.
-    pub fn replay_bytes(&self, transitions: u64) -> u64 {
-        transitions.saturating_mul(self.replay.bytes_per_row() as u64)
-    }
-
-    pub fn advice(&self) -> Vec<String> {
-        let has_waiting_actor =
-            self.anchor.is_some() && matches!(self.method, Method::ActorCritic(_));
-        let waiting = waiting::for_critic(&self.settings)
-            .filter(|_| has_waiting_actor)
-            .or_else(|| waiting::for_replay(&self.settings, self.outset));
-        self.state.diagnosis.advice().into_iter().chain(waiting).collect()
     }
 
     fn goals(&self) -> Option<(&GoalRule, GoalColumns)> {
@@ -216,76 +158,6 @@ impl OffPolicy {
         }
         self.state.inputs.add(rows);
         self.normalizer()
-    }
-
-    pub fn policy(&self, steps: u64) -> Policy {
-        let (network, parameters) = match &self.method {
-            Method::ActorCritic(method) => (method.actor().shape, method.playing_parameters()),
-            Method::Dqn(method) => (method.network().shape, method.network().parameters.clone()),
-        };
-        inputs::handed_out(Policy {
-            behavior: self.behavior.clone(),
-            layout: self.settings.layout(),
-            normalizer: self.normalizer(),
-            network,
-            parameters,
-            squash: Squash::Tanh,
-            head: match self.method {
-                Method::ActorCritic(_) => HeadKind::Distribution,
-                Method::Dqn(_) => HeadKind::Values,
-            },
-            play: Play::default(),
-            steps,
-        })
-    }
-
-    /// Stores a chunk, and takes the gradient steps that it has earned. `follows_gap` says that
-    /// chunks were dropped. Gives `None`, and leaves the learner half updated, once `is_cancelled`.
-    pub fn update(
-        &mut self,
-        chunk: &Rollout,
-        follows_gap: bool,
-        rescore: Option<Rescore>,
-        is_cancelled: IsCancelled,
-    ) -> Result<Option<Scalars>> {
-        self.store(chunk, follows_gap);
-        let (mut normalizer, mut critic, mut actor) = (None, None, None);
-        let (mut drawn, mut batch) = std::mem::take(&mut *self.work);
-        while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
-            if is_cancelled() {
-                return Ok(None);
-            }
-            let demonstrated = self.sample(&mut drawn);
-            if let Some(rescore) = rescore {
-                drawn.steps.rewards = rescore(&drawn.steps);
-            }
-            ensure!(
-                drawn.steps.rewards.iter().all(|x| x.is_finite()),
-                "the rewards overflow; make them smaller"
-            );
-            // From samples rather than from play, since hindsight goals lie elsewhere than real ones.
-            let normalizer = normalizer.get_or_insert_with(|| self.rescale(&drawn.steps.inputs));
-            self.state.rewards.add(&drawn.steps);
-            self.state.diagnosis.watch_sample(&drawn);
-            batch.fill(&drawn, demonstrated, normalizer, self);
-            self.state.owed_updates -= 1.0;
-            self.state.updates += 1;
-            let (of_critic, of_actor) = self.step(&batch)?;
-            (critic, actor) = (Some(of_critic), of_actor.or(actor));
-        }
-        *self.work = (drawn, batch);
-
-        let mut scalars = Scalars::new();
-        let of_critic = critic.into_iter().flat_map(|it| CRITIC_TAGS.into_iter().zip(it));
-        let figures = of_critic.chain(actor.iter().flat_map(Progress::figures));
-        scalars.extend(figures.map(|(tag, value)| (tag.to_owned(), value.into())));
-        if let Some((anchor, &divergence)) = self.anchor.as_mut().zip(scalars.get(KL_TAG)) {
-            anchor.adapt(divergence, self.settings.kl_budget);
-            scalars.insert("policy/kl_weight".into(), anchor.weight.into());
-        }
-        scalars.insert("train/gradient_steps".into(), self.state.updates as f64);
-        scalars.insert("train/replay_size".into(), self.replay.len() as f64);
-        Ok(Some(scalars))
     }
 
     fn store(&mut self, chunk: &Rollout, follows_gap: bool) {
@@ -343,14 +215,149 @@ impl OffPolicy {
         Ok(([fit.loss, mean_value / batch.reward_factor], progress))
     }
 
+    fn read_carried(&mut self, file: &TensorReader) -> Result<()> {
+        let rows = self.state.carried_rows;
+        // Nobody asked for these rows, so they must not forbid settings that change their layout.
+        if rows > 0
+            && file.bytes("carried")?.len() == rows.saturating_mul(self.replay.bytes_per_row())
+        {
+            self.replay.read(file, "carried", rows)?;
+        }
+        let kept = self.replay.len();
+        if kept < self.settings.replay_size {
+            self.state.gathered = self.state.gathered.min(kept as u64);
+        }
+        if kept == 0 {
+            self.state.owed_updates = 0.0;
+        }
+        Ok(())
+    }
+}
+
+impl Learner for OffPolicy {
+    /// Stores a chunk, and takes the gradient steps that are due for it.
+    fn update(&mut self, update: Update) -> Result<Option<Scalars>> {
+        let Update { rollout: chunk, follows_gap, rescore, is_cancelled, .. } = update;
+        if let Some(rule) = update.goal {
+            self.goal = Some(rule.clone());
+        }
+        self.store(chunk, follows_gap);
+        let (mut normalizer, mut critic, mut actor) = (None, None, None);
+        let (mut drawn, mut batch) = std::mem::take(&mut *self.work);
+        while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
+            if is_cancelled() {
+                return Ok(None);
+            }
+            let demonstrated = self.sample(&mut drawn);
+            if let Some(rescore) = rescore {
+                drawn.steps.rewards = rescore(&drawn.steps);
+            }
+            ensure!(
+                drawn.steps.rewards.iter().all(|x| x.is_finite()),
+                "the rewards overflow; make them smaller"
+            );
+            // From samples rather than from play, since hindsight goals lie elsewhere than real ones.
+            let normalizer = normalizer.get_or_insert_with(|| self.rescale(&drawn.steps.inputs));
+            self.state.rewards.add(&drawn.steps);
+            self.state.diagnosis.watch_sample(&drawn);
+            batch.fill(&drawn, demonstrated, normalizer, self);
+            self.state.owed_updates -= 1.0;
+            self.state.updates += 1;
+            let (of_critic, of_actor) = self.step(&batch)?;
+            (critic, actor) = (Some(of_critic), of_actor.or(actor));
+        }
+        *self.work = (drawn, batch);
+
+        let mut scalars = Scalars::new();
+        let of_critic = critic.into_iter().flat_map(|it| CRITIC_TAGS.into_iter().zip(it));
+        let figures = of_critic.chain(actor.iter().flat_map(Progress::figures));
+        scalars.extend(figures.map(|(tag, value)| (tag.to_owned(), value.into())));
+        if let Some((anchor, &divergence)) = self.anchor.as_mut().zip(scalars.get(KL_TAG)) {
+            anchor.adapt(divergence, self.settings.kl_budget);
+            scalars.insert("policy/kl_weight".into(), anchor.weight.into());
+        }
+        scalars.insert("train/gradient_steps".into(), self.state.updates as f64);
+        scalars.insert("train/replay_size".into(), self.replay.len() as f64);
+        Ok(Some(scalars))
+    }
+
+    fn policy(&self, steps: u64) -> Policy {
+        let (actor, parameters) = match &self.method {
+            Method::ActorCritic(method) => (method.actor(), method.playing_parameters()),
+            Method::Dqn(method) => (method.network(), method.network().parameters.clone()),
+        };
+        inputs::handed_out(Policy {
+            behavior: self.behavior.clone(),
+            layout: self.settings.layout(),
+            normalizer: self.normalizer(),
+            model: actor.model.clone(),
+            parameters,
+            squash: Squash::Tanh,
+            head: match self.method {
+                Method::ActorCritic(_) => HeadKind::Distribution,
+                Method::Dqn(_) => HeadKind::Values,
+            },
+            play: Play::default(),
+            steps,
+        })
+    }
+
+    fn start_from(&mut self, policy: Arc<Policy>) {
+        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
+        match &mut self.method {
+            Method::ActorCritic(method) => method.start_from(&policy),
+            Method::Dqn(method) => method.start_from(&policy),
+        }
+        self.anchor = Some(Anchor::new(policy));
+    }
+
+    fn add_demonstrations(&mut self, clips: &[Clip]) -> Result<()> {
+        let is_scripted = self.goal.as_ref().is_some_and(|rule| rule.is_scripted);
+        let rollout = demonstrations::rollout(
+            clips,
+            self.settings.layout(),
+            self.goal.is_some(),
+            is_scripted,
+        );
+        self.demonstrations.add(&rollout, &mut |_| {});
+        self.demonstrations.close_all();
+        Ok(())
+    }
+
+    fn baseline(&self) -> Option<&Arc<Policy>> {
+        self.anchor.as_ref().map(|anchor| &anchor.reference)
+    }
+
+    fn is_warming_up(&self) -> bool {
+        self.anchor.is_some() && self.state.steps < self.settings.critic_warmup_steps
+    }
+
+    fn random_action_rate(&self) -> f64 {
+        let knows_nothing = self.anchor.is_none() && self.state.updates == 0;
+        if knows_nothing { 1.0 } else { self.settings.random_action_rate }
+    }
+
+    fn replay_bytes_per_step(&self) -> u64 {
+        self.replay.bytes_per_row() as u64
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let has_waiting_actor =
+            self.anchor.is_some() && matches!(self.method, Method::ActorCritic(_));
+        let waiting = waiting::for_critic(&self.settings)
+            .filter(|_| has_waiting_actor)
+            .or_else(|| waiting::for_replay(&self.settings, self.outset));
+        self.state.diagnosis.advice().into_iter().chain(waiting).collect()
+    }
+
     /// Logs how hindsight fares, and explains a success rate that stays flat.
-    pub fn review(&mut self, success_rate: f64, scalars: &mut Scalars) {
+    fn review(&mut self, success_rate: f64, scalars: &mut Scalars) {
         if let Some(rule) = &self.goal {
             self.state.diagnosis.review(self.state.steps, success_rate, rule, scalars);
         }
     }
 
-    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<State> {
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
         match &self.method {
             Method::ActorCritic(method) => method.write(file),
             Method::Dqn(method) => method.write(file),
@@ -360,15 +367,17 @@ impl OffPolicy {
         let is_brief = self.state.steps - self.outset.steps <= self.settings.warmup_steps;
         let carried = (replayed.is_none() && is_brief)
             .then(|| self.replay.write_latest(file, "carried", MAX_CARRIED_BYTES));
-        Ok(State {
+        let state = State {
             carried_rows: carried.unwrap_or(0),
             anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
             stored_rows: (replayed, self.demonstrations.write(file, "demonstrations")),
             ..self.state.clone()
-        })
+        };
+        file.field(STATE_KEY, &state)
     }
 
-    pub fn read(&mut self, file: &TensorReader, state: State) -> Result<()> {
+    fn load(&mut self, file: &TensorReader) -> Result<()> {
+        let state: State = saved_state(file, STATE_KEY, &self.settings)?;
         let (here, there) = (self.settings.algorithm, state.algorithm);
         ensure!(here == there, "setting algorithm is {here} here but {there} in the checkpoint");
         let goal_size = self.goals().map_or(0, |(_, columns)| columns.size);
@@ -376,9 +385,9 @@ impl OffPolicy {
             state.inputs.size() == self.state.inputs.size() && state.diagnosis.fits(goal_size),
             "it is damaged (its statistics do not fit its spaces)"
         );
-        let shape = self.settings.network(&self.behavior.spaces);
+        let model = self.settings.model(&self.behavior.spaces);
         self.anchor =
-            state.anchor_weight.map(|weight| Anchor::read(file, weight, shape)).transpose()?;
+            state.anchor_weight.map(|weight| Anchor::read(file, weight, &model)).transpose()?;
         self.state = state;
         let (replayed, demonstrated) = self.state.stored_rows;
         match replayed {
@@ -395,21 +404,5 @@ impl OffPolicy {
             Method::ActorCritic(method) => method.read(file),
             Method::Dqn(method) => method.read(file),
         }
-    }
-
-    fn read_carried(&mut self, file: &TensorReader) -> Result<()> {
-        let rows = self.state.carried_rows;
-        // Nobody asked for these rows, so they must not forbid settings that change their layout.
-        if rows > 0 && file.bytes("carried")?.len() as u64 == self.replay_bytes(rows as u64) {
-            self.replay.read(file, "carried", rows)?;
-        }
-        let kept = self.replay.len();
-        if kept < self.settings.replay_size {
-            self.state.gathered = self.state.gathered.min(kept as u64);
-        }
-        if kept == 0 {
-            self.state.owed_updates = 0.0;
-        }
-        Ok(())
     }
 }

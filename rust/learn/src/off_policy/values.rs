@@ -39,7 +39,7 @@ impl Tracked {
 
     pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
         for parameters in [&mut self.network.parameters, &mut self.target] {
-            inputs::clear_ignored(normalizer, self.network.shape, parameters);
+            inputs::clear_ignored(normalizer, &self.network.model, parameters);
         }
     }
 

@@ -62,7 +62,7 @@ impl Epochs<'_> {
         let PreparedRollout { rollout, inputs, advantages, reference, .. } = self.prepared;
         let (space, batch, mut totals) = (loss.space, &mut work.batch, Totals::default());
         self.each_minibatch(|rows, is_last_epoch| {
-            gather_into(&mut batch.inputs, inputs, actor.shape.inputs, rows);
+            gather_into(&mut batch.inputs, inputs, actor.model.inputs(), rows);
             gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
             gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
             gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
@@ -79,7 +79,7 @@ impl Epochs<'_> {
     pub fn train_critic(&self, critic: &mut Network, work: &mut CriticWork) -> Result<f64> {
         let (CriticWork { inputs, targets, regression }, mut total) = (work, 0.0);
         self.each_minibatch(|rows, is_last_epoch| {
-            gather_into(inputs, &self.prepared.inputs, critic.shape.inputs, rows);
+            gather_into(inputs, &self.prepared.inputs, critic.model.inputs(), rows);
             gather_into(targets, &self.prepared.value_targets, 1, rows);
             let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
             self.descend(critic, gradient)?;

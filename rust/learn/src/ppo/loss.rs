@@ -71,10 +71,10 @@ impl Loss<'_> {
         let matrix = |values: &[f32], columns| compute.matrix(values.to_vec(), columns);
         let (rows, clip) = (batch.advantages.len() as f64, settings.clip_range as f32);
         compute.gradient(&actor.parameters, |parameters| {
-            let inputs = matrix(&batch.inputs, actor.shape.inputs);
+            let inputs = matrix(&batch.inputs, actor.model.inputs());
             let policy = Distributions::of_actor(
                 compute,
-                (actor.shape, parameters),
+                (&actor.model, parameters),
                 space,
                 inputs,
                 &batch.masks,
@@ -114,7 +114,7 @@ impl Loss<'_> {
         mut totals: Option<&mut Totals>,
     ) {
         let Self { space, settings, anchor, .. } = *self;
-        let network = (actor.shape, &actor.parameters[..]);
+        let network = (&actor.model, &actor.parameters[..]);
         let head = work.forward(network, space, &batch.inputs, &batch.masks);
         let (rows, clip) = (batch.advantages.len() as f32, settings.clip_range as f32);
         let entropy_weight = -settings.entropy_bonus as f32 / rows;

@@ -5,17 +5,18 @@ mod epochs;
 mod groups;
 mod loss;
 
-use crate::anchor::Anchor;
+use crate::anchor::{Anchor, KL_TAG};
+use crate::learner::{Learner, Update, saved_state};
 use crate::network::{Compute, Network, gather};
-use crate::parallel::{IsCancelled, join};
+use crate::parallel::join;
 use crate::workspace::Workspace;
 use crate::{inputs, waiting};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use epochs::{ActorWork, CriticWork, Epochs, PreparedRollout};
+use knack_data::clip::Clip;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::{Advantages, Settings};
-use knack_infer::network::Mlp;
 use knack_infer::normalizer::{Normalizer, RunningMoments};
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::{Rng, generator};
@@ -23,9 +24,10 @@ use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use loss::{Loss, Totals};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
-pub const KL_TAG: &str = "policy/kl_to_ref";
+const STATE_KEY: &str = "ppo";
 /// Wider than for a policy that already plays: bold first moves find a reward sooner.
 const INITIAL_LOG_STD: f32 = 0.0;
 
@@ -44,7 +46,7 @@ pub struct Ppo {
 
 /// All that changes in training, apart from the networks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct State {
+struct State {
     inputs: RunningMoments,
     /// The critic predicts returns in units of these moments, so rewards may have any scale.
     returns: RunningMoments,
@@ -58,17 +60,17 @@ impl Ppo {
     pub fn new(behavior: Behavior, settings: Settings, seed: u64) -> Self {
         let mut rng = generator(seed, &format!("ppo of {}", behavior.name));
         let (settings, actions) = (settings.resolved(&behavior.spaces), &behavior.spaces.action);
-        let actor = settings.network(&behavior.spaces);
-        let critic = Mlp { outputs: 1, ..actor };
+        let actor = settings.model(&behavior.spaces);
+        let critic = actor.state_critic();
         let log_std = vec![INITIAL_LOG_STD; actions.continuous_size()];
         let actor_parameters = [actor.initial_parameters(0.01, &mut rng), log_std].concat();
         Self {
             compute: Compute::new(settings.backend),
-            actor: Network::new(actor, actor_parameters),
+            actor: Network::new(actor.clone(), actor_parameters),
             // A critic that starts at zero adds no scale of its own to the first returns.
-            critic: Network::new(critic, critic.initial_parameters(0.0, &mut rng)),
+            critic: Network::new(critic.clone(), critic.initial_parameters(0.0, &mut rng)),
             state: State {
-                inputs: RunningMoments::new(actor.inputs),
+                inputs: RunningMoments::new(actor.inputs()),
                 returns: RunningMoments::new(1),
                 shuffler: rng,
                 anchor_weight: None,
@@ -78,29 +80,6 @@ impl Ppo {
             behavior,
             settings,
         }
-    }
-
-    /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
-    pub fn start_from(&mut self, policy: Arc<Policy>) {
-        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
-        self.actor = Network::new(policy.network, policy.parameters.clone());
-        self.anchor = Some(Anchor::new(policy));
-    }
-
-    pub fn baseline(&self) -> Option<&Arc<Policy>> {
-        self.anchor.as_ref().map(|anchor| &anchor.reference)
-    }
-
-    /// Whether the actor still waits for the critic to learn what its play is worth.
-    pub fn is_warming_up(&self) -> bool {
-        self.anchor.is_some()
-            && self.has_critic()
-            && self.state.returns.count() < self.settings.critic_warmup_steps
-    }
-
-    pub fn advice(&self) -> Vec<String> {
-        let waits = self.anchor.is_some() && self.has_critic();
-        waiting::for_critic(&self.settings).filter(|_| waits).into_iter().collect()
     }
 
     fn has_critic(&self) -> bool {
@@ -115,20 +94,6 @@ impl Ppo {
         self.state.returns.normalizer_in_units_of(&self.state.returns)
     }
 
-    pub fn policy(&self, steps: u64) -> Policy {
-        inputs::handed_out(Policy {
-            behavior: self.behavior.clone(),
-            layout: self.settings.layout(),
-            normalizer: self.normalizer(),
-            network: self.actor.shape,
-            parameters: self.actor.parameters.clone(),
-            squash: self.baseline().map(|baseline| baseline.squash).unwrap_or_default(),
-            head: HeadKind::Distribution,
-            play: Play::default(),
-            steps,
-        })
-    }
-
     /// The return that the critic expects from each row of unscaled inputs.
     pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
         let scale = self.return_scale();
@@ -137,20 +102,96 @@ impl Ppo {
         self.critic.outputs(&self.compute, &scaled).iter().map(|value| mean + std * value).collect()
     }
 
-    /// Learns from one rollout. `progress` is the share of the run that came before it.
-    /// Gives `None`, and leaves the learner half updated, once `is_cancelled` says so.
-    pub fn update(
+    fn prepare<'a>(
         &mut self,
-        rollout: &Rollout,
-        progress: f64,
-        is_cancelled: IsCancelled,
-    ) -> Result<Option<Scalars>> {
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<PreparedRollout<'a>> {
+        let (values, successors) = (self.values(&rollout.inputs), advantages::successors(rollout));
+        // Most next states are the state of a later row, and have their value already.
+        let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
+        let of_open = self.values(&gather(&rollout.next_inputs, self.actor.model.inputs(), &open));
+        let mut of_open = of_open.into_iter();
+        let next_value =
+            |next: &Option<usize>| next.map(|row| values[row]).or_else(|| of_open.next());
+        let next_values: Vec<_> = successors.iter().filter_map(next_value).collect();
+        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
+        let advantages =
+            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
+        let returns: Vec<_> =
+            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        ensure!(
+            returns.iter().all(|x| x.is_finite()),
+            "the returns overflow; make the rewards smaller"
+        );
+
+        let trains_actor = !self.is_warming_up();
+        self.state.returns.add(&returns);
+        let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
+            RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
+        });
+        let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
+        scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
+        Ok(PreparedRollout {
+            trains_actor,
+            value_targets: self.return_scale().applied(&returns),
+            ..self.prepared(rollout, of_advantages.applied(&advantages))
+        })
+    }
+
+    fn prepare_groups<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<PreparedRollout<'a>> {
+        let groups::Comparison { advantages, rows, skipped } =
+            groups::compare(rollout, self.settings.gamma);
+        ensure!(
+            advantages.iter().all(|x| x.is_finite()),
+            "the returns overflow; make the rewards smaller"
+        );
+        scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
+        scalars.insert("grpo/skipped_groups".into(), skipped as f64);
+        Ok(PreparedRollout { rows, ..self.prepared(rollout, advantages) })
+    }
+
+    /// For the actor, from every row.
+    fn prepared<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> PreparedRollout<'a> {
+        let so_far = self.normalizer();
+        for network in [&mut self.actor, &mut self.critic] {
+            inputs::clear_ignored(&so_far, &network.model, &mut network.parameters);
+        }
+        self.state.inputs.add(&rollout.inputs);
+        let inputs = self.normalizer().applied(&rollout.inputs);
+        PreparedRollout {
+            rollout,
+            reference: self
+                .anchor
+                .as_ref()
+                .map(|anchor| anchor.outputs(&inputs))
+                .unwrap_or_default(),
+            trains_actor: true,
+            inputs,
+            advantages,
+            value_targets: Vec::new(),
+            rows: (0..rollout.len()).collect(),
+        }
+    }
+}
+
+impl Learner for Ppo {
+    fn update(&mut self, update: Update) -> Result<Option<Scalars>> {
+        let Update { progress, is_cancelled, .. } = update;
+        let mut rollout = Cow::Borrowed(update.rollout);
+        if let Some(rescore) = update.rescore {
+            rollout.to_mut().rewards = rescore(update.rollout);
+        }
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
         let prepared = match self.settings.advantages {
-            Advantages::Gae => self.prepare(rollout, &mut scalars)?,
-            Advantages::Grpo => self.prepare_groups(rollout, &mut scalars)?,
+            Advantages::Gae => self.prepare(&rollout, &mut scalars)?,
+            Advantages::Grpo => self.prepare_groups(&rollout, &mut scalars)?,
         };
         if prepared.rows.is_empty() {
             return Ok(Some(scalars));
@@ -202,97 +243,61 @@ impl Ppo {
         Ok(Some(scalars))
     }
 
-    fn prepare<'a>(
-        &mut self,
-        rollout: &'a Rollout,
-        scalars: &mut Scalars,
-    ) -> Result<PreparedRollout<'a>> {
-        let (values, successors) = (self.values(&rollout.inputs), advantages::successors(rollout));
-        // Most next states are the state of a later row, and have their value already.
-        let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
-        let of_open = self.values(&gather(&rollout.next_inputs, self.actor.shape.inputs, &open));
-        let mut of_open = of_open.into_iter();
-        let next_value =
-            |next: &Option<usize>| next.map(|row| values[row]).or_else(|| of_open.next());
-        let next_values: Vec<_> = successors.iter().filter_map(next_value).collect();
-        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
-        let advantages =
-            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
-        let returns: Vec<_> =
-            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
-        ensure!(
-            returns.iter().all(|x| x.is_finite()),
-            "the returns overflow; make the rewards smaller"
-        );
-
-        let trains_actor = !self.is_warming_up();
-        self.state.returns.add(&returns);
-        let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
-            RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
-        });
-        let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
-        scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
-        Ok(PreparedRollout {
-            trains_actor,
-            value_targets: self.return_scale().applied(&returns),
-            ..self.prepared(rollout, of_advantages.applied(&advantages))
+    fn policy(&self, steps: u64) -> Policy {
+        inputs::handed_out(Policy {
+            behavior: self.behavior.clone(),
+            layout: self.settings.layout(),
+            normalizer: self.normalizer(),
+            model: self.actor.model.clone(),
+            parameters: self.actor.parameters.clone(),
+            squash: self.baseline().map(|baseline| baseline.squash).unwrap_or_default(),
+            head: HeadKind::Distribution,
+            play: Play::default(),
+            steps,
         })
     }
 
-    fn prepare_groups<'a>(
-        &mut self,
-        rollout: &'a Rollout,
-        scalars: &mut Scalars,
-    ) -> Result<PreparedRollout<'a>> {
-        let groups::Comparison { advantages, rows, skipped } =
-            groups::compare(rollout, self.settings.gamma);
-        ensure!(
-            advantages.iter().all(|x| x.is_finite()),
-            "the returns overflow; make the rewards smaller"
-        );
-        scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
-        scalars.insert("grpo/skipped_groups".into(), skipped as f64);
-        Ok(PreparedRollout { rows, ..self.prepared(rollout, advantages) })
+    fn start_from(&mut self, policy: Arc<Policy>) {
+        let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
+        self.actor = Network::new(policy.model.clone(), policy.parameters.clone());
+        self.anchor = Some(Anchor::new(policy));
     }
 
-    /// For the actor, from every row.
-    fn prepared<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> PreparedRollout<'a> {
-        let so_far = self.normalizer();
-        for network in [&mut self.actor, &mut self.critic] {
-            inputs::clear_ignored(&so_far, network.shape, &mut network.parameters);
-        }
-        self.state.inputs.add(&rollout.inputs);
-        let inputs = self.normalizer().applied(&rollout.inputs);
-        PreparedRollout {
-            rollout,
-            reference: self
-                .anchor
-                .as_ref()
-                .map(|anchor| anchor.outputs(&inputs))
-                .unwrap_or_default(),
-            trains_actor: true,
-            inputs,
-            advantages,
-            value_targets: Vec::new(),
-            rows: (0..rollout.len()).collect(),
-        }
+    fn baseline(&self) -> Option<&Arc<Policy>> {
+        self.anchor.as_ref().map(|anchor| &anchor.reference)
     }
 
-    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<State> {
+    fn is_warming_up(&self) -> bool {
+        self.anchor.is_some()
+            && self.has_critic()
+            && self.state.returns.count() < self.settings.critic_warmup_steps
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let waits = self.anchor.is_some() && self.has_critic();
+        waiting::for_critic(&self.settings).filter(|_| waits).into_iter().collect()
+    }
+
+    fn add_demonstrations(&mut self, _clips: &[Clip]) -> Result<()> {
+        bail!(
+            "PPO has no replay buffer for demonstrations; set algorithm to sac, or clone them and pass --start-from"
+        )
+    }
+
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
         self.actor.write(file, "actor");
         self.critic.write(file, "critic");
-        Ok(State {
-            anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
-            ..self.state.clone()
-        })
+        let anchor_weight = self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?;
+        file.field(STATE_KEY, &State { anchor_weight, ..self.state.clone() })
     }
 
-    pub fn read(&mut self, file: &TensorReader, state: State) -> Result<()> {
+    fn load(&mut self, file: &TensorReader) -> Result<()> {
+        let state: State = saved_state(file, STATE_KEY, &self.settings)?;
         let fits = state.inputs.size() == self.state.inputs.size() && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
         self.anchor = state
             .anchor_weight
-            .map(|weight| Anchor::read(file, weight, self.actor.shape))
+            .map(|weight| Anchor::read(file, weight, &self.actor.model))
             .transpose()?;
         self.state = state;
         self.actor.read(file, "actor")?;

@@ -3,8 +3,10 @@
 use crate::{off_policy, preferences, world};
 use burn::prelude::*;
 use knack_data::settings::{Algorithm, Backend, Settings};
+use knack_infer::model::Model;
 use knack_infer::network::{Activation, Mlp};
 use knack_infer::random::{generator, normal};
+use knack_learn::learner::{Learner, Update};
 use knack_learn::network::{Compute, Network, to_vec};
 use knack_learn::ppo::Ppo;
 use knack_learn::trainer::Trainer;
@@ -46,7 +48,7 @@ fn the_mlp_has_the_same_values_and_gradients() {
                 let compute = Compute::new(backend);
                 let x = compute.matrix(rows_in.clone(), inputs).require_grad();
                 let p = compute.vector(parameters.clone()).require_grad();
-                let y: Tensor<2> = compute.mlp(x.clone(), &p, shape);
+                let y: Tensor<2> = compute.forward(x.clone(), &p, &Model { trunk: shape });
                 let gradients = (y.clone() * compute.matrix(noise(rows * outputs, "w"), outputs))
                     .sum()
                     .backward();
@@ -71,7 +73,7 @@ fn adam_takes_the_same_steps_with_and_without_clipping() {
         activation: Activation::Tanh,
     };
     let [fused, stock] = BACKENDS.map(|backend| {
-        let mut network = Network::new(shape, vec![0.0; shape.parameter_count()]);
+        let mut network = Network::new(Model { trunk: shape }, vec![0.0; shape.parameter_count()]);
         for (step, max_norm) in [0.5, 100.0].into_iter().cycle().take(20).enumerate() {
             let gradient = noise(shape.parameter_count(), &step.to_string());
             network.descend(&Compute::new(backend), &gradient, 0.01, max_norm).unwrap();
@@ -90,13 +92,13 @@ fn learned(settings: Settings, has_company: bool) -> Vec<f32> {
         let mut start = (*trainer.policy()).clone();
         start.normalizer.mean[0] = 500.0;
         // Large enough for some outputs to be penalised as saturated.
-        start.parameters[start.network.layer(2).weights]
+        start.parameters[start.model.trunk.layer(2).weights]
             .iter_mut()
             .for_each(|weight| *weight *= 400.0);
-        trainer.start_from(start.into());
+        trainer.learner.start_from(start.into());
     }
     if has_company && is_off_policy {
-        trainer.add_demonstrations(&[1, 2, 3].map(preferences::random_clip)).unwrap();
+        trainer.learner.add_demonstrations(&[1, 2, 3].map(preferences::random_clip)).unwrap();
     }
     let before = trainer.policy();
     off_policy::feed(
@@ -125,7 +127,7 @@ fn ppos_critic_ends_at_the_same_values() {
     let [fused, stock] = BACKENDS.map(|backend| {
         let mut ppo = Ppo::new(world::behavior(), Settings { backend, ..world::settings() }, 1);
         let rollout = world::explore(&ppo.policy(0), 1, 256);
-        ppo.update(&rollout, 0.0, &|| false).unwrap();
+        ppo.update(Update::of(&rollout)).unwrap();
         ppo.values(&rollout.inputs)
     });
     assert_close(&fused, &stock, 1e-3);

@@ -89,7 +89,7 @@ fn demonstration(behavior: &Behavior, rng: &mut Rng) -> Clip {
 
 /// The name of each network in a checkpoint, its shape, and how many log deviations follow it.
 fn networks(algorithm: Algorithm, policy: &Policy) -> Vec<(&'static str, Mlp, usize)> {
-    let (space, actor) = (&policy.behavior.spaces.action, policy.network);
+    let (space, actor) = (&policy.behavior.spaces.action, policy.model.trunk);
     let continuous = space.continuous_size();
     let critic = Mlp { inputs: WIDTH + continuous, outputs: space.mask_size().max(1), ..actor };
     let others = match algorithm {
@@ -149,11 +149,14 @@ fn compare(algorithm: Algorithm, actions: &[(&str, ActionKind)], has_company: bo
     if has_company {
         let mut start = (*trainer.policy()).clone();
         // Large enough for some outputs to be penalised as saturated.
-        start.parameters[start.network.layer(2).weights].iter_mut().for_each(|it| *it *= 400.0);
-        trainer.start_from(start.into());
+        start.parameters[start.model.trunk.layer(2).weights].iter_mut().for_each(|it| *it *= 400.0);
+        trainer.learner.start_from(start.into());
     }
     if has_company && settings.is_off_policy() {
-        trainer.add_demonstrations(&[(); 3].map(|()| demonstration(&behavior, rng))).unwrap();
+        trainer
+            .learner
+            .add_demonstrations(&[(); 3].map(|()| demonstration(&behavior, rng)))
+            .unwrap();
     }
     // So that the networks differ from their targets, and from the anchor.
     for _ in 0..8 {

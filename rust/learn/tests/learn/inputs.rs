@@ -11,7 +11,7 @@ use knack_infer::random::{Rng, generator};
 use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
 use knack_learn::checkpoint;
 use knack_learn::imitation::{clone_behavior, dpo};
-use knack_learn::reward::fit;
+use knack_learn::reward_model::fit;
 use knack_learn::trainer::Trainer;
 use rand::RngExt;
 use std::sync::Arc;
@@ -111,7 +111,7 @@ fn an_input_that_starts_to_vary_is_learned_in_the_run_after_a_resume_and_in_a_la
         let [mut resumed, mut later, mut unseeing] = [2, 3, 4].map(|it| trainer(algorithm, 1, it));
         checkpoint::restore(&mut resumed, &checkpoint::write(&first).unwrap()).unwrap();
         assert_eq!(resumed.policy(), blind);
-        later.start_from(blind.clone());
+        later.learner.start_from(blind.clone());
         train(&mut unseeing, |_, _| [0.0, 0.0], 3);
         let rates = [first, resumed, later, unseeing]
             .map(|mut trainer| success(&train(&mut trainer, late, 14), late));
@@ -125,12 +125,12 @@ fn an_input_that_is_constant_in_a_later_run_too_stays_ignored() {
     for algorithm in ALGORITHMS {
         let start = train(&mut trainer(algorithm, 1, 1), |mark, _| [mark, 100.0], 2);
         let mut of_version_1 = Policy { head: HeadKind::Unstated, ..(*start).clone() };
-        let first = start.network.layer(0);
+        let first = start.model.trunk.layer(0);
         of_version_1.parameters[first.weights][first.outputs..].fill(0.3);
         of_version_1.normalizer.std[1] = 1e-4;
         for start in [start, Arc::new(of_version_1)] {
             let mut later = trainer(algorithm, 1, 2);
-            later.start_from(start);
+            later.learner.start_from(start);
             assert_eq!(train(&mut later, |mark, _| [mark, 99.0], 2).ignored_columns(), [1]);
         }
     }

@@ -11,6 +11,11 @@ use knack_learn::checkpoint;
 use knack_learn::trainer::{Delivery, Trainer};
 use rand::RngExt;
 
+pub fn gradient_steps(trainer: &Trainer) -> u64 {
+    let learner: &dyn std::any::Any = &*trainer.learner;
+    learner.downcast_ref::<knack_learn::off_policy::OffPolicy>().unwrap().gradient_steps()
+}
+
 pub fn settings(algorithm: Algorithm) -> Settings {
     Settings { algorithm, hidden_size: 32, warmup_steps: 128, ..world::settings() }
 }
@@ -120,7 +125,7 @@ fn the_number_of_updates_depends_on_the_steps_alone() {
                 .for_each(|(row, stream)| *stream = row as u64 % agents);
             feed(&mut trainer, rollout);
         }
-        assert_eq!(trainer.learner().as_off_policy().unwrap().gradient_steps(), (320 - 128) / 4);
+        assert_eq!(gradient_steps(&trainer), (320 - 128) / 4);
     }
 }
 
@@ -216,7 +221,7 @@ impl Bits {
                     break;
                 }
             }
-            let success = next_is_goal(&rollout, columns, policy.network.inputs);
+            let success = next_is_goal(&rollout, columns, policy.model.trunk.inputs);
             rollout.episodes.push(Episode { success, ..Episode::default() });
         }
         rollout

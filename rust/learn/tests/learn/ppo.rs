@@ -3,6 +3,7 @@ use knack_data::rollout::{Outcome, Rollout};
 use knack_data::settings::{Backend, Settings};
 use knack_infer::distribution::{Distribution, unsquash};
 use knack_learn::distribution::Distributions;
+use knack_learn::learner::{Learner, Update};
 use knack_learn::network::{Compute, to_vec};
 use knack_learn::ppo::Ppo;
 
@@ -12,7 +13,8 @@ fn trained(settings: Settings, seed: u64, updates: u64, edit: impl Fn(&mut Rollo
     for update in 0..updates {
         let mut rollout = explore(&ppo.policy(0), 1000 * seed + update, steps);
         edit(&mut rollout);
-        ppo.update(&rollout, update as f64 / updates as f64, &|| false).unwrap();
+        ppo.update(Update { progress: update as f64 / updates as f64, ..Update::of(&rollout) })
+            .unwrap();
     }
     ppo
 }
@@ -90,7 +92,7 @@ fn log_probability(
 ) -> (f32, Vec<f32>) {
     let policy = Ppo::new(behavior(), world::settings(), 1).policy(0);
     let (compute, space, last) =
-        (Compute::new(backend), &policy.behavior.spaces.action, policy.network.layer(2));
+        (Compute::new(backend), &policy.behavior.spaces.action, policy.model.trunk.layer(2));
     let mut parameters = policy.parameters.clone();
     parameters[last.weights].fill(0.0);
     parameters[last.bias.clone()].copy_from_slice(&outputs);
@@ -98,7 +100,7 @@ fn log_probability(
     let gradient = compute.gradient(&parameters, |parameters| {
         let inputs = compute.matrix(vec![0.3], 1);
         let distributions =
-            Distributions::of_actor(&compute, (policy.network, parameters), space, inputs, &mask);
+            Distributions::of_actor(&compute, (&policy.model, parameters), space, inputs, &mask);
         let log_probability = distributions.log_probability(&compute.matrix(sample.to_vec(), 4));
         value = to_vec(log_probability.clone())[0];
         log_probability.sum() + distributions.entropy()

@@ -5,10 +5,12 @@ use knack_infer::distribution::{INITIAL_LOG_STD, squash};
 use knack_infer::episode::Episode;
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::generator;
+use knack_learn::anchor::KL_TAG;
 use knack_learn::checkpoint;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
-use knack_learn::ppo::{KL_TAG, Ppo};
-use knack_learn::reward::{accuracy, choose_pairs, fit};
+use knack_learn::learner::Learner;
+use knack_learn::ppo::Ppo;
+use knack_learn::reward_model::{accuracy, choose_pairs, fit};
 use knack_learn::trainer::{Delivery, Trainer};
 use rand::RngExt;
 use std::collections::HashSet;
@@ -94,7 +96,7 @@ fn mean_aim(policy: &Policy) -> f32 {
     let mut batch = Batch::default();
     for mark in [-0.6, -0.2, 0.2, 0.6] {
         batch.push(
-            &[500.0 + mark, 0.0, 0.0, 0.0, 0.0][..policy.network.inputs],
+            &[500.0 + mark, 0.0, 0.0, 0.0, 0.0][..policy.model.trunk.inputs],
             &[true, true, false],
         );
     }
@@ -154,7 +156,7 @@ fn tuned(settings: Settings, updates: u64, success: impl Fn(u64) -> bool) -> (Tr
     let settings = Settings { critic_warmup_steps: 512, ..settings.shaped_like(&start) };
     let model = Arc::new(fit(&labelled(1, 200, false), &settings, 1).unwrap());
     let mut trainer = Trainer::new(behavior(), settings, 1);
-    trainer.start_from(start.clone());
+    trainer.learner.start_from(start.clone());
     let mut divergences = Vec::new();
     for update in 0..updates {
         let mut rollout = world::explore(&trainer.policy(), update, 256);

@@ -47,7 +47,7 @@ fn td3_explores_as_set_after_a_resume_and_from_a_policy_and_sac_keeps_its_own_sp
         };
         let (first, mut resumed, mut later) = (trainer(0.2), trainer(0.7), trainer(0.7));
         checkpoint::restore(&mut resumed, &checkpoint::write(&first).unwrap()).unwrap();
-        later.start_from(first.policy());
+        later.learner.start_from(first.policy());
         for mut trainer in [resumed, later] {
             let rollout = world::explore(&trainer.policy(), 1, 140);
             feed(&mut trainer, rollout);
@@ -69,8 +69,7 @@ fn resumed_for(lengths: &[usize]) -> Vec<(u64, String)> {
         let rollout = world::explore(&trainer.policy(), steps, length);
         feed(&mut trainer, rollout);
         saved = Some(checkpoint::write(&trainer).unwrap());
-        let learner = trainer.learner().as_off_policy().unwrap();
-        (learner.gradient_steps(), learner.advice().concat())
+        (off_policy::gradient_steps(&trainer), trainer.learner.advice().concat())
     };
     lengths.iter().map(go_on).collect()
 }

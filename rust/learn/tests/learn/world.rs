@@ -81,7 +81,7 @@ impl World {
     pub fn rollout(&mut self, policy: &Policy, mut rng: Option<&mut Rng>, steps: usize) -> Rollout {
         let mut rollout = Rollout::default();
         for _ in 0..steps {
-            let (transition, episode) = self.step(policy.network.inputs, |batch| {
+            let (transition, episode) = self.step(policy.model.trunk.inputs, |batch| {
                 policy.decide(batch, rng.as_deref_mut()).unwrap()
             });
             rollout.push(transition);

@@ -10,29 +10,27 @@ use knack_learn::trainer::Trainer;
 const MAX_BATCH_VALUES: usize = 1 << 28;
 
 pub fn check_network(behavior: &Behavior, settings: &Settings) -> Result<()> {
-    let network = settings.network(&behavior.spaces);
-    let width =
-        network.inputs.max(network.outputs).max(network.hidden_size * network.hidden_layers);
+    let model = settings.model(&behavior.spaces);
     let (rows, names) = match settings.is_off_policy() {
         true => (settings.minibatch_size.max(settings.chunk_steps), "minibatch_size, chunk_steps"),
         false => (settings.largest_delivery(), "rollout_steps"),
     };
     ensure!(
-        width * rows <= MAX_BATCH_VALUES,
+        model.width() * rows <= MAX_BATCH_VALUES,
         "a batch would take over 1 GB; lower {names}, observation_stack or hidden_size"
     );
     ensure!(
-        (network.parameter_count() as u64) < policy::FORMAT.max_bytes / 5,
+        (model.parameter_count() as u64) < policy::FORMAT.max_bytes / 5,
         "the network is too large for a policy file; lower hidden_size or observation_stack"
     );
     Ok(())
 }
 
 pub fn check_replay(trainer: &Trainer, memory_bytes: Option<u64>) -> Result<()> {
-    let Some(learner) = trainer.learner().as_off_policy() else { return Ok(()) };
+    let bytes_per_step = trainer.learner.replay_bytes_per_step();
     let Settings { replay_size, steps, save_replay, .. } = trainer.settings;
     let transitions = if steps == 0 { replay_size as u64 } else { steps.min(replay_size as u64) };
-    let bytes = learner.replay_bytes(transitions);
+    let bytes = transitions.saturating_mul(bytes_per_step);
     let limits = [
         (memory_bytes.map(|memory| memory / 2), "half of this machine's memory"),
         (
@@ -45,7 +43,7 @@ pub fn check_replay(trainer: &Trainer, memory_bytes: Option<u64>) -> Result<()> 
             bytes <= limit,
             "the replay buffer would take {:.1} GB, more than {name}; lower replay_size to {}",
             bytes as f64 / 1e9,
-            limit / learner.replay_bytes(1)
+            limit / bytes_per_step
         );
     }
     Ok(())

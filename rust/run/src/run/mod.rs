@@ -28,9 +28,9 @@ use knack_infer::goal::GoalRule;
 use knack_infer::names;
 use knack_infer::policy::{Batch, Behavior};
 use knack_infer::random::generator;
+use knack_learn::algorithms::{self, explore};
 use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
-use knack_learn::learner::{Learner, explore};
 use knack_learn::trainer::Trainer;
 use std::collections::HashMap;
 use std::fs::File;
@@ -229,17 +229,17 @@ impl Run {
         let warm_start = self.warm_starts.get(&name).cloned().unwrap_or_default();
         let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
         warm_start.check(&behavior, &settings)?;
-        Learner::check(&behavior, &settings, goal.as_ref())?;
+        algorithms::check(&behavior, &settings, goal.as_ref())?;
         self.check_behavior(&behavior, &settings)?;
         let mut trainer =
             Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
         trainer.note = warm_start.check_network(&name, scene_settings, &self.options.config)?;
         memory_limits::check_replay(&trainer, self.memory_bytes)?;
         if let Some(library) = &warm_start.demonstrations {
-            trainer.add_demonstrations(&demonstrations(library, &behavior)?)?;
+            trainer.learner.add_demonstrations(&demonstrations(library, &behavior)?)?;
         }
         if let Some(policy) = warm_start.starting_policy() {
-            trainer.start_from(policy);
+            trainer.learner.start_from(policy);
         }
         let noise = warm_start.policy.as_ref().map_or(0.0, |policy| policy.play.noise);
         let mut selection = Selection { noise, ..Selection::default() };

@@ -31,7 +31,7 @@ pub fn export(policy: &Policy, order: &[String], input_per_part: bool) -> Result
 
     // Their decoder skips a log standard deviation after each mean, unless all actions are continuous.
     let has_spreads = spaces.action.mask_size() > 0;
-    let last = policy.network.layer(policy.network.hidden_layers);
+    let last = policy.model.trunk.layer(policy.model.trunk.hidden_layers);
     let (weights, bias) = (&policy.parameters[last.weights], &policy.parameters[last.bias]);
     let (mut heads, mut width) = (Vec::new(), 0);
     for part in in_order(&spaces.action, order)? {
@@ -70,8 +70,9 @@ fn add_hidden_layers(graph: &mut Graph, policy: &Policy, mut value: String) -> S
     if normalizer.clip < f32::MAX {
         value = clip(graph, &value, normalizer.clip);
     }
-    let activation = if policy.network.activation == Activation::Tanh { "Tanh" } else { "Relu" };
-    for layer in policy.network.layers().filter(|layer| layer.is_hidden) {
+    let activation =
+        if policy.model.trunk.activation == Activation::Tanh { "Tanh" } else { "Relu" };
+    for layer in policy.model.trunk.layers().filter(|layer| layer.is_hidden) {
         let parameters = &policy.parameters;
         let sum = dense(graph, &value, &parameters[layer.weights], &parameters[layer.bias]);
         value = graph.apply(activation, &[&sum], &[]);

@@ -63,7 +63,17 @@ pub fn import(
     ensure!(is_sound, "its weights are not finite");
     let layout = InputLayout::default();
     let (head, play) = (HeadKind::Distribution, Play::default());
-    Ok(Policy { behavior, layout, normalizer, network, parameters, squash, head, play, steps: 0 })
+    Ok(Policy {
+        behavior,
+        layout,
+        normalizer,
+        model: knack_infer::model::Model { trunk: network },
+        parameters,
+        squash,
+        head,
+        play,
+        steps: 0,
+    })
 }
 
 fn trace<'a>(graph: &'a Graph, space: &ObservationSpace, sibling: Sibling<'a>) -> Result<Flow> {

@@ -12,7 +12,7 @@ use knack_data::labels::{Choice, Label, Statistics, user_name};
 use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::Settings;
 use knack_infer::files;
-use knack_learn::reward::learning_curve;
+use knack_learn::reward_model::learning_curve;
 use serde_json::json;
 
 const NEWEST_CLIPS: usize = 2000;

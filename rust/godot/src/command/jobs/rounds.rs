@@ -11,7 +11,7 @@ use knack_data::preferences::{Accuracy, Dataset, RewardModel};
 use knack_data::settings::{PairSelection, Settings};
 use knack_infer::policy::Behavior;
 use knack_infer::random::generator;
-use knack_learn::reward::{accuracy, choose_pairs, fit};
+use knack_learn::reward_model::{accuracy, choose_pairs, fit};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

@@ -57,9 +57,9 @@ pub fn actor_gradient(
 /// The value is the lowest that any of the critics gives.
 fn propose(judgement: &Judgement, actor: &Tensor<1>) -> Proposal {
     let Judgement { compute, space, inputs, masks, noise, .. } = *judgement;
-    let (shape, continuous) = (judgement.actor.0, space.continuous_size());
-    let inputs = compute.matrix(inputs.to_vec(), shape.inputs);
-    let policy = Distributions::of_actor(compute, (shape, actor), space, inputs.clone(), masks);
+    let (model, continuous) = (judgement.actor.0, space.continuous_size());
+    let inputs = compute.matrix(inputs.to_vec(), model.inputs());
+    let policy = Distributions::of_actor(compute, (model, actor), space, inputs.clone(), masks);
     let drawn = (continuous > 0).then(|| compute.matrix(noise.to_vec(), continuous));
     let (actions, log_density) = drawn.and_then(|noise| policy.reparameterized(noise)).unzip();
     let log_choices = policy.choices();
@@ -68,7 +68,7 @@ fn propose(judgement: &Judgement, actor: &Tensor<1>) -> Proposal {
     let inputs = Tensor::cat([inputs].into_iter().chain(actions).collect(), 1);
     let value = |parameters: &[f32]| {
         let parameters = compute.vector(parameters.to_vec());
-        worth(compute.mlp(inputs.clone(), &parameters, judgement.critic_shape), choices.clone())
+        worth(compute.forward(inputs.clone(), &parameters, judgement.critic_model), choices.clone())
     };
     let (first, second) = judgement.critics;
     let value = second.map(value).into_iter().fold(value(first), Tensor::min_pair);

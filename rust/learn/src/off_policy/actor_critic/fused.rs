@@ -30,11 +30,11 @@ impl Proposal {
     }
 
     fn propose(&mut self, judgement: &Judgement) {
-        let Judgement { space, actor, inputs, masks, noise, critic_shape, .. } = *judgement;
+        let Judgement { space, actor, inputs, masks, noise, critic_model, .. } = *judgement;
         let head = self.actor.forward(actor, space, inputs, masks);
         self.critic_inputs.clear();
         self.entropies.clear();
-        for (index, state) in inputs.chunks_exact(actor.0.inputs).enumerate() {
+        for (index, state) in inputs.chunks_exact(actor.0.inputs()).enumerate() {
             let (row, mut entropy) = (head.row(index), 0.0);
             self.critic_inputs.extend_from_slice(state);
             for (at, noise) in
@@ -51,8 +51,8 @@ impl Proposal {
         self.values.clear();
         self.values.resize(head.len(), f32::INFINITY);
         for critic in [judgement.critics.0].into_iter().chain(judgement.critics.1) {
-            let outputs = self.critic.forward(critic_shape, critic, &self.critic_inputs);
-            for (index, outputs) in outputs.chunks_exact(critic_shape.outputs).enumerate() {
+            let outputs = self.critic.forward(critic_model, critic, &self.critic_inputs);
+            for (index, outputs) in outputs.chunks_exact(critic_model.outputs()).enumerate() {
                 self.values[index] = row_worth(outputs, head.row(index).p).min(self.values[index]);
             }
         }
@@ -88,7 +88,7 @@ impl Proposal {
             }
         }
         progress.divergence = anchor.map(|anchor| {
-            let network = (anchor.reference.network, &anchor.reference.parameters[..]);
+            let network = (&anchor.reference.model, &anchor.reference.parameters[..]);
             let reference = self.reference.forward(network, space, inputs, masks);
             head.add_divergence(reference, anchor.pull(settings))
         });
@@ -98,9 +98,9 @@ impl Proposal {
 
     /// Takes `share` of each value off the loss, and of the part of its entropy that is tanh's.
     fn climb_critic(&mut self, judgement: &Judgement, share: f32) {
-        let (head, shape) = (&mut self.actor.head, judgement.critic_shape);
+        let (head, model) = (&mut self.actor.head, judgement.critic_model);
         self.by_critic_outputs.clear();
-        for (index, outputs) in self.critic.outputs.chunks_exact(shape.outputs).enumerate() {
+        for (index, outputs) in self.critic.outputs.chunks_exact(model.outputs()).enumerate() {
             let row = head.row(index);
             if row.p.is_empty() {
                 self.by_critic_outputs.push(-share);
@@ -114,11 +114,11 @@ impl Proposal {
         if continuous == 0 {
             return;
         }
-        let (critic, inputs) = ((shape, judgement.critics.0), &self.critic_inputs);
+        let (critic, inputs) = ((model, judgement.critics.0), &self.critic_inputs);
         let by_inputs = &mut self.by_critic_inputs;
         self.critic.backward_to_inputs(critic, inputs, &self.by_critic_outputs, by_inputs);
         for (index, noise) in judgement.noise.chunks_exact(continuous).enumerate() {
-            let (row, first) = (head.row(index), (index + 1) * shape.inputs - continuous);
+            let (row, first) = (head.row(index), (index + 1) * model.inputs() - continuous);
             for (at, noise) in noise.iter().enumerate() {
                 let action = inputs[first + at];
                 let by_sample = by_inputs[first + at] * (1.0 - action * action)

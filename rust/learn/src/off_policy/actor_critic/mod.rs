@@ -9,17 +9,16 @@ mod fused;
 
 use super::minibatch::Minibatch;
 use super::values::{MAX_GRADIENT_NORM, Tracked};
-use crate::anchor::Anchor;
+use crate::anchor::{Anchor, KL_TAG};
 use crate::network::{Compute, Network};
 use crate::parallel::join;
-use crate::ppo::KL_TAG;
 use crate::regression::{Regression, row_worth};
 use crate::workspace::{Pass, Workspace};
 use anyhow::Result;
 use fused::Proposal;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::INITIAL_LOG_STD;
-use knack_infer::network::{Activation, Mlp};
+use knack_infer::model::Model;
 use knack_infer::normalizer::Normalizer;
 use knack_infer::policy::Policy;
 use knack_infer::random::{Rng, normal};
@@ -67,8 +66,8 @@ struct Judgement<'a> {
     compute: &'a Compute,
     space: &'a ActionSpace,
     settings: &'a Settings,
-    actor: (Mlp, &'a [f32]),
-    critic_shape: Mlp,
+    actor: (&'a Model, &'a [f32]),
+    critic_model: &'a Model,
     critics: (&'a [f32], Option<&'a [f32]>),
     inputs: &'a [f32],
     masks: &'a [bool],
@@ -103,23 +102,19 @@ impl Progress {
 
 impl ActorCritic {
     pub fn new(spaces: &Spaces, settings: &Settings, has_goals: bool, rng: &mut Rng) -> Self {
-        let (space, actor) = (spaces.action.clone(), settings.network(spaces));
+        let (space, actor) = (spaces.action.clone(), settings.model(spaces));
         let is_sac = settings.algorithm == Algorithm::Sac;
         let log_std = if is_sac { INITIAL_LOG_STD } else { settings.exploration_noise.ln() as f32 };
         let parameters =
             [actor.initial_parameters(0.01, rng), vec![log_std; space.continuous_size()]];
-        let critic = Mlp {
-            inputs: actor.inputs + space.continuous_size(),
-            outputs: space.mask_size().max(1),
-            activation: Activation::NormalizedRelu,
-            ..actor
-        };
+        let critic = actor.action_critic(space.continuous_size(), space.mask_size());
         let count = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
-        let critics = (0..count)
-            .map(|_| Tracked::new(Network::new(critic, critic.initial_parameters(0.1, rng))));
+        let critics = (0..count).map(|_| {
+            Tracked::new(Network::new(critic.clone(), critic.initial_parameters(0.1, rng)))
+        });
         Self {
             critics: critics.collect(),
-            actor: Tracked::new(Network::new(actor, parameters.concat())),
+            actor: Tracked::new(Network::new(actor.clone(), parameters.concat())),
             space,
             settings: settings.clone(),
             values_entropy: is_sac && !has_goals,
@@ -129,7 +124,7 @@ impl ActorCritic {
     }
 
     pub fn start_from(&mut self, policy: &Policy) {
-        self.actor = Tracked::new(Network::new(policy.network, policy.parameters.clone()));
+        self.actor = Tracked::new(Network::new(policy.model.clone(), policy.parameters.clone()));
     }
 
     pub fn actor(&self) -> &Network {
@@ -141,7 +136,7 @@ impl ActorCritic {
     pub fn playing_parameters(&self) -> Vec<f32> {
         let mut parameters = self.actor().parameters.clone();
         if let Some(log_std) = self.fixed_log_std() {
-            parameters[self.actor().shape.parameter_count()..].fill(log_std);
+            parameters[self.actor().model.parameter_count()..].fill(log_std);
         }
         parameters
     }
@@ -223,15 +218,15 @@ impl ActorCritic {
         let Work { taken: (inputs, choices), shown: (pass, shown), noises, .. } = work;
         let (continuous, critic) = (self.space.continuous_size(), &self.critics[0].network);
         [&mut *inputs, choices, shown].into_iter().for_each(Vec::clear);
-        let states = batch.inputs.chunks_exact(self.actor().shape.inputs);
+        let states = batch.inputs.chunks_exact(self.actor().model.inputs());
         for (state, action) in states.zip(batch.actions.chunks_exact(self.space.size())) {
             inputs.extend(state.iter().chain(&action[..continuous]));
             choices.extend_from_slice(&action[continuous..]);
         }
         if trains_actor && batch.demonstrated > 0 && self.settings.demonstration_weight > 0.0 {
-            let outputs = pass.forward(critic.shape, &critic.parameters, inputs);
+            let outputs = pass.forward(&critic.model, &critic.parameters, inputs);
             let rows = outputs
-                .chunks_exact(critic.shape.outputs)
+                .chunks_exact(critic.model.outputs())
                 .zip(batch.actions.chunks_exact(self.space.size()));
             shown.extend(rows.map(|(outputs, action)| row_worth(outputs, &action[continuous..])));
         }
@@ -243,7 +238,7 @@ impl ActorCritic {
         }
         // TD3's targets are smoothed by `exploration_noise` too, whatever spread the actor holds.
         if let Some(wanted) = self.fixed_log_std() {
-            let held = &self.actor.target[self.actor().shape.parameter_count()..];
+            let held = &self.actor.target[self.actor().model.parameter_count()..];
             let values = noises[0].iter_mut().zip(held.iter().cycle());
             values.for_each(|(noise, held)| *noise *= (wanted - held).exp());
         }
@@ -263,8 +258,8 @@ impl ActorCritic {
             compute,
             space: &self.space,
             settings: &self.settings,
-            actor: (actor.shape, &actor.parameters),
-            critic_shape: critic.network.shape,
+            actor: (&actor.model, &actor.parameters),
+            critic_model: &critic.network.model,
             critics: (&critic.network.parameters, None),
             inputs: &batch.inputs,
             masks: &batch.masks,
@@ -273,7 +268,7 @@ impl ActorCritic {
             fears_saturation: !self.is_sac(),
         };
         let next = Judgement {
-            actor: if self.is_sac() { own.actor } else { (actor.shape, &self.actor.target) },
+            actor: if self.is_sac() { own.actor } else { (&actor.model, &self.actor.target) },
             critics: (&critic.target, self.critics.get(1).map(|twin| &twin.target[..])),
             inputs: &batch.next_inputs,
             masks: &batch.next_masks,

@@ -1,11 +1,15 @@
 //! Random network distillation (Burda et al. 2019): an observation is new for as long as one
 //! network cannot predict what another, random one makes of it.
 
+use super::{Experience, RewardSource};
 use crate::network::{Compute, Network};
 use anyhow::{Result, ensure};
+use knack_data::channels::Kind;
 use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
 use knack_infer::goal::GoalColumns;
+use knack_infer::model::Model;
 use knack_infer::network::{Activation, Mlp};
 use knack_infer::normalizer::RunningMoments;
 use knack_infer::policy::Behavior;
@@ -27,6 +31,9 @@ pub struct Curiosity {
     target: Vec<f32>,
     predictor: Network,
     observations: RunningMoments,
+    full_weight: f64,
+    /// The spread of the bonus in this update.
+    weight: f64,
 }
 
 impl Curiosity {
@@ -36,25 +43,28 @@ impl Curiosity {
         let drawn =
             GoalColumns::of(space).map_or(0..0, |goals| goals.desired().start..goals.all().end);
         let columns: Vec<_> = (0..space.size()).filter(|at| !drawn.contains(at)).collect();
-        let shape = Mlp {
+        let trunk = Mlp {
             inputs: columns.len(),
             hidden_size: HIDDEN_SIZE,
             hidden_layers: 2,
             outputs: FEATURES,
             activation: Activation::Tanh,
         };
-        let mut target: Vec<_> = shape
+        let model = Model { trunk };
+        let mut target: Vec<_> = model
             .initial_parameters(1.0 / TARGET_GAIN, &mut rng)
             .iter()
             .map(|x| TARGET_GAIN * x)
             .collect();
-        target[shape.layer(0).bias].fill_with(|| TARGET_GAIN * normal(&mut rng));
+        target[trunk.layer(0).bias].fill_with(|| TARGET_GAIN * normal(&mut rng));
         Self {
             compute: Compute::new(settings.backend),
             target,
-            predictor: Network::new(shape, shape.initial_parameters(0.1, &mut rng)),
+            predictor: Network::new(model.clone(), model.initial_parameters(0.1, &mut rng)),
             observations: RunningMoments::new(columns.len()),
             columns,
+            full_weight: settings.curiosity_weight,
+            weight: 0.0,
         }
     }
 
@@ -65,9 +75,9 @@ impl Curiosity {
     }
 
     /// The size of the prediction's error for each step.
-    pub fn novelty(&self, steps: &Rollout) -> Vec<f32> {
+    fn novelty(&self, steps: &Rollout) -> Vec<f32> {
         let inputs = self.observations.input_normalizer().applied(&self.observed(steps));
-        let truth = self.compute.outputs(&inputs, &self.target, self.predictor.shape);
+        let truth = self.compute.outputs(&inputs, &self.target, &self.predictor.model);
         let guesses = self.predictor.outputs(&self.compute, &inputs);
         let rows = truth.chunks_exact(FEATURES).zip(guesses.chunks_exact(FEATURES));
         rows.map(|(truth, guess)| {
@@ -76,30 +86,22 @@ impl Curiosity {
         .collect()
     }
 
-    /// Adds the bonus to `rewards`, with a spread of `weight`. It is centred: an offset would pay
-    /// for never finishing.
-    pub fn add_bonus(&self, steps: &Rollout, weight: f32, rewards: &mut [f32]) {
-        let novelty = self.novelty(steps);
-        let centred = RunningMoments::of(&novelty, 1).normalizer().applied(&novelty);
-        rewards.iter_mut().zip(centred).for_each(|(reward, bonus)| *reward += weight * bonus);
-    }
-
     /// Makes these steps' observations a little more familiar.
-    pub fn learn(&mut self, steps: &Rollout) -> Result<()> {
+    fn fit(&mut self, steps: &Rollout) -> Result<()> {
         let observed = self.observed(steps);
         self.observations.add(&observed);
-        let (inputs, shape) =
-            (self.observations.input_normalizer().applied(&observed), self.predictor.shape);
-        let truth = self.compute.outputs(&inputs, &self.target, shape);
+        let inputs = self.observations.input_normalizer().applied(&observed);
+        let model = self.predictor.model.clone();
+        let truth = self.compute.outputs(&inputs, &self.target, &model);
         let count = steps.len().div_ceil(ROWS_PER_STEP);
         for first in 0..count {
             // Every so many rows, since neighbours are alike.
             let rows: Vec<_> = (first..steps.len()).step_by(count).collect();
             let gradient = self.compute.gradient(&self.predictor.parameters, |parameters| {
-                let guesses = self.compute.mlp(
-                    self.compute.rows(&inputs, shape.inputs, &rows),
+                let guesses = self.compute.forward(
+                    self.compute.rows(&inputs, model.inputs(), &rows),
                     parameters,
-                    shape,
+                    &model,
                 );
                 (guesses - self.compute.rows(&truth, FEATURES, &rows)).square().mean()
             });
@@ -107,14 +109,34 @@ impl Curiosity {
         }
         Ok(())
     }
+}
 
-    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) -> RunningMoments {
-        file.floats("curiosity.target", &[self.target.len()], &self.target);
-        self.predictor.write(file, "curiosity");
-        self.observations.clone()
+impl RewardSource for Curiosity {
+    fn learn(&mut self, experience: &Experience, scalars: &mut Scalars) -> Result<()> {
+        let Experience { rollout, weights, progress, .. } = *experience;
+        self.fit(rollout)?;
+        self.weight = self.full_weight * weights.of_kind(Kind::Curiosity) * (1.0 - progress);
+        let novelty = self.novelty(rollout).iter().sum::<f32>() / rollout.len() as f32;
+        scalars.insert("curiosity/novelty".into(), novelty.into());
+        scalars.insert("curiosity/weight".into(), self.weight);
+        Ok(())
     }
 
-    pub fn read(&mut self, file: &TensorReader, observations: RunningMoments) -> Result<()> {
+    /// The bonus is centred, since an offset would reward never finishing.
+    fn score(&self, steps: &Rollout, rewards: &mut [f32]) {
+        let (novelty, weight) = (self.novelty(steps), self.weight as f32);
+        let centred = RunningMoments::of(&novelty, 1).normalizer().applied(&novelty);
+        rewards.iter_mut().zip(centred).for_each(|(reward, bonus)| *reward += weight * bonus);
+    }
+
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
+        file.floats("curiosity.target", &[self.target.len()], &self.target);
+        self.predictor.write(file, "curiosity");
+        file.field("curiosity", &self.observations)
+    }
+
+    fn load(&mut self, file: &TensorReader) -> Result<()> {
+        let Some(observations) = file.field::<RunningMoments>("curiosity")? else { return Ok(()) };
         ensure!(
             observations.size() == self.columns.len(),
             "it is damaged (its curiosity does not fit its spaces)"

@@ -10,6 +10,7 @@ use knack_data::preferences::{
     Accuracy, Comparison, Dataset, Member, Proportion, RewardModel, clip_features,
 };
 use knack_data::settings::Settings;
+use knack_infer::model::Model;
 use knack_infer::network::{Activation, Mlp};
 use knack_infer::normalizer::RunningMoments;
 use knack_infer::random::{Rng, generator};
@@ -41,6 +42,7 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
         activation: Activation::Relu,
     };
 
+    let member = Model { trunk: network };
     let mut features: Vec<_> = dataset.clips.iter().map(clip_features).collect();
     let trained_on = dataset.training_clips();
     let mut moments = RunningMoments::new(inputs);
@@ -58,8 +60,8 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
             if at % PARTS == index % PARTS { &mut left_out } else { &mut seen }.push(label);
         }
         let mut rng = generator(seed, &format!("reward member {index}"));
-        let mut parameters = fit_member(&compute, network, &features, &seen, &mut rng)?;
-        normalizer.zero_ignored(network, &mut parameters);
+        let mut parameters = fit_member(&compute, &member, &features, &seen, &mut rng)?;
+        normalizer.zero_ignored(&member, &mut parameters);
         let mut outputs = RunningMoments::new(1);
         trained_on
             .iter()
@@ -75,25 +77,26 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
 
 fn fit_member(
     compute: &Compute,
-    shape: Mlp,
+    model: &Model,
     features: &[Vec<f32>],
     labels: &[Comparison],
     rng: &mut Rng,
 ) -> Result<Vec<f32>> {
-    let mut network = Network::new(shape, shape.initial_parameters(0.1, rng));
+    let mut network = Network::new(model.clone(), model.initial_parameters(0.1, rng));
     let updates = UPDATES + labels.len() / 4;
     let (rate, rows) = (LEARNING_RATE, ROWS_PER_CLIP);
     // Below 50 labels it would leave nothing.
     let sparsity = SPARSITY / (labels.len().max(50) as f32).sqrt();
     for update in 0..updates {
         let pairs: Vec<_> = (0..PAIRS_PER_UPDATE).filter_map(|_| labels.choose(rng)).collect();
-        let mut inputs = Vec::with_capacity(2 * pairs.len() * rows * shape.inputs);
+        let mut inputs = Vec::with_capacity(2 * pairs.len() * rows * model.inputs());
         for clip in pairs.iter().flat_map(|pair| [pair.a, pair.b]) {
-            push_crop(&mut inputs, &features[clip], shape.inputs, rows, rng);
+            push_crop(&mut inputs, &features[clip], model.inputs(), rows, rng);
         }
         let preferences = compute.matrix(pairs.iter().map(|pair| pair.preference).collect(), 1);
         let gradient = compute.gradient(&network.parameters, |parameters| {
-            let rewards = compute.mlp(compute.matrix(inputs, shape.inputs), parameters, shape);
+            let rewards =
+                compute.forward(compute.matrix(inputs, model.inputs()), parameters, model);
             let clips =
                 rewards.reshape([2 * pairs.len(), rows]).mean_dim(1).reshape([pairs.len(), 2]);
             cross_entropy(clips.clone().narrow(1, 0, 1) - clips.narrow(1, 1, 1), preferences)
@@ -126,7 +129,7 @@ fn cross_entropy(logits: Tensor<2>, preferences: Tensor<2>) -> Tensor<1> {
 /// A taste rests on a few of the features, and few labels cannot tell which. So each feature's
 /// weights are pulled to zero together (a group lasso), and only those that earn it stay.
 fn shrink(network: &mut Network, pull: f32, decay: f32) {
-    let first = network.shape.layer(0);
+    let first = network.model.trunk.layer(0);
     for weights in network.parameters[first.weights].chunks_exact_mut(first.outputs) {
         let kept = (1.0 - pull / knack_infer::network::kernels::norm(weights).max(1e-12)).max(0.0);
         weights.iter_mut().for_each(|weight| *weight *= kept);

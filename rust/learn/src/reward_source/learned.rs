@@ -1,17 +1,25 @@
 //! Mixes a learned reward into rollouts, and watches for a policy that games it.
 
-use super::measure::{FEWEST_EPISODES, Measure};
-use crate::ppo::KL_TAG;
+use super::task_loss::{FEWEST_EPISODES, Measure};
+use super::{Experience, Review, RewardSource};
+use crate::anchor::KL_TAG;
+use anyhow::Result;
+use knack_data::channels::Kind;
 use knack_data::preferences::{RewardModel, push_features};
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
 use knack_infer::distribution::Squash;
-use knack_infer::episode::{Episode, Score};
+use knack_infer::episode::Score;
+use knack_infer::goal::GoalColumns;
 use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::Behavior;
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
+const STATE_KEY: &str = "shaper";
 const REWARD_TAG: &str = "reward_model/mean_reward";
 const SPREAD_TAG: &str = "reward_model/spread";
 /// Times the budget, or times the default one where the anchor is off.
@@ -27,8 +35,25 @@ const TASK_ALARM: f64 = 0.2;
 /// A fall this large turns the learned reward down to the least share of its weight.
 const FULL_RESTRAINT: f64 = 0.08;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct LearnedReward {
+    settings: Settings,
+    has_goals: bool,
+    /// Present once there has been a reward model.
+    state: Option<State>,
+    /// Present if this update has one.
+    mix: Option<Mix>,
+}
+
+#[derive(Clone)]
+struct Mix {
+    model: Arc<RewardModel>,
+    squash: Squash,
+    weight: f32,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct State {
     /// The task reward's mean size per step at the start, which the learned one is scaled to.
     unit: Option<f32>,
     /// The task's score before the policy changed.
@@ -43,49 +68,71 @@ pub struct LearnedReward {
     warnings: BTreeMap<String, String>,
 }
 
-pub struct Mix<'a> {
-    model: &'a RewardModel,
-    squash: Squash,
-    settings: &'a Settings,
-    weight: f32,
+impl LearnedReward {
+    pub fn new(behavior: &Behavior, settings: &Settings) -> Self {
+        let has_goals = GoalColumns::of(&behavior.spaces.observation).is_some();
+        Self { settings: settings.clone(), has_goals, state: None, mix: None }
+    }
 }
 
-impl Mix<'_> {
-    /// The steps' rewards with the learned one added. That is centred on these steps: any offset
-    /// would pay for dying, or for never finishing.
-    pub fn rewards(&self, steps: &Rollout) -> Vec<f32> {
-        let learned =
-            self.model.score(&features(self.model, steps, self.squash)).rewards(self.settings);
+impl RewardSource for LearnedReward {
+    fn learn(&mut self, experience: &Experience, scalars: &mut Scalars) -> Result<()> {
+        self.mix = experience.reward_model.map(|model| {
+            // A goal's reward is not in the rollouts, and is about 1 a step.
+            let first = || State { unit: self.has_goals.then_some(1.0), ..State::default() };
+            let state = self.state.get_or_insert_with(first);
+            let weight = state.weigh(model, experience, &self.settings, scalars);
+            Mix { model: model.clone(), squash: experience.squash, weight }
+        });
+        Ok(())
+    }
+
+    /// The learned reward is centred on these steps. An offset would reward dying, or never
+    /// finishing.
+    fn score(&self, steps: &Rollout, rewards: &mut [f32]) {
+        let Some(Mix { model, squash, weight }) = &self.mix else { return };
+        let learned = model.score(&features(model, steps, *squash)).rewards(&self.settings);
         let centred = RunningMoments::of(&learned, 1).normalizer().applied(&learned);
         let task_weight = self.settings.task_reward_weight as f32;
-        steps
-            .rewards
-            .iter()
-            .zip(centred)
-            .map(|(task, learned)| task_weight * task + self.weight * learned)
-            .collect()
+        for (reward, learned) in rewards.iter_mut().zip(centred) {
+            *reward = task_weight * *reward + weight * learned;
+        }
+    }
+
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
+        file.field(STATE_KEY, &self.state)
+    }
+
+    fn load(&mut self, file: &TensorReader) -> Result<()> {
+        self.state = file.field(STATE_KEY)?;
+        Ok(())
+    }
+
+    fn is_active(&self) -> bool {
+        self.mix.is_some()
+    }
+
+    fn review(&mut self, review: &Review, scalars: &mut Scalars) {
+        if let Some(state) = &mut self.state {
+            state.watch(review, &self.settings, scalars);
+        }
+    }
+
+    fn gaming_warnings(&self) -> Option<Vec<String>> {
+        Some(self.state.as_ref()?.warnings.values().cloned().collect())
     }
 }
 
-impl LearnedReward {
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.warnings.values().cloned()
-    }
-
-    /// For a task whose reward is not in its rollouts, and is about 1 a step.
-    pub fn for_goals() -> Self {
-        Self { unit: Some(1.0), ..Self::default() }
-    }
-
-    /// Takes note of a fresh rollout, whose inputs must hold the previous action, and says how the
-    /// two rewards are to be mixed now.
-    pub fn weigh<'a>(
+impl State {
+    /// Takes note of a fresh rollout, whose inputs must hold the previous action, and gives the
+    /// weight that the learned reward has now.
+    fn weigh(
         &mut self,
-        model: &'a RewardModel,
-        (rollout, squash): (&Rollout, Squash),
-        settings: &'a Settings,
+        model: &RewardModel,
+        &Experience { rollout, squash, weights, .. }: &Experience,
+        settings: &Settings,
         scalars: &mut Scalars,
-    ) -> Mix<'a> {
+    ) -> f32 {
         let scores = model.score(&features(model, rollout, squash));
         let learned = scores.rewards(settings);
         let moments = RunningMoments::of(&learned, 1);
@@ -109,23 +156,19 @@ impl LearnedReward {
         let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
         let trust = if may_doubt { f64::from(model.trust) } else { 1.0 };
         let least = self.baseline.as_ref().map_or(Measure::Success, Measure::of).least_share();
-        let weight = settings.learned_reward_weight * trust * (1.0 - restraint).max(least);
+        let full_weight = settings.learned_reward_weight * weights.of_kind(Kind::Learned);
+        let weight = full_weight * trust * (1.0 - restraint).max(least);
         scalars.insert("reward_model/trust".into(), model.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
-        Mix { model, squash, settings, weight: weight as f32 * self.unit.unwrap_or(1.0) }
+        weight as f32 * self.unit.unwrap_or(1.0)
     }
 
     /// Looks at an update's figures for the signs of gaming.
-    pub fn watch(
-        &mut self,
-        recent: &VecDeque<Episode>,
-        is_unchanged: bool,
-        settings: &Settings,
-        scalars: &mut Scalars,
-    ) {
+    fn watch(&mut self, review: &Review, settings: &Settings, scalars: &mut Scalars) {
+        let recent = review.recent_episodes;
         let score = Score::of(recent)
             .filter(|score| score.episodes >= FEWEST_EPISODES.min(settings.score_window));
-        if is_unchanged || self.baseline.is_none() {
+        if review.was_warming_up || self.baseline.is_none() {
             self.baseline.clone_from(&score);
         }
         let budget = if settings.kl_budget > 0.0 {

@@ -1,0 +1,124 @@
+//! The function that a policy or a critic computes, and how its parameters are laid out.
+//!
+//! Learners and players know a model by this interface alone. A model is a trunk; the head that
+//! reads its outputs is in [`crate::distribution`].
+
+use crate::network::{Activation, Hidden, MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp, Scratch};
+use crate::random::Rng;
+use crate::tensor_file::{TensorReader, TensorWriter};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+/// It holds no parameters: they are one flat slice, which may go on with others of its owner's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Model {
+    pub trunk: Mlp,
+}
+
+impl Model {
+    pub fn inputs(&self) -> usize {
+        self.trunk.inputs
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.trunk.outputs
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        self.trunk.parameter_count()
+    }
+
+    /// The most numbers that one row takes at any stage of a pass.
+    pub fn width(&self) -> usize {
+        let Mlp { inputs, outputs, hidden_size, hidden_layers, .. } = self.trunk;
+        inputs.max(outputs).max(hidden_size * hidden_layers)
+    }
+
+    pub fn is_within_limits(&self) -> bool {
+        (1..=MAX_HIDDEN_SIZE).contains(&self.trunk.hidden_size)
+            && self.trunk.hidden_layers <= MAX_HIDDEN_LAYERS
+    }
+
+    /// A model like this one that gives the value of a state.
+    pub fn state_critic(&self) -> Self {
+        Self { trunk: Mlp { outputs: 1, ..self.trunk } }
+    }
+
+    /// A model like this one that also takes the `continuous` values of an action, after the
+    /// state, and gives a value for each of its `choices`.
+    pub fn action_critic(&self, continuous: usize, choices: usize) -> Self {
+        let (inputs, outputs) = (self.inputs() + continuous, choices.max(1));
+        Self {
+            trunk: Mlp { inputs, outputs, activation: Activation::NormalizedRelu, ..self.trunk },
+        }
+    }
+
+    pub fn initial_parameters(&self, output_gain: f32, rng: &mut Rng) -> Vec<f32> {
+        self.trunk.initial_parameters(output_gain, rng)
+    }
+
+    /// Maps `inputs` `[rows, inputs]` to `outputs` `[rows, outputs]`, and leaves in `state` what
+    /// [`Self::backward`] needs.
+    pub fn forward(
+        &self,
+        parameters: &[f32],
+        inputs: &[f32],
+        state: &mut Hidden,
+        outputs: &mut Vec<f32>,
+    ) {
+        self.trunk.forward(parameters, inputs, state, outputs);
+    }
+
+    /// As [`Self::forward`], for any number of rows and with no backward pass to follow.
+    pub fn evaluate(&self, parameters: &[f32], inputs: &[f32]) -> Vec<f32> {
+        self.trunk.outputs(parameters, inputs)
+    }
+
+    /// Writes the gradients that are `wanted`, of the parameters and of the inputs.
+    pub fn backward(
+        &self,
+        parameters: &[f32],
+        inputs: &[f32],
+        state: &Hidden,
+        output_gradient: &[f32],
+        wanted: (Option<&mut [f32]>, Option<&mut [f32]>),
+        scratch: &mut Scratch,
+    ) {
+        self.trunk.backward(parameters, inputs, state, output_gradient, wanted, scratch);
+    }
+
+    /// Whether `input` has no effect on the outputs.
+    pub fn ignores(&self, parameters: &[f32], input: usize) -> bool {
+        parameters[self.trunk.weights_of_input(input)].iter().all(|&weight| weight == 0.0)
+    }
+
+    pub fn ignore(&self, parameters: &mut [f32], input: usize) {
+        parameters[self.trunk.weights_of_input(input)].fill(0.0);
+    }
+
+    /// Adds `count` inputs after the others. They are ignored until they have been learned.
+    pub fn add_inputs(&mut self, parameters: &mut Vec<f32>, count: usize) {
+        let first = self.trunk.layer(0);
+        parameters.splice(first.weights.end..first.weights.end, vec![0.0; count * first.outputs]);
+        self.trunk.inputs += count;
+    }
+
+    pub fn write<'a>(&self, file: &mut TensorWriter<'a>, parameters: &'a [f32]) {
+        for (index, layer) in self.trunk.layers().enumerate() {
+            let shape = [layer.inputs, layer.outputs];
+            file.floats(format!("layer.{index}.weight"), &shape, &parameters[layer.weights]);
+            file.floats(format!("layer.{index}.bias"), &shape[1..], &parameters[layer.bias]);
+        }
+    }
+
+    pub fn read(&self, file: &TensorReader) -> Result<Vec<f32>> {
+        let mut parameters = Vec::new();
+        for (index, layer) in self.trunk.layers().enumerate() {
+            let shape = [layer.inputs, layer.outputs];
+            parameters.extend(file.floats(&format!("layer.{index}.weight"), &shape)?);
+            parameters.extend(file.floats(&format!("layer.{index}.bias"), &shape[1..])?);
+        }
+        Ok(parameters)
+    }
+}
