@@ -6,58 +6,66 @@ macro_rules! with_settings {
     ($consumer:ident) => {
         $consumer! {
             #[export_group(name = "Run")]
-            /// Training stops after this many decisions, over all agents; 0 never stops. With
-            /// several behaviours the largest value counts.
+            /// Training stops after this many decisions, counted over all agents. With 0, it never
+            /// stops. If there are several behaviors, the largest value counts.
             steps: u64 = 500_000, int(0, 1_000_000_000_000);
-            /// Training stops once the policy, played as a game plays it, earns this mean return;
-            /// `inf` turns it off.
+            /// Training stops once the policy reaches this mean return, when it plays as it would
+            /// in a game. `inf` turns this off.
             target_return: f64 = f64::INFINITY, float(f64::NEG_INFINITY, f64::INFINITY);
-            /// Training stops once the policy, played as a game plays it, succeeds in this share
-            /// of its episodes; 0 turns it off.
+            /// Training stops once the policy succeeds in this share of its episodes, when it plays
+            /// as it would in a game. 0 turns this off.
             target_success_rate: f64 = 0.0, float(0.0, 1.0);
-            /// The most episodes in one evaluation, and how many recent episodes make the score in
-            /// training.
+            /// The largest number of episodes in one evaluation. The score in training is also the
+            /// mean over this many recent episodes.
             score_window: usize = 100, int(1, 100_000);
-            /// The least time between two saves; 0 saves after every update.
+            /// The shortest time between two saves, in seconds. With 0, Knack saves after every
+            /// update.
             autosave_seconds: f64 = 10.0, float(0.0, 86_400.0);
-            /// 0: the game waits for each update. 1: it gathers the next rollout meanwhile, with
-            /// the policy before. The off-policy learners always use 1, and live training never
-            /// waits.
+            /// With 0, the game waits for each update. With 1, it collects the next rollout during
+            /// the update, using the previous policy. Off-policy algorithms always use 1, and live
+            /// training never waits.
             policy_lag: usize = 1, int(0, 1);
-            /// Threads for each learner; 0 takes a second one whenever a core is free. The results
-            /// are the same with any number.
+            /// The number of threads for each learner. With 0, a learner uses a second thread
+            /// whenever a core is free. The results are the same with any number.
             learner_threads: usize = 0, int(0, 2);
-            /// Physics ticks in each frame of headless training; 0 is one, as in the game. More is
-            /// faster, but changes all that goes by frames, such as `_process()`, timers and tweens.
+            /// The number of physics ticks in each frame of headless training. 0 means one, as in
+            /// the game. More ticks are faster, but they change everything that runs once per
+            /// frame, such as `_process()`, timers and tweens.
             ticks_per_frame: usize = 0, int(0, 64);
 
             #[export_group(name = "Play")]
-            /// How much of training's noise a policy plays with, from 0 to 1. Below 0, training
-            /// tries several levels, and the policy plays with the one that its file holds.
+            /// How much of the random noise from training the policy keeps when it plays, from 0 to
+            /// 1. Below 0, training tries several levels, and the policy plays with the level that
+            /// is stored in its file.
             action_noise: f64 = -1.0, float(-1.0, 1.0);
-            /// The same as an `action_noise` of 1, unless that is set.
+            /// Turning this on is the same as an `action_noise` of 1. It has no effect if
+            /// `action_noise` is set.
             sample_actions: bool = false, flag();
 
             #[export_group(name = "Learning")]
-            /// `auto` is PPO; with a `HerGoalEnv` it is SAC, or DQN if every action is discrete.
-            /// All but PPO are off-policy: they need fewer steps, and more time for each. `ddpg`
-            /// is TD3 with one critic, no delay and no target noise.
+            /// `auto` chooses PPO. With a `HerGoalEnv` it chooses SAC, or DQN if every action is
+            /// discrete. All but PPO are off-policy: they need fewer steps, but more time for each
+            /// step. `ddpg` is TD3 with one critic, no actor delay and no target noise.
             algorithm: Algorithm = Algorithm::Auto, choice(&["auto", "ppo", "sac", "td3", "ddpg", "dqn"]);
-            /// The size of Adam's steps. Lower it if the return rises and then collapses.
+            /// The step size of the Adam optimiser. Lower it if the return rises and then
+            /// collapses.
             learning_rate: f64 = 1e-3, float(0.0, 1.0);
-            /// What a reward is worth when it comes one decision later. The agent looks about
-            /// 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with goals.
+            /// The discount factor: how much a reward is worth when it comes one decision later.
+            /// The agent looks about 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with
+            /// goals.
             gamma: f64 = 0.0, float(0.0, 1.0);
-            /// Decisions in each gradient step. While PPO's rollout grows, at most a quarter of it.
+            /// The number of decisions in each gradient step. In a PPO run whose rollout grows (see
+            /// `rollout_steps`), a minibatch is at most a quarter of the rollout.
             minibatch_size: usize = 256, int(1, 1_000_000);
-            /// Pays for reaching unfamiliar observations: the spread of that bonus at each step,
-            /// which fades to zero over `steps`. Try a fiftieth of the reward for success.
+            /// Gives a bonus reward for reaching unfamiliar observations. The value is the standard
+            /// deviation of that bonus per step. The bonus fades to zero over `steps`. Try a
+            /// fiftieth of the reward for success.
             curiosity_weight: f64 = 0.0, float(0.0, 10_000.0);
             /// Whether `get_curriculum_difficulty()` starts at 0 and rises to 1 as the agent succeeds.
             curriculum: bool = false, flag();
             /// The share of recent episodes that must succeed for the difficulty to rise.
             curriculum_success_rate: f64 = 0.5, float(0.0, 1.0);
-            /// How much it rises then.
+            /// How much the difficulty rises each time that enough episodes succeed.
             curriculum_step: f64 = 0.1, float(0.001, 1.0);
 
             #[export_group(name = "Network")]
@@ -65,135 +73,157 @@ macro_rules! with_settings {
             observation_stack: usize = 1, int(1, MAX_STACK as i64);
             /// Whether the policy sees its own previous action.
             previous_action: bool = false, flag();
-            /// Units in each hidden layer; 0 chooses 64, or 128 with goals.
+            /// The number of units in each hidden layer. 0 chooses 64, or 128 with goals.
             hidden_size: usize = 0, int(0, MAX_HIDDEN_SIZE as i64);
             /// The number of hidden layers.
             hidden_layers: usize = 2, int(1, MAX_HIDDEN_LAYERS as i64);
-            /// The function after each hidden layer; `auto` is tanh for PPO, and otherwise ReLU.
+            /// The activation function after each hidden layer. `auto` chooses tanh for PPO, and
+            /// ReLU for the other algorithms.
             activation: ActivationChoice = ActivationChoice::Auto, choice(&["auto", "tanh", "relu"]);
-            /// `fused` is the fast path. `ndarray` runs the same learner on burn's stock
-            /// operations, as a slower reference.
+            /// The code that runs the networks. `fused` is the fast one. `ndarray` is a slower
+            /// reference, which runs the same learner on the standard operations of the burn
+            /// library.
             backend: Backend = Backend::Fused, choice(&["fused", "ndarray"]);
 
             #[export_group(name = "PPO")]
-            /// Whether the learning rate falls in a line to zero over `steps`.
+            /// Whether the learning rate falls linearly to zero over `steps`.
             anneal_learning_rate: bool = true, flag();
-            /// `gae` judges an action by a critic. `grpo` needs none: it plays `group_size` attempts
-            /// from the same start, and favours those that earned more.
+            /// How PPO estimates whether an action was good. `gae` uses a critic. `grpo` needs no
+            /// critic: it plays `group_size` episodes from the same start, and favours those with a
+            /// higher return.
             advantages: Advantages = Advantages::Gae, choice(&["gae", "grpo"]);
-            /// With `grpo`, the attempts from each start.
+            /// The number of episodes that `grpo` plays from each start.
             group_size: usize = 8, int(2, 1024);
-            /// How far advantages rest on real rewards (1) rather than on the critic (0).
+            /// How much `gae` relies on the real rewards (at 1) rather than on the critic's
+            /// predictions (at 0).
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
-            /// Decisions gathered for each update, whatever the number of agents. 0 chooses 2,048,
-            /// but from nothing it starts at 512 and grows, since early lessons are plain.
+            /// The number of decisions that are collected for each update, over all agents. 0
+            /// chooses 2,048. With 0, a `gae` run from scratch starts at 512 and grows to that,
+            /// because early learning needs less data.
             rollout_steps: usize = 0, int(0, 1_000_000);
-            /// Passes over each rollout.
+            /// How many times an update goes through its rollout.
             epochs: usize = 10, int(1, 100_000);
-            /// How far one update may change the probability of an action, as a share of it.
+            /// How far one update may change the probability of an action, as a share of that
+            /// probability.
             clip_range: f64 = 0.2, float(0.001, 10.0);
-            /// Pays the policy for staying random. Raise it if the agent settles too early.
-            /// It is highest for evenly spread actions.
+            /// Rewards the policy for staying random. The bonus is highest when the actions are
+            /// spread evenly. Raise it if the agent stops exploring too early.
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
 
             #[export_group(name = "Off-Policy")]
-            /// Gradient steps for each decision, whatever the number of agents or the machine's
-            /// speed; 0 chooses 1, or 0.25 with goals.
+            /// The number of gradient steps for each decision. It does not depend on the number of
+            /// agents or the machine's speed. 0 chooses 1, or 0.25 with goals.
             updates_per_step: f64 = 0.0, float(0.0, 1000.0);
-            /// The critics' gradient steps for each of the actor's; 0 chooses 2, or 1 for `ddpg`.
+            /// How many gradient steps the critics take for each gradient step of the policy. 0
+            /// chooses 2, or 1 for `ddpg`.
             actor_delay: u64 = 0, int(0, 100);
-            /// Decisions gathered before the learner takes them in.
+            /// The number of decisions that are collected before they are sent to the learner.
             chunk_steps: usize = 64, int(1, 100_000);
-            /// Decisions taken at random before learning starts.
+            /// The number of decisions that are taken at random before learning starts.
             warmup_steps: u64 = 1000, int(0, 1_000_000_000);
-            /// How many of the latest transitions are kept to learn from.
+            /// The size of the replay buffer: how many of the latest transitions are kept to learn
+            /// from.
             replay_size: usize = 1_000_000, int(1, 1_000_000_000_000);
-            /// Whether checkpoints carry those transitions. Without them a resumed run gathers
-            /// `warmup_steps` new ones before it learns again.
-            /// A run that stops within `warmup_steps` of its start or resume keeps them anyway.
+            /// Whether checkpoints include the replay buffer. Without it, a resumed run collects
+            /// `warmup_steps` new transitions before it learns again. A run that stops within
+            /// `warmup_steps` of its start or resume always saves the buffer.
             save_replay: bool = false, flag();
-            /// How fast the target networks follow, at each gradient step.
+            /// How far the target networks move towards the trained networks at each gradient step.
             tau: f64 = 0.005, float(0.000_001, 1.0);
             /// The share of decisions taken at random after the warm-up.
             random_action_rate: f64 = 0.1, float(0.0, 1.0);
-            /// The standard deviation of TD3's and DDPG's actions before the squash. SAC learns its own.
+            /// The standard deviation of the noise that TD3 and DDPG add to actions, before the
+            /// actions are squashed into their range. SAC learns its own noise.
             exploration_noise: f64 = 0.2, float(0.001, 10.0);
             /// The share of each minibatch that comes from `train --demonstrations`.
             demonstration_share: f64 = 0.125, float(0.0, 0.9);
-            /// Pulls the policy towards demonstrated actions that the critic rates above its own.
+            /// How strongly the policy is pulled towards a demonstrated action, when the critic
+            /// rates that action above the policy's own.
             demonstration_weight: f64 = 1.0, float(0.0, 10_000.0);
 
             #[export_group(name = "Goals")]
-            /// Which states stand in as goals: a later one of the same episode, its last, any of
-            /// it, or any in the buffer.
+            /// Which reached state becomes a hindsight goal. `future` takes a later state of the
+            /// same episode, `final` its last state, and `episode` any of its states. `random`
+            /// takes any state in the replay buffer.
             goal_strategy: Strategy = Strategy::Future, choice(&["future", "final", "episode", "random"]);
-            /// Hindsight goals for each real one; 0 turns hindsight off.
+            /// The number of hindsight goals for each real goal. 0 turns hindsight off.
             hindsight_goals: usize = 4, int(0, 64);
 
             #[export_group(name = "Reward Channels")]
-            /// The weight of the channels of the kind outcome, and of all that nothing describes.
+            /// The weight of outcome channels. It also applies to every channel that no node
+            /// describes.
             outcome_weight: f64 = 1.0, float(0.0, 10_000.0);
-            /// The weight of rules and other path channels. With `scale_path`, the share of an
-            /// outcome that a typical episode which breaks a rule loses.
+            /// The weight of rules and other path channels. With `scale_path`, a typical episode
+            /// that breaks a rule loses this share of the outcome reward.
             path_weight: f64 = 0.5, float(0.0, 10_000.0);
-            /// Whether the path channels are brought to the outcome's size, so that their own
-            /// units do not matter, and count for less while few episodes earn the outcome.
+            /// Whether path channels are scaled to the size of the outcome reward, so that their
+            /// own units do not matter. They then also count for less while few episodes get the
+            /// outcome reward.
             scale_path: bool = true, flag();
             /// The weight of subgoals, approaches and other progress channels.
             progress_weight: f64 = 1.0, float(0.0, 10_000.0);
 
             #[export_group(name = "Preferences")]
-            /// How many labels `tune` wants in all, counting those that the library has.
+            /// The total number of labels that `tune` wants, including those that are already in
+            /// the library.
             labels: usize = 200, int(1, 1_000_000);
-            /// Labels before the first fit.
+            /// The number of labels that `tune` wants before it trains the first reward model.
             first_round_labels: usize = 50, int(1, 10_000);
-            /// Labels in each later round.
+            /// The number of labels that `tune` asks for in each later round.
             round_labels: usize = 25, int(1, 10_000);
-            /// Which pairs to ask about: those on which the ensemble's members disagree, or any.
+            /// Which pairs `tune` asks about. `disagreement` chooses pairs on which the reward
+            /// model's networks disagree. `uniform` chooses pairs at random.
             pair_selection: PairSelection = PairSelection::Disagreement, choice(&["disagreement", "uniform"]);
-            /// Reward networks, each with its own seed and resample of the labels.
+            /// The number of networks in the reward model. Each has its own seed, and leaves out a
+            /// tenth of the labels.
             ensemble_size: usize = 3, int(2, MAX_ENSEMBLE_SIZE as i64);
-            /// The members' mean, their minimum, or (`cautious`) the mean less `spread_penalty`
-            /// times their spread.
+            /// How the scores of the reward model's networks become one reward. `mean` takes their
+            /// mean, and `minimum` the lowest. `cautious` takes the mean minus `spread_penalty`
+            /// times their standard deviation.
             ensemble_reward: EnsembleReward = EnsembleReward::Mean, choice(&["mean", "minimum", "cautious"]);
-            /// See `ensemble_reward`.
+            /// How much the reward is lowered where the reward model's networks disagree, if
+            /// `ensemble_reward` is `cautious`.
             spread_penalty: f64 = 1.0, float(0.0, 100.0);
-            /// The spread of the learned reward, as a multiple of the task reward's mean size per
-            /// decision. Raise it for more style, lower it if the task suffers.
+            /// The standard deviation of the learned reward, as a multiple of the task reward's
+            /// mean size per decision. Raise it for more style. Lower it if the agent gets worse at
+            /// its task.
             learned_reward_weight: f64 = 5.0, float(0.0, 10_000.0);
-            /// Whether the learned reward is turned down while the task's success, or else its
-            /// return, is below what it was at the start.
+            /// Whether the learned reward is reduced while the success rate is below what it was at
+            /// the start. If nothing succeeded at the start, the return is used instead.
             protect_task: bool = true, flag();
-            /// Whether the learned reward is turned down while its model does little better than
-            /// chance on labels that it never saw.
+            /// Whether the learned reward is reduced while the reward model is little better than
+            /// chance on labels that it was not trained on.
             doubt_weak_model: bool = true, flag();
-            /// The weight of the scene's own rewards; 0 learns from labels alone.
+            /// The weight of the scene's own rewards. With 0, the agent learns from labels alone.
             task_reward_weight: f64 = 1.0, float(0.0, 10_000.0);
             /// How far the policy may move from the one that it started from, in nats of KL
-            /// divergence per decision; 0 turns the anchor off.
+            /// divergence per decision. 0 turns this limit off.
             kl_budget: f64 = 5.0, float(0.0, 1000.0);
             /// When starting from a policy, only the critic learns for this many steps.
             critic_warmup_steps: u64 = 8192, int(0, 1_000_000_000);
-            /// `tune` keeps a checkpoint to roll back to, and clips to look at, this often.
+            /// The number of steps between two snapshots of `tune`. Each snapshot gives you a
+            /// checkpoint to roll back to, and clips to look at.
             snapshot_steps: u64 = 50_000, int(1, 1_000_000_000_000);
             /// Whether training stops at the first sign that the policy games the reward model.
             stop_on_gaming: bool = false, flag();
 
             #[export_group(name = "Imitation")]
-            /// Gradient steps of `clone`.
+            /// The number of gradient steps that `clone` takes.
             clone_updates: usize = 1500, int(1, 100_000_000);
-            /// Gradient steps of `dpo`.
+            /// The number of gradient steps that `dpo` takes.
             dpo_updates: usize = 400, int(1, 100_000_000);
-            /// DPO's beta, on log-probabilities summed over a clip: the lower, the further the
-            /// policy must move to explain a label.
+            /// DPO's beta, applied to log-probabilities that are summed over a clip. The lower it
+            /// is, the further the policy must move to agree with a label.
             dpo_beta: f64 = 0.01, float(0.000_1, 100.0);
-            /// Adds cloning of the winners to DPO, which keeps them from becoming less likely. As
-            /// in cloning, the policy is then not given its previous action.
+            /// How strongly `dpo` also clones the winning clips, which keeps them from becoming
+            /// less likely. Above 0, the policy is not given its previous action as a new input,
+            /// just as in `clone`.
             dpo_cloning_weight: f64 = 0.0, float(0.0, 100.0);
-            /// The noise that spoils the copies in DPO from demonstrations: a standard deviation
-            /// before the squash, and the chance of a random discrete choice.
+            /// The noise that `dpo --demonstrations` adds to the losing copy of each clip. For
+            /// continuous actions, it is a standard deviation before they are squashed into their
+            /// range. For discrete actions, it is the chance of a random choice.
             dpo_noise: f64 = 0.5, float(0.001, 1.0);
         }
     };
