@@ -13,7 +13,7 @@ fn sharpened(policy: &[u8], gain: f32) -> Vec<u8> {
             *parameter *= if index % last.outputs < continuous { gain } else { 2f32.powi(30) };
         }
     }
-    policy.parameters[policy.model.trunk.parameter_count()..].fill(-30.0);
+    policy.log_std_mut().fill(-30.0);
     policy.to_bytes().unwrap()
 }
 

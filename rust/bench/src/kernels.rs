@@ -43,7 +43,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
         log_probabilities: batch.log_probabilities,
         ..Rollout::default()
     };
-    let per_row = products(policy.model.trunk) + products(Mlp { outputs: 1, ..policy.model.trunk });
+    let per_row = products(policy.model.trunk) + products(policy.model.state_critic().trunk);
     let (mut updates, mut peaks) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         let started = Instant::now();

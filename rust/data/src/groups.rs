@@ -1,7 +1,7 @@
 //! Gathers several attempts from the same start into groups, for group-relative advantages.
 //!
-//! Attempts are assigned to whichever agents reset next, so that a group is complete before the policy
-//! has moved far. A rollout gets whole groups only, which leaves the learner nothing to remember.
+//! Attempts are assigned to whichever agents reset next, so that a group is complete before the
+//! policy has moved far. A rollout gets whole groups only, so the learner has nothing to remember.
 
 use crate::rollout::{Outcome, Rollout, Transition};
 use knack_infer::random::Rng;

@@ -113,7 +113,7 @@ impl Replay {
         }
     }
 
-    /// Completes the drawn's last transition, which is the one at `index`.
+    /// Completes the last transition in `drawn`, which is the one at `index`.
     fn give_goal(
         &self,
         index: usize,

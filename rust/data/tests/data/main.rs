@@ -5,8 +5,11 @@ mod fuzz;
 mod interop;
 mod library;
 mod preferences;
+#[path = "../../../infer/tests/infer/refusal.rs"]
+mod refusal;
 mod replay;
 #[path = "../../../infer/tests/infer/support.rs"]
 mod support;
 
-use support::{assert_refused, seeded};
+use refusal::assert_refused;
+use support::seeded;

@@ -1,4 +1,5 @@
-use crate::support::{assert_refused, random_policy, seeded, small_policy, spaces};
+use crate::refusal::assert_refused;
+use crate::support::{random_policy, seeded, small_policy, spaces};
 use knack_infer::input::InputLayout;
 use knack_infer::policy::{self, Batch, Policy};
 use knack_infer::space::ActionKind::{Continuous, Discrete};

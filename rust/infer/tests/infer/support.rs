@@ -13,12 +13,6 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-#[track_caller]
-pub fn assert_refused<T>(result: anyhow::Result<T>, words: &[&str]) {
-    let message = format!("{:#}", result.err().expect("it should be refused"));
-    assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
-}
-
 pub fn spaces(actions: &[(&str, ActionKind)]) -> Spaces {
     Spaces {
         observation: ObservationSpace::new([("position", 2), ("ammo", 1)]).unwrap(),

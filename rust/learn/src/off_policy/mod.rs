@@ -177,7 +177,7 @@ impl OffPolicy {
         *owed_updates += earning as f64 * self.settings.updates_per_step;
     }
 
-    /// Gives how many of the drawn's last rows are demonstrations.
+    /// Gives how many of the last rows in `drawn` are demonstrations.
     fn sample(&mut self, drawn: &mut ReplaySample) -> usize {
         let Settings { minibatch_size, demonstration_share, gamma, .. } = self.settings;
         let relabelling = self.goal.as_ref().map(|rule| Relabelling {

@@ -118,8 +118,12 @@ impl RewardSource for LearnedReward {
         }
     }
 
-    fn gaming_warnings(&self) -> Option<Vec<String>> {
-        Some(self.state.as_ref()?.warnings.values().cloned().collect())
+    fn has_reward_model(&self) -> bool {
+        self.state.is_some()
+    }
+
+    fn gaming_warnings(&self) -> Vec<String> {
+        self.state.iter().flat_map(|state| state.warnings.values().cloned()).collect()
     }
 }
 

@@ -77,9 +77,14 @@ pub trait RewardSource: DynClone + Send + Sync {
     /// `scalars` has all figures of the update.
     fn review(&mut self, _review: &Review, _scalars: &mut Scalars) {}
 
-    /// Present once it has learned with a reward model: the signs so far that the policy games it.
-    fn gaming_warnings(&self) -> Option<Vec<String>> {
-        None
+    /// Whether it has learned with a reward model, in this process or before a resume.
+    fn has_reward_model(&self) -> bool {
+        false
+    }
+
+    /// The signs so far that the policy games it.
+    fn gaming_warnings(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 

@@ -85,7 +85,7 @@ impl Trainer {
             latest_sample: self.sample(&merit, LATEST_EPISODES),
             merit,
             has_learned_reward: self.has_learned_reward(),
-            warnings: self.sources.iter().filter_map(|it| it.gaming_warnings()).flatten().collect(),
+            warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
             advice: self.note.iter().cloned().chain(self.learner.advice()).collect(),
             random_action_rate: self.learner.random_action_rate(),
             difficulty: self.curriculum.difficulty(&self.settings),
@@ -94,7 +94,7 @@ impl Trainer {
     }
 
     pub fn has_learned_reward(&self) -> bool {
-        self.sources.iter().any(|source| source.gaming_warnings().is_some())
+        self.sources.iter().any(|source| source.has_reward_model())
     }
 
     pub fn policy(&self) -> Arc<Policy> {

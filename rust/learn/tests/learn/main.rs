@@ -5,5 +5,7 @@ mod inputs;
 mod off_policy;
 mod ppo;
 mod preferences;
+#[path = "../../../infer/tests/infer/refusal.rs"]
+mod refusal;
 mod starting;
 mod world;

@@ -1,37 +1,22 @@
 //! Training that starts from a policy or a checkpoint.
 
 use crate::off_policy::{self, feed};
+use crate::refusal::assert_refused;
 use crate::{preferences, world};
-use anyhow::Result;
 use knack_data::settings::{Algorithm, Settings};
-use knack_infer::policy::{Behavior, HeadKind, Policy};
-use knack_infer::space::{ActionKind, ActionSpace};
+use knack_infer::policy::HeadKind;
 use knack_learn::checkpoint;
 use knack_learn::imitation::dpo;
 use knack_learn::trainer::Trainer;
 use std::sync::Arc;
 
-/// An untrained policy for discrete actions, with 32 hidden units.
-fn policy(head: HeadKind) -> Policy {
-    let mut behavior: Behavior = world::behavior();
-    let spaces = &mut behavior.spaces;
-    spaces.action = ActionSpace::new([("side", ActionKind::Discrete(2))]).unwrap();
-    let settings = off_policy::settings(Algorithm::Ppo);
-    Policy { head, ..(*Trainer::new(behavior, settings, 1).policy()).clone() }
-}
-
-#[track_caller]
-fn assert_refused<T>(result: Result<T>, words: &str) {
-    let message = format!("{:#}", result.err().expect("it should fail"));
-    assert!(message.contains(words), "{message}");
-}
-
 #[test]
 fn dpo_refuses_values_and_another_network() {
     let labels = preferences::labelled(1, 4, false);
-    let refined = |head| dpo(Arc::new(policy(head)), &labels, &world::settings(), 1);
-    assert_refused(refined(HeadKind::Values), "DPO needs probabilities");
-    assert_refused(refined(HeadKind::Distribution), "hidden_size is 16 here but 32");
+    let refined =
+        |head| dpo(Arc::new(world::discrete_policy(head, false)), &labels, &world::settings(), 1);
+    assert_refused(refined(HeadKind::Values), &["DPO needs probabilities"]);
+    assert_refused(refined(HeadKind::Distribution), &["hidden_size is 16 here but 32"]);
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! A small task with mixed, masked actions, whose inputs lie near 500.
 
 use knack_data::rollout::{Outcome, Rollout, Transition};
-use knack_data::settings::Settings;
+use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::squash;
 use knack_infer::episode::Episode;
-use knack_infer::policy::{Batch, Behavior, Policy};
+use knack_infer::goal::GoalColumns;
+use knack_infer::policy::{Batch, Behavior, HeadKind, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_learn::trainer::Trainer;
 use rand::RngExt;
 
 pub fn behavior() -> Behavior {
@@ -16,6 +18,18 @@ pub fn behavior() -> Behavior {
         action: ActionSpace::new(actions).unwrap(),
     };
     Behavior { name: "default".into(), spaces, decision_period: 4, tick_rate: 60 }
+}
+
+/// An untrained policy for discrete actions, with 32 hidden units.
+pub fn discrete_policy(head: HeadKind, has_goals: bool) -> Policy {
+    let mut behavior = behavior();
+    let spaces = &mut behavior.spaces;
+    spaces.action = ActionSpace::new([("side", ActionKind::Discrete(2))]).unwrap();
+    if has_goals {
+        spaces.observation = GoalColumns::add_to(&spaces.observation, 1).unwrap();
+    }
+    let settings = Settings { algorithm: Algorithm::Ppo, hidden_size: 32, ..Settings::default() };
+    Policy { head, ..(*Trainer::new(behavior, settings, 1).policy()).clone() }
 }
 
 pub fn settings() -> Settings {

@@ -1,4 +1,6 @@
 mod evaluation;
+#[path = "../../../infer/tests/infer/refusal.rs"]
+mod refusal;
 mod run;
 mod warm_start;
 #[expect(dead_code, reason = "the tests of the learners use the rest")]

@@ -1,29 +1,16 @@
 //! Runs that start from a policy.
 
-use crate::world;
+use crate::refusal::assert_refused;
+use crate::world::{self, discrete_policy};
 use anyhow::Result;
 use knack_data::config::Config;
 use knack_data::run_folder::RunFolder;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::goal::{GoalColumns, GoalRule};
-use knack_infer::policy::{Behavior, HeadKind, Policy};
-use knack_infer::space::{ActionKind, ActionSpace};
-use knack_learn::trainer::Trainer;
+use knack_infer::policy::{HeadKind, Policy};
 use knack_run::run::{Run, RunOptions, WarmStart};
 use std::path::Path;
 use std::sync::Arc;
-
-/// An untrained policy for discrete actions, with 32 hidden units.
-fn policy(head: HeadKind, has_goals: bool) -> Policy {
-    let mut behavior: Behavior = world::behavior();
-    let spaces = &mut behavior.spaces;
-    spaces.action = ActionSpace::new([("side", ActionKind::Discrete(2))]).unwrap();
-    if has_goals {
-        spaces.observation = GoalColumns::add_to(&spaces.observation, 1).unwrap();
-    }
-    let settings = Settings { algorithm: Algorithm::Ppo, hidden_size: 32, ..Settings::default() };
-    Policy { head, ..(*Trainer::new(behavior, settings, 1).policy()).clone() }
-}
 
 fn open(folder: &Path, config: Config) -> Result<Run> {
     let mut run = Run::open(RunOptions {
@@ -54,25 +41,19 @@ fn start(policy: Policy, scene: &Settings, given: &[&str]) -> Result<(Settings, 
     Ok((learner.settings.clone(), learner.status.advice.join("\n")))
 }
 
-#[track_caller]
-fn assert_refused<T>(result: Result<T>, words: &str) {
-    let message = format!("{:#}", result.err().expect("it should fail"));
-    assert!(message.contains(words), "{message}");
-}
-
 #[test]
 fn a_network_setting_is_honoured_refused_or_pointed_out() {
-    let (plain, policy) = (Settings::default(), || policy(HeadKind::Distribution, false));
+    let (plain, policy) = (Settings::default(), || discrete_policy(HeadKind::Distribution, false));
     for (given, words) in [
         ("hidden_size=16", "hidden_size is 16 here but 32"),
         ("default.hidden_layers=3", "hidden_layers is 3 here but 2"),
         ("activation=relu", "activation is \"relu\" here"),
         ("observation_stack=2", "observation_stack is 2 here but 1"),
     ] {
-        assert_refused(start(policy(), &plain, &[given]), words);
+        assert_refused(start(policy(), &plain, &[given]), &[words]);
     }
     let blind = start(policy().with_previous_action(), &plain, &["previous_action=false"]);
-    assert_refused(blind, "previous_action is false here");
+    assert_refused(blind, &["previous_action is false here"]);
     for given in ["hidden_size=32", "hidden_size=0", "activation=auto"] {
         assert_eq!(start(policy(), &plain, &[given]).unwrap().1, "");
     }
@@ -87,8 +68,12 @@ fn a_network_setting_is_honoured_refused_or_pointed_out() {
 #[test]
 fn values_and_probabilities_are_never_taken_for_each_other() {
     let algorithm = |head, has_goals, name: &str| {
-        start(policy(head, has_goals), &Settings::default(), &[&format!("algorithm={name}")])
-            .map(|(settings, _)| settings.algorithm)
+        start(
+            discrete_policy(head, has_goals),
+            &Settings::default(),
+            &[&format!("algorithm={name}")],
+        )
+        .map(|(settings, _)| settings.algorithm)
     };
     for (head, has_goals, name, chosen) in [
         (HeadKind::Values, false, "auto", Algorithm::Dqn),
@@ -100,15 +85,16 @@ fn values_and_probabilities_are_never_taken_for_each_other() {
     ] {
         assert_eq!(algorithm(head, has_goals, name).unwrap(), chosen);
     }
-    assert_refused(algorithm(HeadKind::Values, false, "ppo"), "set algorithm to dqn");
-    assert_refused(algorithm(HeadKind::Values, true, "sac"), "set algorithm to dqn");
-    assert_refused(algorithm(HeadKind::Distribution, false, "dqn"), "DQN needs values");
+    assert_refused(algorithm(HeadKind::Values, false, "ppo"), &["set algorithm to dqn"]);
+    assert_refused(algorithm(HeadKind::Values, true, "sac"), &["set algorithm to dqn"]);
+    assert_refused(algorithm(HeadKind::Distribution, false, "dqn"), &["DQN needs values"]);
 }
 
 #[test]
 fn a_run_that_ends_within_the_critics_warm_up_says_so() {
-    let advice =
-        |head, given: &[&str]| start(policy(head, false), &Settings::default(), given).unwrap().1;
+    let advice = |head, given: &[&str]| {
+        start(discrete_policy(head, false), &Settings::default(), given).unwrap().1
+    };
     for algorithm in ["algorithm=ppo", "algorithm=sac"] {
         let [short, long] = ["steps=5000", "steps=20000"]
             .map(|it| advice(HeadKind::Distribution, &[algorithm, it]));
