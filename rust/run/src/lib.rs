@@ -3,4 +3,5 @@
 pub mod evaluation;
 pub mod run;
 pub mod threads;
+pub mod workflows;
 mod writer;

@@ -3,6 +3,7 @@ mod evaluation;
 mod refusal;
 mod run;
 mod warm_start;
+mod workflows;
 #[expect(dead_code, reason = "the tests of the learners use the rest")]
 #[path = "../../../learn/tests/learn/world.rs"]
 mod world;

@@ -1,23 +1,18 @@
 //! `compare`.
 
-use super::rounds::Asker;
+use super::rounds::LabelCollector;
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Clips, Judging, load_policy, scene_behavior, seed_parser};
 use crate::director::{self, Evaluating, GivenPolicy};
 use crate::recording::{self, Order};
 use crate::{coordinator, paths};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, value_parser};
 use knack_data::clip::Id;
-use knack_data::labels::unordered;
-use knack_data::preferences::Proportion;
 use knack_data::rollout::Outcome;
 use knack_data::run_folder::RunFolder;
-use knack_infer::normalizer::RunningMoments;
-use knack_infer::random::generator;
-use rand::seq::SliceRandom;
-use serde_json::json;
+use knack_run::workflows::win_rate::{ComparedPairs, WinRate};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -52,9 +47,8 @@ pub struct Compare {
     waiting: Vec<GivenPolicy>,
     /// The clips of those that have.
     played: Vec<Vec<Id>>,
-    asker: Option<Asker>,
-    /// The earlier policy's clip, then the later one's.
-    pairs: Vec<(Id, Id)>,
+    collector: Option<LabelCollector>,
+    pairs: ComparedPairs,
 }
 
 impl Arguments {
@@ -66,8 +60,8 @@ impl Arguments {
             seed,
             waiting: Vec::new(),
             played: Vec::new(),
-            asker: None,
-            pairs: Vec::new(),
+            collector: None,
+            pairs: ComparedPairs::default(),
         })
     }
 }
@@ -83,7 +77,7 @@ impl Compare {
             let policy = load_policy(given.as_deref().unwrap_or(&in_run.to_string_lossy()))?;
             self.waiting.push(GivenPolicy { behavior: behavior.clone(), is_named: true, ..policy });
         }
-        self.asker = Some(Asker::new(
+        self.collector = Some(LabelCollector::new(
             self.arguments.clips.shelf.open(),
             self.arguments.judging.summon(self.seed)?,
         ));
@@ -98,7 +92,7 @@ impl Compare {
         coordinator::agents().iter().for_each(|agent| agent.end(Outcome::Truncated, false));
         let (behavior, library) = (
             Some(policy.behavior.clone()),
-            self.asker.as_ref().map(|asker| asker.library.folder.clone()),
+            self.collector.as_ref().map(|collector| collector.library.folder.clone()),
         );
         recording::order(Some(Order {
             behavior,
@@ -108,63 +102,18 @@ impl Compare {
         director::with(|director| director.start_evaluating(Evaluating::uncounted(vec![policy])));
         true
     }
-
-    /// A rule can say by how much a clip is better, so a margin under half the baseline's standard
-    /// deviation is a tie. Nothing is stored.
-    fn by_rule(&self, asker: &Asker) -> Result<Option<Report>> {
-        let Some(judge) = asker.judge.as_ref().filter(|judge| judge.has_rule()) else {
-            return Ok(None);
-        };
-        let score = |id: Id| {
-            judge
-                .scores(&asker.library.folder, id)
-                .map(|steps| RunningMoments::of(&steps, 1).column(0).0)
-        };
-        let scores = self
-            .pairs
-            .iter()
-            .flat_map(|&(before, after)| [score(before), score(after)])
-            .collect::<Result<Vec<_>>>()?;
-        let moments = RunningMoments::of(&scores, 2);
-        let ((before, spread), (after, _)) = (moments.column(0), moments.column(1));
-        let outcomes = scores.chunks_exact(2).map(|pair| {
-            if (pair[1] - pair[0]).abs() < spread / 2.0 {
-                0.5
-            } else {
-                f64::from(pair[1] > pair[0])
-            }
-        });
-        let mut report = report(outcomes.collect())?;
-        (report.json["before_score"], report.json["after_score"]) = (before.into(), after.into());
-        Ok(Some(report))
-    }
-
-    /// For each answered pair, how far the later policy won it; `None` for a skip.
-    fn answers(&self) -> Vec<Option<f64>> {
-        let labels = self.asker.iter().flat_map(|asker| asker.library.labels().iter().rev());
-        let answer = |&(before, after): &(Id, Id)| {
-            let label = labels.clone().find(|label| label.pair() == unordered(before, after))?;
-            Some(
-                label
-                    .choice
-                    .preference()
-                    .map(|of_a| f64::from(if label.a == after { of_a } else { 1.0 - of_a })),
-            )
-        };
-        self.pairs.iter().filter_map(answer).collect()
-    }
 }
 
 impl Job for Compare {
     fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let Some(asker) = &mut self.asker else {
+        let Some(collector) = &mut self.collector else {
             return self.begin().map(|()| Step::Working(0));
         };
         if self.played.len() == 2 {
-            asker.poll()?;
-            asker.rest();
-            let missing = self.pairs.len() - self.answers().len();
-            self.asker.iter().for_each(|asker| line.show_when_changed(asker.waiting_for(missing)));
+            collector.poll()?;
+            collector.rest();
+            let missing = self.pairs.count_unanswered(collector.library.labels());
+            line.show_when_changed(collector.waiting_for(missing));
             return if missing == 0 { self.cut_short().map(Step::Done) } else { Ok(Step::Waiting) };
         }
         if recording::saved_count() < self.arguments.pairs as usize {
@@ -175,41 +124,24 @@ impl Job for Compare {
             return Ok(Step::Waiting);
         }
         recording::order(None);
-        self.played[1].shuffle(&mut generator(self.seed, "partners"));
-        self.pairs = self.played[0].iter().copied().zip(self.played[1].iter().copied()).collect();
-        if let Some(report) = self.asker.as_ref().map_or(Ok(None), |asker| self.by_rule(asker))? {
-            return Ok(Step::Done(report));
+        self.pairs = ComparedPairs::draw(&self.played[0], &self.played[1], self.seed);
+        let Some(collector) = &mut self.collector else { return Ok(Step::Waiting) };
+        // A rule's scores are used directly, and no label is stored.
+        if let Some(judge) = collector.judge.as_ref().filter(|judge| judge.has_rule()) {
+            let wins =
+                self.pairs.win_rate_by_rule(|id| judge.scores(&collector.library.folder, id))?;
+            return Ok(Step::Done(report(wins)));
         }
-        // A viewer shuffles the sides for itself; a judge gets them as they are asked.
-        let sides = self
-            .pairs
-            .iter()
-            .enumerate()
-            .map(|(index, &(a, b))| if index % 2 == 0 { (a, b) } else { (b, a) });
-        self.asker
-            .iter_mut()
-            .try_for_each(|asker| asker.ask(&sides.clone().collect::<Vec<_>>()))?;
+        collector.ask(&self.pairs.with_alternating_sides())?;
         Ok(Step::Waiting)
     }
 
     fn cut_short(&mut self) -> Result<Report> {
-        report(self.answers().into_iter().flatten().collect())
+        let labels = self.collector.as_ref().map(|collector| collector.library.labels());
+        self.pairs.win_rate_from_labels(labels.unwrap_or_default()).map(report)
     }
 }
 
-fn report(outcomes: Vec<f64>) -> Result<Report> {
-    let wins = Proportion::of(outcomes).context("no pair was answered, so there is no win rate")?;
-    let meaning = match wins {
-        Proportion { low: 0.5.., .. } => "It is better.",
-        Proportion { high: ..0.5, .. } => "It is worse.",
-        _ => "That may be chance; compare more pairs.",
-    };
-    let text = format!(
-        "The new policy wins {wins} of {} pairs, with a tie as half a win. {meaning}",
-        wins.count
-    );
-    Ok(Report {
-        json: json!({"win_rate": wins.share, "low": wins.low, "high": wins.high, "pairs": wins.count, "in_words": text}),
-        text,
-    })
+fn report(wins: WinRate) -> Report {
+    Report { text: wins.in_words(), json: wins.to_json() }
 }

@@ -1,6 +1,6 @@
 //! `label`.
 
-use super::rounds::{Asker, Fitted};
+use super::rounds::LabelCollector;
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Judging, Shelf};
@@ -14,6 +14,8 @@ use knack_data::labels::{Judge, Label, Statistics};
 use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::{PairSelection, Settings};
 use knack_infer::policy::Behavior;
+use knack_run::workflows::fitted_model::FittedModel;
+use knack_run::workflows::label_rounds::round_size;
 use serde_json::json;
 use std::collections::{BTreeSet, HashSet};
 
@@ -45,7 +47,7 @@ pub struct Labelling {
 }
 
 struct Session {
-    asker: Asker,
+    collector: LabelCollector,
     behavior: Behavior,
     settings: Settings,
     clips: Vec<(Id, Clip)>,
@@ -79,23 +81,24 @@ impl Labelling {
             .judging
             .summon(self.config.seed.unwrap_or(0))?
             .context("label needs --judge; people label in the editor's Knack panel")?;
-        let mut asker = Asker::new(self.arguments.shelf.open(), Some(judge));
-        let behavior = behavior_in(&asker.library, self.arguments.behavior.as_deref())?;
+        let mut collector = LabelCollector::new(self.arguments.shelf.open(), Some(judge));
+        let behavior = behavior_in(&collector.library, self.arguments.behavior.as_deref())?;
         let settings = self.config.apply(&behavior.name, &Settings::default())?;
         let fitting =
-            asker.library.clips().rev().filter(|(_, info)| info.behavior.is_like(&behavior));
-        let clips = asker.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
+            collector.library.clips().rev().filter(|(_, info)| info.behavior.is_like(&behavior));
+        let clips = collector.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
 
-        let awaited = asker.count_labels(&behavior);
-        let check = self.arguments.check.then(|| Check::begin(&mut asker, &clips)).transpose()?;
-        Ok(Session { asker, behavior, settings, clips, awaited, check })
+        let awaited = collector.count_labels(&behavior);
+        let check =
+            self.arguments.check.then(|| Check::begin(&mut collector, &clips)).transpose()?;
+        Ok(Session { collector, behavior, settings, clips, awaited, check })
     }
 }
 
 impl Check {
-    fn begin(asker: &mut Asker, clips: &[(Id, Clip)]) -> Result<Self> {
+    fn begin(collector: &mut LabelCollector, clips: &[(Id, Clip)]) -> Result<Self> {
         let known: HashSet<_> = clips.iter().map(|(id, _)| *id).collect();
-        let mut labels = asker.library.labels().to_vec();
+        let mut labels = collector.library.labels().to_vec();
         labels.retain(|label| {
             let is_answer = label.judge == Judge::Person && label.choice.preference().is_some();
             is_answer && known.contains(&label.a) && known.contains(&label.b)
@@ -105,13 +108,13 @@ impl Check {
             !open.is_empty(),
             "no person has labelled anything here, so there is nothing to check against"
         );
-        asker.ask(&Vec::from_iter(open.clone()))?;
+        collector.ask(&Vec::from_iter(open.clone()))?;
         Ok(Self { labels, open })
     }
 
     /// Says whether every pair has its verdict.
-    fn poll(&mut self, asker: &mut Asker) -> Result<bool> {
-        for verdict in asker.judge.as_mut().map_or(Ok(Vec::new()), Bench::take_verdicts)? {
+    fn poll(&mut self, collector: &mut LabelCollector) -> Result<bool> {
+        for verdict in collector.judge.as_mut().map_or(Ok(Vec::new()), Bench::take_verdicts)? {
             self.open.remove(&verdict.pair());
             self.labels.push(verdict);
         }
@@ -121,24 +124,25 @@ impl Check {
 
 impl Job for Labelling {
     fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let Some(Session { asker, behavior, settings, clips, awaited, check }) = &mut self.session
+        let Some(Session { collector, behavior, settings, clips, awaited, check }) =
+            &mut self.session
         else {
             self.session = Some(self.begin()?);
             return Ok(Step::Waiting);
         };
         if let Some(check) = check {
-            if check.poll(asker)? {
+            if check.poll(collector)? {
                 return self.cut_short().map(Step::Done);
             }
-            line.show(|| asker.waiting_for(check.open.len()));
-            asker.rest();
+            line.show(|| collector.waiting_for(check.open.len()));
+            collector.rest();
             return Ok(Step::Waiting);
         }
-        asker.poll()?;
-        let labels = asker.count_labels(behavior);
+        collector.poll()?;
+        let labels = collector.count_labels(behavior);
         line.show(|| format!("{labels} of {} labels", settings.labels));
         if labels < *awaited {
-            asker.rest();
+            collector.rest();
             return Ok(Step::Waiting);
         }
         if labels >= settings.labels {
@@ -146,35 +150,26 @@ impl Job for Labelling {
         }
         let seed = self.config.seed.unwrap_or(0);
         let dataset = (settings.pair_selection == PairSelection::Disagreement)
-            .then(|| Dataset::load(&asker.library, behavior).ok());
-        let fitted =
-            dataset.flatten().map(|dataset| Fitted::new(&dataset, settings, seed)).transpose()?;
-        // Rounds grow with the labels, since a few more change a model less and less.
-        let round = if labels == 0 {
-            settings.first_round_labels
-        } else {
-            settings.round_labels.max(labels / 4)
-        };
-        let asked = asker.ask_about(
-            clips,
-            round.min(settings.labels - labels),
-            fitted.as_ref(),
-            settings,
-            seed,
-        )?;
+            .then(|| Dataset::load(&collector.library, behavior).ok());
+        let fitted = dataset
+            .flatten()
+            .map(|dataset| FittedModel::new(&dataset, settings, seed))
+            .transpose()?;
+        let count = round_size(labels, settings);
+        let asked = collector.ask_about(clips, count, fitted.as_ref(), settings, seed)?;
         ensure!(asked > 0, "every pair has been answered, with {labels} labels; record more clips");
         *awaited = labels + asked;
         Ok(Step::Waiting)
     }
 
     fn cut_short(&mut self) -> Result<Report> {
-        let Session { asker, behavior, check, .. } =
+        let Session { collector, behavior, check, .. } =
             self.session.as_ref().context("it ended before any label")?;
-        let labels = asker.count_labels(behavior);
+        let labels = collector.count_labels(behavior);
         let (compared, mut text, who) = match check {
             Some(check) => (&check.labels[..], "No label was stored.".into(), "The judge agrees"),
             None => (
-                asker.library.labels(),
+                collector.library.labels(),
                 format!("The library has {labels} labels."),
                 "Judges agree",
             ),

@@ -1,6 +1,5 @@
 //! `probe`.
 
-use super::rounds::Fitted;
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Shelf};
@@ -13,12 +12,9 @@ use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::Settings;
 use knack_infer::files;
 use knack_learn::reward_model::learning_curve;
+use knack_run::workflows::fitted_model::FittedModel;
+use knack_run::workflows::ranking::{rank, score_newest};
 use serde_json::json;
-
-const NEWEST_CLIPS: usize = 2000;
-
-/// From a clip's score and spread; the lowest is listed first.
-type Rank = fn((f32, f32)) -> f32;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,20 +50,10 @@ impl Job for Arguments {
         let (settings, seed) =
             (config.apply(&behavior.name, &Settings::default())?, config.seed.unwrap_or(0));
         let dataset = Dataset::load(&library, &behavior)?;
-        let fitted = Fitted::new(&dataset, &settings, seed)?;
+        let fitted = FittedModel::new(&dataset, &settings, seed)?;
         if let Some(path) = &self.save {
             files::write_atomically(&paths::from_caller(path), &fitted.model.to_bytes()?)?;
         }
-
-        let fitting = library
-            .clips()
-            .rev()
-            .filter(|(_, info)| !info.is_remainder && info.behavior.is_like(&behavior));
-        let readable = fitting
-            .take(NEWEST_CLIPS)
-            .filter_map(|(id, _)| Some((id, library.folder.read_clip(id).ok()?)));
-        let mut judged: Vec<_> =
-            readable.map(|(id, clip)| (id, fitted.model.judge(&clip))).collect();
 
         let judges = Statistics::of(library.labels(), "").of_judges;
         let mut lines = vec![fitted.in_words()];
@@ -79,21 +65,9 @@ impl Job for Arguments {
             "judge_pairs": judges.pairs,
             "judge_agreement": judges.share(),
         });
-        let kinds: [(_, _, Rank); 3] = [
-            ("best", "It likes best", |(score, _)| -score),
-            ("worst", "It likes least", |(score, _)| score),
-            ("unsure", "It is least sure of", |(_, spread)| -spread),
-        ];
-        for (key, title, rank) in kinds {
-            judged.sort_by(|a, b| rank(a.1).total_cmp(&rank(b.1)));
-            let top = || judged.iter().take(self.top);
-            lines.push(format!("{title}:"));
-            lines.extend(top().map(|(id, (score, spread))| {
-                format!("  {id}  score {score:+.2}, give or take {spread:.2}")
-            }));
-            json[key] = top()
-                .map(|(id, (score, spread))| json!({"id": id, "score": score, "spread": spread}))
-                .collect();
+        for ranking in rank(score_newest(&library, &behavior, &fitted.model), self.top) {
+            lines.push(ranking.in_words());
+            json[ranking.key] = json!(ranking.clips);
         }
         if self.curve {
             let curve = learning_curve(&dataset, &settings, seed)?;

@@ -1,57 +1,29 @@
-//! Asking for labels and fitting a model to them, for the commands that do.
+//! Asking for labels, for the commands that do.
 
 use crate::judge::Bench;
 use anyhow::Result;
 use godot::classes::DisplayServer;
 use godot::prelude::*;
 use knack_data::clip::{Clip, Id};
-use knack_data::labels::Label;
 use knack_data::library::{Library, Request};
-use knack_data::preferences::{Accuracy, Dataset, RewardModel};
-use knack_data::settings::{PairSelection, Settings};
+use knack_data::preferences::Dataset;
+use knack_data::settings::Settings;
 use knack_infer::policy::Behavior;
-use knack_infer::random::generator;
-use knack_learn::reward_model::{accuracy, choose_pairs, fit};
-use std::sync::Arc;
+use knack_run::workflows::fitted_model::FittedModel;
+use knack_run::workflows::label_rounds::next_pairs;
 use std::time::{Duration, Instant};
 
 const REFRESH_EVERY: Duration = Duration::from_millis(250);
 
-pub struct Fitted {
-    pub model: Arc<RewardModel>,
-    pub accuracy: Accuracy,
-    pub notes: Vec<String>,
-    pub seconds: f64,
-}
-
-impl Fitted {
-    pub fn new(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<Self> {
-        let started = Instant::now();
-        let model = Arc::new(fit(dataset, settings, seed)?);
-        let accuracy = accuracy(&model, dataset);
-        Ok(Self {
-            model,
-            accuracy,
-            notes: dataset.notes.clone(),
-            seconds: started.elapsed().as_secs_f64(),
-        })
-    }
-
-    pub fn in_words(&self) -> String {
-        let notes = self.notes.iter().map(|note| format!(" Note: {note}."));
-        self.accuracy.in_words() + &notes.collect::<String>()
-    }
-}
-
 /// Puts pairs to a judge, or to whoever has the library open, and takes in the answers.
-pub struct Asker {
+pub struct LabelCollector {
     pub library: Library,
     pub judge: Option<Bench>,
     refreshed_at: Instant,
     has_posted: bool,
 }
 
-impl Asker {
+impl LabelCollector {
     pub fn new(library: Library, judge: Option<Bench>) -> Self {
         Self { library, judge, refreshed_at: Instant::now(), has_posted: false }
     }
@@ -65,16 +37,11 @@ impl Asker {
         &mut self,
         clips: &[(Id, Clip)],
         count: usize,
-        fitted: Option<&Fitted>,
+        fitted: Option<&FittedModel>,
         settings: &Settings,
         seed: u64,
     ) -> Result<usize> {
-        let model = fitted
-            .filter(|_| settings.pair_selection == PairSelection::Disagreement)
-            .map(|fitted| &*fitted.model);
-        let asked = self.library.labels().iter().map(Label::pair).collect();
-        let mut rng = generator(seed, &format!("pairs after {}", self.library.labels().len()));
-        let pairs = choose_pairs(clips, model, count, &asked, &mut rng);
+        let pairs = next_pairs(clips, self.library.labels(), count, fitted, settings, seed);
         self.ask(&pairs).map(|()| pairs.len())
     }
 
@@ -128,7 +95,7 @@ impl Asker {
     }
 }
 
-impl Drop for Asker {
+impl Drop for LabelCollector {
     fn drop(&mut self) {
         self.withdraw();
     }

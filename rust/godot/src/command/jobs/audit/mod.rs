@@ -1,30 +1,26 @@
 //! `audit`: plays the scene in one way after another, and has the episodes examined.
 
-mod report;
-mod subject;
+mod behavior;
 
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Policies};
 use crate::director::{self, Evaluating, GivenPolicy, Rehearsal, Summary};
-use crate::recording::{self, Journal};
+use crate::recording::{self, Entry, Journal};
 use crate::{coordinator, paths};
 use anyhow::{Result, bail, ensure};
+use behavior::AuditedBehavior;
 use clap::{Args, value_parser};
 use knack_data::audit::{AuditPlay, Script, stillest_action};
 use knack_data::clip::MAX_STEPS;
 use knack_data::config::Config;
-use knack_data::library::LibraryFolder;
+use knack_data::library::{Library, LibraryFolder};
 use knack_data::run_folder::RunFolder;
 use knack_run::run::{RunOptions, Scoring, StopReason};
+use knack_run::workflows::audit::{AuditReport, PLAY_ORDER, optimisation_config};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use subject::Subject;
-
-const STEPS: u64 = 40_000;
-/// An off-policy learner takes far longer over a step, and needs far fewer.
-const OFF_POLICY_STEPS: u64 = 4_000;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -63,7 +59,7 @@ pub struct Audit {
     output: LibraryFolder,
     playing: Option<AuditPlay>,
     to_play: VecDeque<AuditPlay>,
-    subjects: BTreeMap<String, Subject>,
+    behaviors: BTreeMap<String, AuditedBehavior>,
     optimised: Vec<GivenPolicy>,
     /// Decisions of the plays before this one.
     earlier_decisions: u64,
@@ -84,7 +80,6 @@ impl Arguments {
         let config = self.changes.config(&[])?;
         godot::global::seed(config.seed.unwrap_or(0) as i64);
         recording::keep_journal(Journal::new(!self.no_pictures));
-        use AuditPlay::*;
         Ok(Audit {
             config,
             given: self.policies.load()?,
@@ -92,9 +87,8 @@ impl Arguments {
             interrupted,
             output: LibraryFolder::new(output),
             playing: None,
-            // Wandering comes before idling, since it shows which choice does nothing.
-            to_play: [Random, Wandering, Idle, Trained, Exploring, Optimised].into(),
-            subjects: BTreeMap::new(),
+            to_play: PLAY_ORDER.into(),
+            behaviors: BTreeMap::new(),
             optimised: Vec::new(),
             earlier_decisions: 0,
             notes: Vec::new(),
@@ -124,11 +118,11 @@ impl Audit {
             return Ok(false);
         }
         let mut rehearsal = Rehearsal::new(play.name(), self.config.seed.unwrap_or(0), script);
-        for (name, subject) in self.subjects.iter().filter(|_| play == AuditPlay::Idle) {
+        for (name, audited) in self.behaviors.iter().filter(|_| play == AuditPlay::Idle) {
             let action = recording::with_journal(|journal| {
                 let attempts = journal.entries.iter().map(|entry| &entry.attempt);
                 let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == *name);
-                stillest_action(&subject.behavior.spaces.action, &own.collect::<Vec<_>>())
+                stillest_action(&audited.behavior.spaces.action, &own.collect::<Vec<_>>())
             });
             rehearsal.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
         }
@@ -143,27 +137,17 @@ impl Audit {
     /// The agents' `trained_policy`, if every behaviour has one that still fits.
     fn own_policies(&mut self) -> Vec<GivenPolicy> {
         let policies: Result<Option<Vec<_>>> =
-            self.subjects.values().map(Subject::own_policy).collect();
+            self.behaviors.values().map(AuditedBehavior::own_policy).collect();
         let left_out = |error| self.notes.push(format!("Trained play was left out: {error:#}."));
         policies.map_err(left_out).ok().flatten().unwrap_or_default()
     }
 
     fn begin_optimising(&mut self) -> Result<bool> {
-        let is_off_policy = self.subjects.values().any(Subject::is_off_policy);
-        let steps =
-            self.arguments.steps.unwrap_or(if is_off_policy { OFF_POLICY_STEPS } else { STEPS });
-        if steps == 0 {
+        let is_off_policy = self.behaviors.values().any(AuditedBehavior::is_off_policy);
+        let Some(config) = optimisation_config(&self.config, self.arguments.steps, is_off_policy)?
+        else {
             return Ok(false);
-        }
-        // The quickest way to what the reward asks for, whatever the real run will use.
-        let mut config = Config::default();
-        for assignment in ["advantages=gae", "anneal_learning_rate=false", "policy_lag=0"] {
-            config.assign(assignment)?;
-        }
-        config.merge(self.config.clone());
-        let mut length = Config::default();
-        length.assign(&format!("steps={steps}"))?;
-        config.merge(length);
+        };
         let (folder, interrupted) = (self.run_folder(), self.interrupted.clone());
         let options = RunOptions { folder, resume: false, lockstep: true, config, interrupted };
         director::with(|director| {
@@ -183,12 +167,34 @@ impl Audit {
             _ => (!coordinator::commanded_agents().is_empty(), 0),
         })
     }
+
+    fn report(&mut self) -> Result<Report> {
+        let mut entries =
+            recording::with_journal(|it| std::mem::take(&mut it.entries)).unwrap_or_default();
+        let mut report = AuditReport::new(self.output.clone(), std::mem::take(&mut self.notes));
+        let has_several = self.behaviors.len() > 1;
+        for (name, AuditedBehavior { behavior, evidence, .. }) in &mut self.behaviors {
+            let is_own = |entry: &mut Entry| entry.attempt.clip.info.behavior.name == *name;
+            let (attempts, stages): (Vec<_>, Vec<_>) =
+                entries.extract_if(.., is_own).map(|entry| (entry.attempt, entry.stage)).unzip();
+            (evidence.attempts, evidence.has_rivals) = (attempts, has_several);
+            if let Some(path) = &self.arguments.demonstrations {
+                let library = Library::open(LibraryFolder::new(paths::from_caller(path)));
+                report.add_demonstrations(evidence, behavior, &library, path)?;
+            }
+            report.add_behavior(name, evidence, &stages)?;
+        }
+        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+        let (text, json) =
+            report.finish(scene.map(|scene| scene.get_scene_file_path().to_string()))?;
+        Ok(Report { text, json })
+    }
 }
 
 impl Job for Audit {
     fn after_step(&mut self) -> Result<()> {
         match self.playing {
-            Some(AuditPlay::Random) => subject::gather(&mut self.subjects, &self.config),
+            Some(AuditPlay::Random) => behavior::gather(&mut self.behaviors, &self.config),
             _ => Ok(()),
         }
     }
@@ -200,9 +206,9 @@ impl Job for Audit {
         }
         self.earlier_decisions += decisions;
         if self.playing == Some(AuditPlay::Random) {
-            ensure!(!self.subjects.is_empty(), "no agent outlived its first decision");
-            let behaviors: Vec<_> = self.subjects.keys().map(String::as_str).collect();
-            self.config.check_behaviors(&behaviors)?;
+            ensure!(!self.behaviors.is_empty(), "no agent outlived its first decision");
+            let names: Vec<_> = self.behaviors.keys().map(String::as_str).collect();
+            self.config.check_behaviors(&names)?;
         }
         self.playing = None;
         while let Some(play) = self.to_play.pop_front() {
@@ -212,7 +218,7 @@ impl Job for Audit {
             }
         }
         recording::with_journal(|journal| journal.turn_to(self.playing));
-        let Some(play) = self.playing else { return report::conclude(self).map(Step::Done) };
+        let Some(play) = self.playing else { return self.report().map(Step::Done) };
         line.show_when_changed(match play {
             AuditPlay::Exploring => "Optimising against the reward".into(),
             play => format!("Playing: {}", play.name()),

@@ -1,8 +1,8 @@
 //! `tune`.
 
-mod cycle;
+mod tune_loop;
 
-use super::rounds::Asker;
+use super::rounds::LabelCollector;
 use super::train::Train;
 use super::{Job, Report, Step};
 use crate::command::ProgressLine;
@@ -13,16 +13,15 @@ use crate::recording::Order;
 use crate::{coordinator, paths};
 use anyhow::Result;
 use clap::Args;
-use cycle::Cycle;
 use knack_data::config::Config;
 use knack_data::preferences::Proportion;
 use knack_data::run_folder::RunFolder;
 use knack_run::run::{RunOptions, WarmStart, roll_back};
+use knack_run::workflows::label_schedule::DEFAULT_STEPS;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-
-const DEFAULT_STEPS: u64 = 200_000;
+use tune_loop::TuneLoop;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -62,7 +61,7 @@ pub struct Tune {
     /// Known once the scene has agents.
     behavior: Option<String>,
     /// Present once they have observed.
-    cycle: Option<Cycle>,
+    tune_loop: Option<TuneLoop>,
     status_file: StatusFile,
 }
 
@@ -94,7 +93,7 @@ impl Arguments {
             folder,
             seed,
             behavior: None,
-            cycle: None,
+            tune_loop: None,
         })
     }
 }
@@ -122,29 +121,30 @@ impl Tune {
         Ok(())
     }
 
-    fn begin_cycle(&mut self) -> Result<()> {
+    fn begin_loop(&mut self) -> Result<()> {
         let lane = director::with(|director| {
             let lane = director.training()?.run.learners().first()?;
             Some((lane.status.policy.behavior.clone(), lane.settings.clone()))
         });
         let Some((behavior, settings)) = lane else { return Ok(()) };
-        let asker = Asker::new(
+        let collector = LabelCollector::new(
             self.arguments.clips.shelf.open(),
             self.arguments.judging.summon(self.seed)?,
         );
-        let library = Some(asker.library.folder.clone());
+        let library = Some(collector.library.folder.clone());
         let order = Order {
             behavior: self.behavior.clone(),
             library,
             ..self.arguments.clips.order(None, self.seed)
         };
-        self.cycle = Some(Cycle::new(asker, behavior, settings, order, self.folder.clone()));
+        self.tune_loop =
+            Some(TuneLoop::new(collector, behavior, settings, order, self.folder.clone()));
         Ok(())
     }
 
     /// What the editor's panel follows, and what `--json` adds to the run's own figures.
-    fn status(&self, cycle: &Cycle, state: &str, message: &str) -> Value {
-        let behavior = &cycle.behavior.name;
+    fn status(&self, tune_loop: &TuneLoop, state: &str, message: &str) -> Value {
+        let behavior = &tune_loop.behavior.name;
         let (steps, warnings, score) = director::with(|director| {
             let status = director.status(behavior);
             let steps = director
@@ -158,19 +158,19 @@ impl Tune {
             )
         });
         let accuracy: Option<Proportion> =
-            cycle.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
+            tune_loop.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
         let snapshot = |steps| json!({"steps": steps, "policy": self.folder.snapshot(steps).last_policy(behavior).to_string_lossy()});
         json!({
             "state": state,
             "message": message,
             "behavior": behavior,
-            "labels": cycle.labels,
-            "wanted_labels": cycle.settings.labels,
+            "labels": tune_loop.schedule.labels,
+            "wanted_labels": tune_loop.schedule.settings.labels,
             "steps": steps,
-            "step_limit": cycle.settings.steps,
+            "step_limit": tune_loop.schedule.settings.steps,
             "accuracy": accuracy,
-            "accuracy_in_words": cycle.fitted.as_ref().map(|fitted| fitted.in_words()),
-            "fit_seconds": cycle.fitted.as_ref().map(|fitted| fitted.seconds),
+            "accuracy_in_words": tune_loop.fitted.as_ref().map(|fitted| fitted.in_words()),
+            "fit_seconds": tune_loop.fitted.as_ref().map(|fitted| fitted.seconds),
             "recent": score,
             "warnings": warnings,
             "policy": self.folder.last_policy(behavior).to_string_lossy(),
@@ -185,17 +185,17 @@ impl Job for Tune {
         if director::with(|director| director.training().is_none()) {
             return Ok(step);
         }
-        let Some(cycle) = &mut self.cycle else {
-            if self.behavior.is_none() { self.choose_behavior() } else { self.begin_cycle() }?;
+        let Some(tune_loop) = &mut self.tune_loop else {
+            if self.behavior.is_none() { self.choose_behavior() } else { self.begin_loop() }?;
             return Ok(Step::Working(coordinator::decisions()));
         };
         if std::mem::take(&mut self.train.is_told_to_finish) {
-            cycle.ask_no_more();
+            tune_loop.ask_no_more();
         }
-        let step = cycle.tick(line)?;
-        if let Some(cycle) = self.cycle.as_ref().filter(|_| self.status_file.is_due()) {
-            let (state, message) = cycle.state();
-            let status = self.status(cycle, state, &message);
+        let step = tune_loop.tick(line)?;
+        if let Some(tune_loop) = self.tune_loop.as_ref().filter(|_| self.status_file.is_due()) {
+            let (state, message) = tune_loop.state();
+            let status = self.status(tune_loop, state, &message);
             self.status_file.try_write(&status);
         }
         Ok(step)
@@ -203,9 +203,9 @@ impl Job for Tune {
 
     fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
         let mut report = self.train.training_stopped(summary)?;
-        if let Some((report, cycle)) = report.as_mut().zip(self.cycle.as_ref()) {
+        if let Some((report, tune_loop)) = report.as_mut().zip(self.tune_loop.as_ref()) {
             let mut status =
-                self.status(cycle, "done", report.text.lines().next().unwrap_or_default());
+                self.status(tune_loop, "done", report.text.lines().next().unwrap_or_default());
             status["reason"] = summary.reason.name().into();
             self.status_file.write(&status)?;
             report.json = joined(report.json.take(), &status);

@@ -12,7 +12,7 @@ use knack_data::settings::Settings;
 use knack_infer::policy::Behavior;
 use std::collections::BTreeMap;
 
-pub struct Subject {
+pub struct AuditedBehavior {
     pub behavior: Behavior,
     /// With no attempts yet.
     pub evidence: Evidence,
@@ -20,24 +20,24 @@ pub struct Subject {
 }
 
 /// Adds each behaviour that is new, once one of its agents has observed.
-pub fn gather(subjects: &mut BTreeMap<String, Subject>, config: &Config) -> Result<()> {
+pub fn gather(behaviors: &mut BTreeMap<String, AuditedBehavior>, config: &Config) -> Result<()> {
     let agents = coordinator::commanded_agents();
     for agent in &agents {
         let name = agent.wiring().behavior.to_string();
-        if !subjects.contains_key(&name) && agent.spaces().is_ok() {
+        if !behaviors.contains_key(&name) && agent.spaces().is_ok() {
             let kin = agents.iter().map(|it| it.wiring()).filter(|it| it.behavior == name.as_str());
             let settings = kin.filter_map(|wiring| wiring.settings).next();
             let settings = settings.map_or(Ok(Settings::default()), |it| it.bind().to_settings());
-            let subject = settings
+            let audited = settings
                 .context("settings")
-                .and_then(|settings| Subject::of(agent, config.apply(&name, &settings)?));
-            subjects.insert(name, subject.with_context(|| agent.path.clone())?);
+                .and_then(|settings| AuditedBehavior::of(agent, config.apply(&name, &settings)?));
+            behaviors.insert(name, audited.with_context(|| agent.path.clone())?);
         }
     }
     Ok(())
 }
 
-impl Subject {
+impl AuditedBehavior {
     fn of(agent: &Agent, settings: Settings) -> Result<Self> {
         let wiring = agent.wiring();
         let (mut channels, mut wired_channels) = (Channels::default(), Vec::new());

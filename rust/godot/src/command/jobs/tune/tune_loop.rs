@@ -1,0 +1,165 @@
+//! Carries out the label schedule: record, ask, fit, train, and again.
+
+use crate::command::ProgressLine;
+use crate::command::jobs::Step;
+use crate::command::jobs::rounds::LabelCollector;
+use crate::recording::{self, Order};
+use crate::{coordinator, director};
+use anyhow::Result;
+use knack_data::clip::{Clip, Id};
+use knack_data::preferences::Dataset;
+use knack_data::run_folder::RunFolder;
+use knack_data::settings::Settings;
+use knack_infer::files;
+use knack_infer::policy::Behavior;
+use knack_run::workflows::fitted_model::FittedModel;
+use knack_run::workflows::label_schedule::{LabelSchedule, Round, Task};
+
+pub struct TuneLoop {
+    pub behavior: Behavior,
+    pub schedule: LabelSchedule,
+    pub fitted: Option<FittedModel>,
+    collector: LabelCollector,
+    order: Order,
+    folder: RunFolder,
+    /// The clips of the last round, which the next one's are compared with too.
+    last_round: Vec<(Id, Clip)>,
+}
+
+impl TuneLoop {
+    pub fn new(
+        collector: LabelCollector,
+        behavior: Behavior,
+        settings: Settings,
+        order: Order,
+        folder: RunFolder,
+    ) -> Self {
+        let schedule = LabelSchedule::new(settings, steps(), collector.count_labels(&behavior));
+        Self { behavior, schedule, fitted: None, collector, order, folder, last_round: Vec::new() }
+    }
+
+    pub fn ask_no_more(&mut self) {
+        self.schedule.ask_no_more();
+        self.collector.withdraw();
+    }
+
+    /// A word for programs, and a sentence for people.
+    pub fn state(&self) -> (&'static str, String) {
+        let missing = self.schedule.missing_labels();
+        match self.schedule.recording() {
+            Some(Round { clips, .. }) => ("recording", format!("Recording {clips} clips.")),
+            None if self.schedule.must_wait(steps()) => {
+                ("waiting", self.collector.waiting_for(missing))
+            }
+            None if missing > 0 => {
+                ("training", format!("Training. {missing} more labels are wanted."))
+            }
+            None => ("training", "Training.".into()),
+        }
+    }
+
+    pub fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+        if self.collector.poll()? {
+            self.schedule.labels = self.collector.count_labels(&self.behavior);
+        }
+        let steps = steps();
+        match self.schedule.next_task(steps, recording::saved_count) {
+            Some(Task::KeepRecording) => return Ok(Step::Working(coordinator::decisions())),
+            Some(Task::StopRecording { pairs }) => {
+                self.stop_recording_and_ask(pairs)?;
+                return Ok(Step::Working(coordinator::decisions()));
+            }
+            Some(Task::StartRecording(round)) => self.start_recording(round, steps),
+            Some(Task::Fit) => self.fit(steps, line)?,
+            Some(Task::FitAndStartRecording(round)) => {
+                self.fit(steps, line)?;
+                self.start_recording(round, steps);
+            }
+            None => {}
+        }
+
+        let must_wait = self.schedule.must_wait(steps);
+        director::with(|director| {
+            director.set_paused(must_wait || self.schedule.recording().is_some())
+        });
+        if must_wait && self.schedule.missing_labels() > 0 {
+            line.show_when_changed(self.state().1);
+            self.collector.rest();
+            return Ok(Step::Waiting);
+        }
+        Ok(Step::Working(coordinator::decisions()))
+    }
+
+    /// Clips to be labelled vary; those of a snapshot show the policy as a game would play it.
+    fn start_recording(&self, round: Round, steps: u64) {
+        let seed = self.order.seed.wrapping_add(steps);
+        director::with(|director| director.set_variety((round.pairs > 0).then_some(seed)));
+        recording::order(Some(Order { clips: Some(round.clips), seed, ..self.order.clone() }));
+    }
+
+    fn stop_recording_and_ask(&mut self, pairs: usize) -> Result<()> {
+        let (ids, _) = recording::saved();
+        recording::order(None);
+        director::with(|director| director.set_variety(None));
+        if pairs == 0 {
+            return Ok(());
+        }
+        let fresh = self.collector.read_clips(ids)?;
+        let mut clips = std::mem::replace(&mut self.last_round, fresh.clone());
+        self.collector.library.refresh();
+        clips.retain(|(id, _)| self.collector.library.info(*id).is_some());
+        clips.extend(fresh);
+        let asked = self.collector.ask_about(
+            &clips,
+            pairs,
+            self.fitted.as_ref(),
+            &self.schedule.settings,
+            self.order.seed,
+        )?;
+        anyhow::ensure!(
+            asked > 0,
+            "every clip is the same as another, so there is nothing to compare; vary the start in _reset()"
+        );
+        self.schedule.note_asked(asked);
+        Ok(())
+    }
+
+    fn fit(&mut self, steps: u64, line: &mut ProgressLine) -> Result<()> {
+        self.collector.withdraw();
+        let dataset = match Dataset::load(&self.collector.library, &self.behavior) {
+            Err(error) if !self.schedule.has_all_labels() => {
+                line.say(&format!("No model yet: {error:#}."));
+                self.schedule.note_failed_fit();
+                return Ok(());
+            }
+            dataset => dataset?,
+        };
+        let fitted = FittedModel::new(&dataset, &self.schedule.settings, self.order.seed)?;
+        line.say(&format!("{} labels. {}", self.schedule.labels, fitted.in_words()));
+        files::write_atomically(
+            &self.folder.reward_model(&self.behavior.name),
+            &fitted.model.to_bytes()?,
+        )?;
+        director::with(|director| {
+            for learner in
+                director.training_mut().into_iter().flat_map(|training| training.run.learners_mut())
+            {
+                learner.reward_model = Some(fitted.model.clone());
+                learner.scalars.insert("reward_model/labels".into(), self.schedule.labels as f64);
+                learner.scalars.extend(
+                    fitted
+                        .accuracy
+                        .held_out
+                        .map(|accuracy| ("reward_model/val_accuracy".into(), accuracy.share)),
+                );
+            }
+        });
+        self.fitted = Some(fitted);
+        self.schedule.note_fit(steps);
+        Ok(())
+    }
+}
+
+fn steps() -> u64 {
+    director::with(|director| director.run().map_or(0, |run| run.steps()))
+}

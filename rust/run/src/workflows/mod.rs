@@ -1,0 +1,8 @@
+//! What the commands decide and report, apart from the engine that plays the game.
+
+pub mod audit;
+pub mod fitted_model;
+pub mod label_rounds;
+pub mod label_schedule;
+pub mod ranking;
+pub mod win_rate;
