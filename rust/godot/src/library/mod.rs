@@ -224,9 +224,7 @@ impl KnackLibrary {
     #[func]
     fn export_labels(&mut self, path: GString) -> GString {
         self.library.refresh();
-        let result =
-            exchange::export(self.library.labels(), &paths::from_caller(&path.to_string()));
-        result.err().map(|error| GString::from(&format!("{error:#}"))).unwrap_or_default()
+        problem_of(exchange::export(self.library.labels(), &paths::from_caller(&path.to_string())))
     }
 }
 
@@ -265,6 +263,11 @@ fn label_info(label: &Label) -> VarDictionary {
         "question" => label.question.as_str(),
         "reason" => label.reason.as_str(),
     }
+}
+
+/// The error in words, or an empty string.
+pub fn problem_of(result: Result<()>) -> GString {
+    result.err().map(|error| GString::from(&format!("{error:#}"))).unwrap_or_default()
 }
 
 fn or_error(result: Result<VarDictionary>) -> VarDictionary {

@@ -51,7 +51,7 @@ pub fn is_resource_class(class: &str) -> bool {
 }
 
 /// The nearest allowed class that a node's class inherits from.
-pub fn stand_in(class: &str) -> String {
+pub fn nearest_class(class: &str) -> String {
     let mut class = class.to_owned();
     while !class.is_empty() && !is_node_class(&class) {
         class = ClassDb::singleton().get_parent_class(&class).to_string();

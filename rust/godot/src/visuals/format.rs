@@ -53,14 +53,13 @@ pub struct NodeRecord {
     pub parent: Option<usize>,
     /// Empty if the engine made it up.
     pub name: String,
-    /// Its index among its siblings.
-    pub place: usize,
+    pub sibling_index: usize,
     pub record: Record,
 }
-wire_fields!(NodeRecord: parent, name, place, record);
+wire_fields!(NodeRecord: parent, name, sibling_index, record);
 
 /// What the scene had around the arena.
-pub struct Scenery {
+pub struct Surroundings {
     pub is_3d: bool,
     /// The size of the game's window, which cameras and overlays were laid out for.
     pub screen: Vector2,
@@ -69,16 +68,16 @@ pub struct Scenery {
     pub environment: Value,
     pub lights: Vec<Record>,
 }
-wire_fields!(Scenery: is_3d, screen, background, texture_filter, environment, lights);
+wire_fields!(Surroundings: is_3d, screen, background, texture_filter, environment, lights);
 
 /// What all clips of an arena share.
 pub struct Stage {
     pub resources: Vec<ResourceRecord>,
     pub nodes: Vec<NodeRecord>,
-    pub scenery: Scenery,
+    pub surroundings: Surroundings,
     pub replay_scene: Option<String>,
 }
-wire_fields!(Stage: resources, nodes, scenery, replay_scene);
+wire_fields!(Stage: resources, nodes, surroundings, replay_scene);
 
 /// What the scene's camera saw in one frame.
 #[derive(Clone, Copy)]
@@ -109,7 +108,7 @@ pub struct Tracks {
     pub nodes: Vec<NodeRecord>,
     pub times: Vec<f32>,
     /// For each node, its first frame and the frame after its last.
-    pub lives: Vec<(usize, usize)>,
+    pub lifetimes: Vec<(usize, usize)>,
     pub body: Option<usize>,
     /// The body's place in the world, for each frame or for none.
     pub path: Vec<Vector3>,
@@ -117,7 +116,7 @@ pub struct Tracks {
     pub shots: Vec<Shot>,
     pub channels: Vec<Channel>,
 }
-wire_fields!(Tracks: resources, nodes, times, lives, body, path, shots, channels);
+wire_fields!(Tracks: resources, nodes, times, lifetimes, body, path, shots, channels);
 
 impl Stage {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -150,7 +149,7 @@ impl Tracks {
         ensure!(nodes <= MAX_NODES, "it has more than {MAX_NODES} nodes");
         ensure!(
             !stage.nodes.is_empty()
-                && self.lives.len() == nodes
+                && self.lifetimes.len() == nodes
                 && self.body.is_none_or(|body| body < nodes),
             "they were recorded on another stage"
         );

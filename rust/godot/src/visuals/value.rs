@@ -79,7 +79,7 @@ pub fn lift(point: Vector2) -> Vector3 {
     Vector3::new(point.x, point.y, 0.0)
 }
 
-pub fn flatten(point: Vector3) -> Vector2 {
+fn flatten(point: Vector3) -> Vector2 {
     Vector2::new(point.x, point.y)
 }
 

@@ -20,7 +20,7 @@ pub struct ResourceTable {
 }
 
 #[derive(Clone)]
-struct Stored {
+struct StoredProperty {
     name: String,
     key: StringName,
     default: Variant,
@@ -31,8 +31,8 @@ pub struct Baker {
     pub table: ResourceTable,
     pub warnings: Warnings,
     /// The node that a warning is about.
-    pub subject: Option<Gd<Node>>,
-    classes: HashMap<String, Rc<[Stored]>>,
+    pub current_node: Option<Gd<Node>>,
+    classes: HashMap<String, Rc<[StoredProperty]>>,
     resource_depth: usize,
 }
 
@@ -45,7 +45,7 @@ impl Baker {
         is_left_out: impl Fn(&str) -> bool,
     ) -> Record {
         let mut properties = Vec::new();
-        for Stored { name, key, default } in self.stored(object, class).iter() {
+        for StoredProperty { name, key, default } in self.stored(object, class).iter() {
             if is_left_out(name) {
                 continue;
             }
@@ -152,14 +152,14 @@ impl Baker {
         None
     }
 
-    pub fn warn(&mut self, cause: &str) {
-        if let Some(subject) = &self.subject {
-            self.warnings.add(cause, subject);
+    fn warn(&mut self, cause: &str) {
+        if let Some(node) = &self.current_node {
+            self.warnings.add(cause, node);
         }
     }
 
     /// Asking an object for its properties is slow, so only those that make up their own are asked.
-    fn stored(&mut self, object: &Gd<Object>, class: &str) -> Rc<[Stored]> {
+    fn stored(&mut self, object: &Gd<Object>, class: &str) -> Rc<[StoredProperty]> {
         let is_exact = object.get_class() == class;
         let has_fixed_list = match object.is_class("Node") {
             true => !["Control", "Skeleton3D", "Bone2D", "TileMap", "GridMap"]
@@ -180,7 +180,7 @@ impl Baker {
         };
         let overrides = (0..instance.get_surface_override_material_count()).map(|surface| {
             let name = format!("surface_material_override/{surface}");
-            Stored { key: StringName::from(&name), name, default: Variant::nil() }
+            StoredProperty { key: StringName::from(&name), name, default: Variant::nil() }
         });
         of_class.iter().cloned().chain(overrides).collect()
     }
@@ -191,7 +191,7 @@ fn is_null(variant: &Variant) -> bool {
 }
 
 /// `ClassDB` has no default for a property that a new object hides, so one is made and asked.
-fn stored_by_class(class: &str) -> Rc<[Stored]> {
+fn stored_by_class(class: &str) -> Rc<[StoredProperty]> {
     let instance = ClassDb::singleton().instantiate(class);
     let Ok(fresh) = instance.try_to::<Gd<Object>>() else { return Rc::default() };
     let stored =
@@ -205,7 +205,7 @@ fn stored_by_class(class: &str) -> Rc<[Stored]> {
 fn stored_among(
     properties: &Array<VarDictionary>,
     default: impl Fn(&StringName) -> Variant,
-) -> Rc<[Stored]> {
+) -> Rc<[StoredProperty]> {
     let stored = |property: VarDictionary| {
         let usage: PropertyUsageFlags = property.get("usage")?.try_to().ok()?;
         if !usage.is_set(PropertyUsageFlags::STORAGE)
@@ -215,7 +215,7 @@ fn stored_among(
         }
         let name = property.get("name")?.to_string();
         let key = StringName::from(&name);
-        allowed::is_property(&name).then(|| Stored { default: default(&key), name, key })
+        allowed::is_property(&name).then(|| StoredProperty { default: default(&key), name, key })
     };
     properties.iter_shared().filter_map(stored).collect()
 }

@@ -1,29 +1,29 @@
 //! Records an arena as a stage, which is baked once, and the tracks of each clip on it.
 
-mod alarm;
+mod arena_tracker;
 mod bake;
-mod keys;
-mod listed;
-mod scenery;
-mod troupe;
+mod keyframes;
+mod listed_property;
+mod node_tracker;
+mod signal_flag;
+mod surroundings;
+mod tracked_property;
 mod warnings;
-mod watched;
-mod watcher;
 
 use super::format::{Stage, Tracks};
 use super::{allowed, wire};
 use crate::attached::{ancestors, is_spatial};
 use anyhow::{Context, Result, ensure};
+use arena_tracker::ArenaTracker;
 use bake::ResourceTable;
 use godot::prelude::*;
-use listed::Listed;
-use scenery::SceneCamera;
+use listed_property::ListedProperty;
 use std::sync::Arc;
-use troupe::Troupe;
+use surroundings::SceneCamera;
 
 /// Nodes made by scripts are stored with each clip, which keeps stages alike, unless they weigh
 /// more than this: then they are a generated level, and go on the stage.
-const MAX_UNSTAGED_BYTES: usize = 48 << 10;
+const MAX_UNSTAGED_NODE_BYTES: usize = 48 << 10;
 
 pub struct CaptureOptions {
     pub arena: Gd<Node>,
@@ -40,7 +40,7 @@ pub struct Footage {
     pub tracks: Vec<u8>,
 }
 
-struct Baked {
+struct BakedStage {
     bytes: Arc<Vec<u8>>,
     resources: ResourceTable,
     camera: SceneCamera,
@@ -50,8 +50,8 @@ pub struct Capture {
     arena: Gd<Node>,
     body: Option<Gd<Node>>,
     replay_scene: Option<String>,
-    troupe: Troupe,
-    baked: Option<Baked>,
+    tracker: ArenaTracker,
+    baked: Option<BakedStage>,
     clip: Option<Tracks>,
     warnings: Vec<String>,
 }
@@ -61,7 +61,7 @@ impl Capture {
         let CaptureOptions { arena, agent, properties, replay_scene } = options;
         let replay_scene = replay_scene.map(|scene| scene.get_path().to_string());
         replay_scene.as_deref().map(allowed::check_replay_scene).transpose()?;
-        let listed = properties.iter().map(|text| Listed::parse(text, &arena));
+        let listed = properties.iter().map(|text| ListedProperty::parse(text, &arena));
         let listed = listed.collect::<Result<Vec<_>>>()?;
         let unseen = (properties.iter().zip(&listed))
             .filter(|(_, listed)| listed.is_script_variable && replay_scene.is_none());
@@ -71,8 +71,8 @@ impl Capture {
             })
             .collect();
         let body = ancestors(&agent).find(is_spatial);
-        let troupe = Troupe::new(arena.clone(), listed, replay_scene.is_some());
-        Ok(Self { arena, body, replay_scene, troupe, baked: None, clip: None, warnings })
+        let tracker = ArenaTracker::new(arena.clone(), listed, replay_scene.is_some());
+        Ok(Self { arena, body, replay_scene, tracker, baked: None, clip: None, warnings })
     }
 
     /// Drops any unfinished clip.
@@ -83,8 +83,8 @@ impl Capture {
             Some(baked) => baked,
             None => self.bake_stage()?,
         };
-        self.troupe.restart();
-        self.troupe.baker.table = baked.resources.clone();
+        self.tracker.restart();
+        self.tracker.baker.table = baked.resources.clone();
         self.baked = Some(baked);
         self.clip = Some(Tracks::default());
         Ok(())
@@ -98,13 +98,17 @@ impl Capture {
         let frame = clip.times.len();
         let is_in_order = clip.times.last().map_or(seconds == 0.0, |&last| seconds >= last);
         ensure!(is_in_order, "a clip's times must rise from 0, and {seconds} does not");
-        self.troupe.sample(frame)?;
+        self.tracker.sample(frame)?;
         clip.times.push(seconds);
         if frame == 0 {
-            clip.body = self.body.as_ref().and_then(|body| self.troupe.number_of(body));
+            clip.body = self.body.as_ref().and_then(|body| self.tracker.number_of(body));
         }
-        extend(&mut clip.path, frame, self.body.as_ref().and_then(scenery::world_position));
-        extend(&mut clip.shots, frame, baked.camera.shot(&self.arena));
+        extend_samples(
+            &mut clip.path,
+            frame,
+            self.body.as_ref().and_then(surroundings::world_position),
+        );
+        extend_samples(&mut clip.shots, frame, baked.camera.shot(&self.arena));
         Ok(())
     }
 
@@ -112,18 +116,18 @@ impl Capture {
         let (mut clip, baked) =
             self.clip.take().zip(self.baked.as_ref()).context("no clip was begun")?;
         ensure!(!clip.times.is_empty(), "the clip has no frames");
-        for (number, watcher) in self.troupe.watchers.iter_mut().enumerate() {
-            clip.lives.push(watcher.life);
-            watcher.take_channels(number, self.replay_scene.is_none(), &mut clip.channels);
+        for (number, node) in self.tracker.nodes.iter_mut().enumerate() {
+            clip.lifetimes.push(node.lifetime);
+            node.take_channels(number, self.replay_scene.is_none(), &mut clip.channels);
         }
-        clip.nodes = std::mem::take(&mut self.troupe.records);
-        clip.resources = std::mem::take(&mut self.troupe.baker.table.records);
+        clip.nodes = std::mem::take(&mut self.tracker.records);
+        clip.resources = std::mem::take(&mut self.tracker.baker.table.records);
         Ok(Footage { stage: baked.bytes.clone(), tracks: clip.to_bytes()? })
     }
 
     /// What cannot be captured, each thing once.
     pub fn take_warnings(&mut self) -> Vec<String> {
-        self.warnings.drain(..).chain(self.troupe.baker.warnings.take()).collect()
+        self.warnings.drain(..).chain(self.tracker.baker.warnings.take()).collect()
     }
 
     fn check_arena(&self) -> Result<()> {
@@ -134,40 +138,40 @@ impl Capture {
         Ok(())
     }
 
-    fn bake_stage(&mut self) -> Result<Baked> {
+    fn bake_stage(&mut self) -> Result<BakedStage> {
         let body = self.body.as_ref().filter(|body| body.is_instance_valid());
-        let camera = SceneCamera::new(&self.arena, scenery::is_3d(&self.arena, body));
-        let troupe = &mut self.troupe;
-        troupe.restart();
-        troupe.baker.table = ResourceTable::default();
-        let scenery = scenery::bake(&self.arena, &camera, &mut troupe.baker);
-        troupe.add_to_stage(false)?;
-        troupe.close_stage();
-        let mut nodes = std::mem::take(&mut troupe.records);
-        let mut resources = troupe.baker.table.clone();
+        let camera = SceneCamera::new(&self.arena, surroundings::is_3d(&self.arena, body));
+        let tracker = &mut self.tracker;
+        tracker.restart();
+        tracker.baker.table = ResourceTable::default();
+        let surroundings = surroundings::bake(&self.arena, &camera, &mut tracker.baker);
+        tracker.add_to_stage(false)?;
+        tracker.close_stage();
+        let mut nodes = std::mem::take(&mut tracker.records);
+        let mut resources = tracker.baker.table.clone();
 
-        troupe.baker.table.records.clear();
-        troupe.add_to_stage(true)?;
-        let weight = wire::bytes_of(&troupe.records).len()
-            + wire::bytes_of(&troupe.baker.table.records).len();
-        if weight > MAX_UNSTAGED_BYTES {
-            troupe.close_stage();
-            nodes.append(&mut troupe.records);
-            troupe.baker.table.records.splice(0..0, resources.records);
-            resources = troupe.baker.table.clone();
+        tracker.baker.table.records.clear();
+        tracker.add_to_stage(true)?;
+        let weight = wire::bytes_of(&tracker.records).len()
+            + wire::bytes_of(&tracker.baker.table.records).len();
+        if weight > MAX_UNSTAGED_NODE_BYTES {
+            tracker.close_stage();
+            nodes.append(&mut tracker.records);
+            tracker.baker.table.records.splice(0..0, resources.records);
+            resources = tracker.baker.table.clone();
         }
         let stage = Stage {
             resources: std::mem::take(&mut resources.records),
             nodes,
-            scenery,
+            surroundings,
             replay_scene: self.replay_scene.clone(),
         };
-        Ok(Baked { bytes: Arc::new(stage.to_bytes()?), resources, camera })
+        Ok(BakedStage { bytes: Arc::new(stage.to_bytes()?), resources, camera })
     }
 }
 
 /// Keeps `samples` either empty or one for each frame, by filling gaps with a neighbour.
-fn extend<T: Copy>(samples: &mut Vec<T>, frame: usize, sample: Option<T>) {
+fn extend_samples<T: Copy>(samples: &mut Vec<T>, frame: usize, sample: Option<T>) {
     if let Some(sample) = sample.or(samples.last().copied()) {
         samples.resize(frame + 1, sample);
     }

@@ -26,14 +26,14 @@ pub fn of_visuals(root: &Gd<Node>, except: Option<&Gd<Node>>, is_3d: bool) -> Op
         if Some(&node) == except || node.is_class("CanvasLayer") || node.is_class("Viewport") {
             continue;
         }
-        let placed = if is_3d { solid_box(&node) } else { flat_box(&node) };
+        let placed = if is_3d { box_3d(&node) } else { box_2d(&node) };
         points.extend(placed.iter().flat_map(|&(pose, local)| corners(local).map(|it| pose * it)));
         waiting.extend(node.get_children().iter_shared());
     }
     around(points)
 }
 
-fn solid_box(node: &Gd<Node>) -> Option<(Transform3D, Aabb)> {
+fn box_3d(node: &Gd<Node>) -> Option<(Transform3D, Aabb)> {
     let node = node.clone().try_cast::<Node3D>().ok().filter(|node| node.is_visible_in_tree())?;
     let local = match_class! { node.clone(),
         drawn @ GeometryInstance3D => drawn.get_aabb(),
@@ -48,7 +48,7 @@ fn solid_box(node: &Gd<Node>) -> Option<(Transform3D, Aabb)> {
     (local.size != Vector3::ZERO).then(|| (node.get_global_transform(), local))
 }
 
-fn flat_box(node: &Gd<Node>) -> Option<(Transform3D, Aabb)> {
+fn box_2d(node: &Gd<Node>) -> Option<(Transform3D, Aabb)> {
     let item = node.clone().try_cast::<CanvasItem>().ok().filter(|it| it.is_visible_in_tree())?;
     let ends = |rect: Rect2| vec![rect.position, rect.end()];
     let points = match_class! { item.clone(),

@@ -2,20 +2,20 @@
 
 mod bounds;
 mod build;
+mod channel_player;
+mod clip_nodes;
 mod framing;
+mod loaded_clip;
 mod motion;
-mod performance;
-mod player;
-mod showing;
-mod studio;
+mod surroundings;
 mod trail;
 
-use crate::library::KnackClip;
+use crate::library::{KnackClip, problem_of};
 use anyhow::{Context, Result};
 use framing::View;
 use godot::classes::node::PhysicsInterpolationMode;
 use godot::prelude::*;
-use showing::{ReadyStage, Showing};
+use loaded_clip::{LoadedClip, LoadedStage};
 
 const STAGES_KEPT: usize = 4;
 
@@ -42,9 +42,9 @@ pub struct KnackReplay {
     orbit: Vector2,
     #[init(val = 1.0)]
     zoom: f32,
-    showing: Option<Showing>,
+    clip: Option<LoadedClip>,
     /// The most recently shown is last.
-    stages: Vec<ReadyStage>,
+    stages: Vec<LoadedStage>,
     /// The size of the viewport that the camera was placed for.
     framed_size: Option<Vector2>,
     base: Base<Node>,
@@ -54,8 +54,8 @@ pub struct KnackReplay {
 impl INode for KnackReplay {
     fn process(&mut self, _delta: f64) {
         let size = self.base().get_viewport().map(|viewport| viewport.get_visible_rect().size);
-        if self.showing.is_some() && size != self.framed_size {
-            self.present();
+        if self.clip.is_some() && size != self.framed_size {
+            self.update_view();
         }
     }
 
@@ -85,45 +85,45 @@ impl KnackReplay {
     /// between two recorded frames is smoothed, but a teleport is not.
     #[func]
     fn seek(&mut self, seconds: f64) {
-        if let Some(showing) = &mut self.showing {
+        if let Some(clip) = &mut self.clip {
             let seconds = if seconds.is_nan() { 0.0 } else { seconds as f32 };
-            showing.seek(seconds.clamp(0.0, showing.duration()));
-            self.present();
+            clip.seek(seconds.clamp(0.0, clip.duration()));
+            self.update_view();
         }
     }
 
     /// Shows nothing.
     #[func]
     fn clear(&mut self) {
-        let showing = self.showing.take();
+        let clip = self.clip.take();
         // Freeing a child notifies this node.
         let _reentrant = self.base_mut();
-        drop(showing);
+        drop(clip);
     }
 
     /// The clip's length in seconds, or 0 without a clip.
     #[func]
     fn get_duration(&self) -> f64 {
-        self.showing.as_ref().map_or(0.0, |showing| showing.duration().into())
+        self.clip.as_ref().map_or(0.0, |clip| clip.duration().into())
     }
 
     /// Whether the clip is of a 3D arena.
     #[func]
     fn is_3d(&self) -> bool {
-        self.showing.as_ref().is_some_and(|showing| showing.is_3d)
+        self.clip.as_ref().is_some_and(|clip| clip.is_3d)
     }
 
     /// The rebuilt arena, or null. Its nodes have the same paths from it as in the game, and are
     /// in the tree only for the time that they were then. They are freed with the clip.
     #[func]
     fn get_stage(&self) -> Option<Gd<Node>> {
-        self.showing.as_ref()?.arena()
+        self.clip.as_ref()?.arena()
     }
 
     /// Whether a camera of the arena, or of a scene with just that arena, was recorded.
     #[func]
     fn has_scene_camera(&self) -> bool {
-        self.showing.as_ref().is_some_and(Showing::has_scene_camera)
+        self.clip.as_ref().is_some_and(LoadedClip::has_scene_camera)
     }
 
     /// Offsets the view, for this clip and later ones. In 3D, `orbit` is radians of yaw and pitch,
@@ -133,57 +133,53 @@ impl KnackReplay {
     fn set_view(&mut self, orbit: Vector2, zoom: f32) {
         self.orbit = if orbit.is_finite() { orbit } else { Vector2::ZERO };
         self.zoom = if zoom.is_nan() { 1.0 } else { zoom.clamp(0.01, 100.0) };
-        self.present();
+        self.update_view();
     }
 
     /// Sets `trail_visible`.
     #[func]
     fn set_trail_visible(&mut self, visible: bool) {
         self.trail_visible = visible;
-        self.present();
+        self.update_view();
     }
 
     /// Sets `follow_agent`.
     #[func]
     fn set_follow_agent(&mut self, follow: bool) {
         self.follow_agent = follow;
-        self.present();
+        self.update_view();
     }
 }
 
 impl KnackReplay {
     /// After an error it shows nothing.
-    pub fn show(&mut self, stage: &[u8], tracks: &[u8]) -> Result<()> {
+    fn show(&mut self, stage: &[u8], tracks: &[u8]) -> Result<()> {
         self.clear();
-        let ready = match self.stages.iter().position(|ready| ready.bytes == stage) {
+        let loaded = match self.stages.iter().position(|loaded| loaded.bytes == stage) {
             Some(index) => self.stages.remove(index),
-            None => ReadyStage::new(stage)?,
+            None => LoadedStage::new(stage)?,
         };
-        let showing = Showing::new(&ready, tracks);
-        self.stages.push(ready);
+        let clip = LoadedClip::new(&loaded, tracks);
+        self.stages.push(loaded);
         if self.stages.len() > STAGES_KEPT {
             self.stages.remove(0);
         }
-        let roots = self.showing.insert(showing?).roots();
+        let roots = self.clip.insert(clip?).roots();
         for mut root in roots {
             root.set_physics_interpolation_mode(PhysicsInterpolationMode::OFF);
             self.base_mut().add_child(&root);
         }
-        self.present();
+        self.update_view();
         Ok(())
     }
 
-    fn present(&mut self) {
+    fn update_view(&mut self) {
         let viewport = self.base().get_viewport();
-        if let Some((showing, mut viewport)) = self.showing.as_mut().zip(viewport) {
+        if let Some((clip, mut viewport)) = self.clip.as_mut().zip(viewport) {
             let view =
                 View { orbit: self.orbit, zoom: self.zoom, follows_agent: self.follow_agent };
-            showing.present(&mut viewport, view, self.trail_visible);
+            clip.update_view(&mut viewport, view, self.trail_visible);
             self.framed_size = Some(viewport.get_visible_rect().size);
         }
     }
-}
-
-fn problem_of(outcome: Result<()>) -> GString {
-    outcome.err().map(|error| GString::from(&format!("{error:#}"))).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! A ribbon along the way that the body has come.
 
-use super::motion::{self, Moment};
+use super::motion::{self, FrameTime};
 use godot::classes::base_material_3d::{CullMode, Flags, ShadingMode, Transparency};
 use godot::classes::geometry_instance_3d::ShadowCastingSetting;
 use godot::classes::mesh::{ArrayType, PrimitiveType};
@@ -49,14 +49,14 @@ impl Trail {
     }
 
     /// `path` is not empty.
-    pub fn draw(&mut self, path: &[Vector3], moment: Moment, width: f32) {
+    pub fn draw(&mut self, path: &[Vector3], time: FrameTime, width: f32) {
         self.hide();
         let normal = if self.is_3d { Vector3::UP } else { Vector3::BACK };
-        let now = motion::pose_at(moment, motion::along(path)).origin;
+        let now = motion::pose_at(time, motion::along(path)).origin;
         let mut vertices = Vec::new();
-        for frame in (0..=moment.frame).filter(|&it| !motion::is_jump(it, motion::along(path))) {
+        for frame in (0..=time.frame).filter(|&it| !motion::is_teleport(it, motion::along(path))) {
             let from = path[frame];
-            let to = if frame == moment.frame { now } else { path[frame + 1] };
+            let to = if frame == time.frame { now } else { path[frame + 1] };
             if from != to {
                 let side = (to - from).cross(normal).try_normalized().unwrap_or(Vector3::RIGHT);
                 let side = side * width / 2.0;

@@ -4,34 +4,35 @@ use godot::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub struct Alarm {
+pub struct SignalFlag {
     signal: StringName,
-    has_rung: Arc<AtomicBool>,
+    was_emitted: Arc<AtomicBool>,
     listener: Callable,
 }
 
-impl Alarm {
+impl SignalFlag {
     pub fn new(signal: &str) -> Self {
-        let has_rung = Arc::new(AtomicBool::new(false));
-        let flag = has_rung.clone();
-        let listener = Callable::from_sync_fn("ring", move |_| flag.store(true, Ordering::Relaxed));
-        Self { signal: signal.into(), has_rung, listener }
+        let was_emitted = Arc::new(AtomicBool::new(false));
+        let flag = was_emitted.clone();
+        let listener =
+            Callable::from_sync_fn("note_signal", move |_| flag.store(true, Ordering::Relaxed));
+        Self { signal: signal.into(), was_emitted, listener }
     }
 
-    pub fn watch(&self, node: &mut Gd<Node>) {
+    pub fn connect(&self, node: &mut Gd<Node>) {
         if node.has_signal(&self.signal) && !node.is_connected(&self.signal, &self.listener) {
             node.connect(&self.signal, &self.listener);
         }
     }
 
-    pub fn release(&self, node: &mut Gd<Node>) {
+    pub fn disconnect(&self, node: &mut Gd<Node>) {
         if node.has_signal(&self.signal) && node.is_connected(&self.signal, &self.listener) {
             node.disconnect(&self.signal, &self.listener);
         }
     }
 
-    /// Whether it has rung since the last call.
+    /// Whether the signal was emitted since the last call.
     pub fn take(&self) -> bool {
-        self.has_rung.swap(false, Ordering::Relaxed)
+        self.was_emitted.swap(false, Ordering::Relaxed)
     }
 }

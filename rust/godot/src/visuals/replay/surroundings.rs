@@ -1,7 +1,7 @@
 //! What stands around the replayed arena: the light, the background and the camera.
 
 use super::build::Builder;
-use crate::visuals::format::{Scenery, Shot, Stage};
+use crate::visuals::format::{Shot, Stage, Surroundings};
 use crate::visuals::value::flatten_pose;
 use anyhow::Result;
 use godot::classes::control::{LayoutPreset, MouseFilter};
@@ -10,29 +10,30 @@ use godot::classes::viewport::DefaultCanvasItemTextureFilter;
 use godot::classes::{Camera3D, CanvasLayer, ColorRect, DirectionalLight3D, Environment, Viewport};
 use godot::prelude::*;
 
-pub struct Studio {
+pub struct SurroundingNodes {
     pub root: Gd<Node>,
     camera: Option<Gd<Camera3D>>,
     texture_filter: Option<DefaultCanvasItemTextureFilter>,
 }
 
-impl Studio {
+impl SurroundingNodes {
     pub fn new(stage: &Stage, builder: &mut Builder) -> Result<Self> {
-        let scenery = &stage.scenery;
-        let texture_filter = DefaultCanvasItemTextureFilter::values().get(scenery.texture_filter);
+        let surroundings = &stage.surroundings;
+        let texture_filter =
+            DefaultCanvasItemTextureFilter::values().get(surroundings.texture_filter);
         let mut this =
             Self { root: Node::new_alloc(), camera: None, texture_filter: texture_filter.copied() };
         this.root.set_name("Studio");
-        for light in &scenery.lights {
+        for light in &surroundings.lights {
             this.root.add_child(&builder.node(light)?);
         }
-        if !scenery.is_3d {
-            this.root.add_child(&backdrop(scenery.background));
+        if !surroundings.is_3d {
+            this.root.add_child(&backdrop(surroundings.background));
             return Ok(this);
         }
-        let is_lit = !scenery.lights.is_empty()
+        let is_lit = !surroundings.lights.is_empty()
             || stage.nodes.iter().any(|node| node.record.class.ends_with("Light3D"));
-        let environment = scenery.environment.to_variant(&builder.resources.objects)?;
+        let environment = surroundings.environment.to_variant(&builder.resources.objects)?;
         let environment = environment.try_to::<Gd<Environment>>().ok();
         if !is_lit && environment.is_none() {
             let mut sun = DirectionalLight3D::new_alloc();
@@ -42,7 +43,7 @@ impl Studio {
             this.root.add_child(&sun);
         }
         let mut camera = Camera3D::new_alloc();
-        camera.set_environment(&with_own_background(environment, scenery));
+        camera.set_environment(&with_own_background(environment, surroundings));
         this.root.add_child(&camera);
         this.camera = Some(camera);
         Ok(this)
@@ -77,7 +78,7 @@ impl Studio {
     }
 }
 
-impl Drop for Studio {
+impl Drop for SurroundingNodes {
     fn drop(&mut self) {
         if self.root.is_instance_valid() {
             self.root.clone().free();
@@ -97,7 +98,10 @@ fn backdrop(color: Color) -> Gd<CanvasLayer> {
     layer
 }
 
-fn with_own_background(given: Option<Gd<Environment>>, scenery: &Scenery) -> Gd<Environment> {
+fn with_own_background(
+    given: Option<Gd<Environment>>,
+    surroundings: &Surroundings,
+) -> Gd<Environment> {
     let mut environment = match given {
         Some(given) if given.get_background() != BgMode::CLEAR_COLOR => return given,
         Some(given) => given.duplicate_resource(),
@@ -110,6 +114,6 @@ fn with_own_background(given: Option<Gd<Environment>>, scenery: &Scenery) -> Gd<
         }
     };
     environment.set_background(BgMode::COLOR);
-    environment.set_bg_color(scenery.background);
+    environment.set_bg_color(surroundings.background);
     environment
 }

@@ -1,8 +1,8 @@
 //! What the scene has around the arena: its light, its environment and its camera.
 
 use super::bake::Baker;
-use super::watched::is_state;
-use crate::visuals::format::{Record, Scenery, Shot};
+use super::tracked_property::is_state;
+use crate::visuals::format::{Record, Shot, Surroundings};
 use crate::visuals::value::{Value, lift, lift_pose};
 use godot::builtin::Side;
 use godot::classes::camera_2d::AnchorMode;
@@ -21,7 +21,7 @@ fn find_in_scene(arena: &Gd<Node>, class: &str) -> Vec<Gd<Node>> {
 }
 
 /// A headless game's window has no size to speak of, so this is the project's.
-pub fn screen() -> Vector2 {
+fn screen() -> Vector2 {
     let size = |side: &str| {
         let name = format!("display/window/size/viewport_{side}");
         ProjectSettings::singleton().get_setting(&name).try_to::<i32>().unwrap_or(1).max(1) as f32
@@ -36,7 +36,7 @@ pub fn is_3d(arena: &Gd<Node>, body: Option<&Gd<Node>>) -> bool {
     }
 }
 
-pub fn bake(arena: &Gd<Node>, camera: &SceneCamera, baker: &mut Baker) -> Scenery {
+pub fn bake(arena: &Gd<Node>, camera: &SceneCamera, baker: &mut Baker) -> Surroundings {
     let viewport = arena.get_viewport();
     let world = viewport.as_ref().and_then(|viewport| viewport.find_world_3d());
     let own = camera.choose(arena).and_then(|camera| camera.try_cast::<Camera3D>().ok());
@@ -44,7 +44,7 @@ pub fn bake(arena: &Gd<Node>, camera: &SceneCamera, baker: &mut Baker) -> Scener
         .or_else(|| world.as_ref()?.get_environment())
         .or_else(|| world.as_ref()?.get_fallback_environment())
         .filter(|_| camera.is_3d);
-    baker.subject = Some(arena.clone());
+    baker.current_node = Some(arena.clone());
     let environment = baker.value(&environment.to_variant());
     let classes: &[&str] = match camera.is_3d {
         true => &["DirectionalLight3D"],
@@ -57,7 +57,7 @@ pub fn bake(arena: &Gd<Node>, camera: &SceneCamera, baker: &mut Baker) -> Scener
         lights.extend(found.iter().filter_map(|light| bake_light(light, class, baker)));
     }
     let filter = viewport.map(|viewport| viewport.get_default_canvas_item_texture_filter().ord());
-    Scenery {
+    Surroundings {
         is_3d: camera.is_3d,
         screen: screen(),
         background: RenderingServer::singleton().get_default_clear_color(),
@@ -71,7 +71,7 @@ fn bake_light(light: &Gd<Node>, class: &str, baker: &mut Baker) -> Option<Record
     if !light.clone().call("is_visible_in_tree", &[]).booleanize() {
         return None;
     }
-    baker.subject = Some(light.clone());
+    baker.current_node = Some(light.clone());
     let mut record = baker.record(&light.clone().upcast(), class, is_state);
     record.properties.push(("transform".to_owned(), Value::plain(&light.get("global_transform"))?));
     Some(record)

@@ -1,8 +1,8 @@
 //! Follows one node through a clip, and notes each change.
 
 use super::bake::Baker;
-use super::keys::Keys;
-use super::watched::{Watched, is_state};
+use super::keyframes::Keyframes;
+use super::tracked_property::{TrackedProperty, is_state};
 use crate::visuals::allowed;
 use crate::visuals::format::{BONE_POSE, Channel, NodeRecord, POSE};
 use crate::visuals::value::{Value, lift_pose};
@@ -11,19 +11,19 @@ use godot::classes::{ClassDb, Skeleton3D};
 use godot::prelude::*;
 
 /// A tracked value up to this size is in each clip, so that it cannot make stages differ.
-const MAX_UNSTAGED_BYTES: usize = 4096;
+const MAX_UNSTAGED_VALUE_BYTES: usize = 4096;
 /// Frames from one reading of a larger value to the next: a big tile map is slow to copy.
 const LARGE_VALUE_PERIOD: usize = 6;
 
 enum Spatial {
-    Flat(Gd<Node2D>),
-    Solid(Gd<Node3D>),
+    Node2D(Gd<Node2D>),
+    Node3D(Gd<Node3D>),
     Neither,
 }
 
-struct Probe {
-    watched: Watched,
-    /// Set for a listed property, which may lie in a resource, or be changed in place by a script.
+struct PropertySampler {
+    tracked: TrackedProperty,
+    /// Set for a listed property, which may lie in a resource, or be changed in sibling_index by a script.
     path: Option<NodePath>,
     /// What a replay shows if the clip says nothing.
     baked: Option<Value>,
@@ -33,104 +33,108 @@ struct Probe {
     keys: Vec<(usize, Value)>,
 }
 
-pub struct Watcher {
+pub struct NodeTracker {
     pub node: Gd<Node>,
     pub parent: Option<usize>,
     /// Its first frame in this clip, and the frame after its last.
-    pub life: (usize, usize),
+    pub lifetime: (usize, usize),
     class: String,
     spatial: Spatial,
     skeleton: Option<Gd<Skeleton3D>>,
-    pose: Keys<Transform3D>,
-    visible: Keys<bool>,
-    top_level: Keys<bool>,
-    bones: Vec<Keys<Transform3D>>,
-    probes: Vec<Probe>,
-    has_animated_probes: bool,
+    pose: Keyframes<Transform3D>,
+    visible: Keyframes<bool>,
+    top_level: Keyframes<bool>,
+    bones: Vec<Keyframes<Transform3D>>,
+    samplers: Vec<PropertySampler>,
+    has_animated_properties: bool,
 }
 
-impl Watcher {
+impl NodeTracker {
     /// `listed` are the node's own listed properties, which are state and so not baked.
     pub fn bake(
         node: &Gd<Node>,
         parent: Option<usize>,
         class: String,
-        watched: Vec<Watched>,
+        tracked: Vec<TrackedProperty>,
         listed: &[&str],
         baker: &mut Baker,
     ) -> (Self, NodeRecord) {
-        baker.subject = Some(node.clone());
+        baker.current_node = Some(node.clone());
         let is_left_out = |name: &str| is_state(name) || listed.contains(&name);
         let mut record = baker.record(&node.clone().upcast(), &class, is_left_out);
         record.properties.retain(|(name, value)| {
-            !watched.iter().any(|watched| *watched.name == **name)
+            !tracked.iter().any(|tracked| *tracked.name == **name)
                 || value.has_resources()
                 || is_large(value)
         });
-        let probes: Vec<_> = watched
+        let samplers: Vec<_> = tracked
             .into_iter()
-            .map(|watched| {
-                let baked = record.properties.iter().find(|(name, _)| **name == *watched.name);
+            .map(|tracked| {
+                let baked = record.properties.iter().find(|(name, _)| **name == *tracked.name);
                 let baked = baked.map(|(_, value)| value.clone()).unwrap_or_else(|| {
                     let classes = ClassDb::singleton();
-                    baker.value(&classes.class_get_property_default_value(&class, &watched.key))
+                    baker.value(&classes.class_get_property_default_value(&class, &tracked.key))
                 });
-                Probe::new(watched, None, Some(baked))
+                PropertySampler::new(tracked, None, Some(baked))
             })
             .collect();
         let spatial = match (node.clone().try_cast(), node.clone().try_cast()) {
-            (Ok(flat), _) => Spatial::Flat(flat),
-            (_, Ok(solid)) => Spatial::Solid(solid),
+            (Ok(node), _) => Spatial::Node2D(node),
+            (_, Ok(node)) => Spatial::Node3D(node),
             _ => Spatial::Neither,
         };
         let name = Some(node.get_name().to_string()).filter(|name| !name.starts_with('@'));
-        let (name, place) = match parent {
+        let (name, sibling_index) = match parent {
             Some(_) => (name.unwrap_or_default(), node.get_index().max(0) as usize),
             None => ("Arena".to_owned(), 0),
         };
-        let watcher = Self {
+        let tracker = Self {
             node: node.clone(),
             parent,
-            life: (0, 0),
+            lifetime: (0, 0),
             class,
             spatial,
             skeleton: node.clone().try_cast().ok(),
-            pose: Keys::default(),
-            visible: Keys::default(),
-            top_level: Keys::default(),
+            pose: Keyframes::default(),
+            visible: Keyframes::default(),
+            top_level: Keyframes::default(),
             bones: Vec::new(),
-            has_animated_probes: probes.iter().any(|probe| probe.watched.is_animated),
-            probes,
+            has_animated_properties: samplers.iter().any(|sampler| sampler.tracked.is_animated),
+            samplers,
         };
-        (watcher, NodeRecord { parent, name, place, record })
+        (tracker, NodeRecord { parent, name, sibling_index, record })
     }
 
     pub fn add_listed(&mut self, property: &str) {
-        match self.probes.iter_mut().find(|probe| *probe.watched.name == *property) {
-            Some(probe) if probe.path.is_some() => {}
-            Some(probe) => probe.watched.is_animated = true,
+        match self.samplers.iter_mut().find(|sampler| *sampler.tracked.name == *property) {
+            Some(sampler) if sampler.path.is_some() => {}
+            Some(sampler) => sampler.tracked.is_animated = true,
             None => {
                 let path = NodePath::from(property);
-                self.probes.push(Probe::new(Watched::new(property, true), Some(path), None));
+                self.samplers.push(PropertySampler::new(
+                    TrackedProperty::new(property, true),
+                    Some(path),
+                    None,
+                ));
             }
         }
-        self.has_animated_probes = true;
+        self.has_animated_properties = true;
     }
 
-    pub fn probe_count(&self) -> usize {
-        self.probes.len()
+    pub fn property_count(&self) -> usize {
+        self.samplers.len()
     }
 
     pub fn restart(&mut self) {
-        self.life = (0, 0);
+        self.lifetime = (0, 0);
         self.pose.clear();
         self.visible.clear();
         self.top_level.clear();
         self.bones.clear();
-        for probe in &mut self.probes {
-            probe.keys.clear();
+        for sampler in &mut self.samplers {
+            sampler.keys.clear();
             // Resources that are not the stage's are numbered anew for each clip.
-            probe.seen.take_if(|(_, value)| value.has_resources());
+            sampler.seen.take_if(|(_, value)| value.has_resources());
         }
     }
 
@@ -143,26 +147,26 @@ impl Watcher {
         may_have_hidden: bool,
         baker: &mut Baker,
     ) {
-        self.life.1 = frame + 1;
-        let is_first = frame == self.life.0;
+        self.lifetime.1 = frame + 1;
+        let is_first = frame == self.lifetime.0;
         self.sample_pose(frame, is_first || may_have_hidden);
         if let Some(skeleton) = &self.skeleton {
-            self.bones.resize_with(skeleton.get_bone_count().max(0) as usize, Keys::default);
+            self.bones.resize_with(skeleton.get_bone_count().max(0) as usize, Keyframes::default);
             for (bone, keys) in self.bones.iter_mut().enumerate() {
                 keys.note(frame, skeleton.get_bone_pose(bone as i32));
             }
         }
-        if !(is_first || has_turn || self.has_animated_probes) {
+        if !(is_first || has_turn || self.has_animated_properties) {
             return;
         }
-        for probe in &mut self.probes {
-            let is_due = match probe.is_large {
-                true => has_turn && frame >= probe.read_at + LARGE_VALUE_PERIOD,
-                false => has_turn || probe.watched.is_animated,
+        for sampler in &mut self.samplers {
+            let is_due = match sampler.is_large {
+                true => has_turn && frame >= sampler.read_at + LARGE_VALUE_PERIOD,
+                false => has_turn || sampler.tracked.is_animated,
             };
             if is_first || is_due {
-                probe.sample(&self.node, &self.class, frame, baker);
-                self.has_animated_probes |= probe.watched.is_animated;
+                sampler.sample(&self.node, &self.class, frame, baker);
+                self.has_animated_properties |= sampler.tracked.is_animated;
             }
         }
     }
@@ -171,7 +175,7 @@ impl Watcher {
         // The arena is replayed without its ancestors.
         let is_arena = self.parent.is_none();
         match &self.spatial {
-            Spatial::Flat(node) => {
+            Spatial::Node2D(node) => {
                 let pose =
                     if is_arena { node.get_global_transform() } else { node.get_transform() };
                 if self.pose.note(frame, lift_pose(pose)) {
@@ -179,7 +183,7 @@ impl Watcher {
                 }
                 self.visible.note(frame, node.is_visible());
             }
-            Spatial::Solid(node) => {
+            Spatial::Node3D(node) => {
                 let pose =
                     if is_arena { node.get_global_transform() } else { node.get_transform() };
                 if self.pose.note(frame, pose) {
@@ -211,26 +215,26 @@ impl Watcher {
         for (bone, keys) in self.bones.iter().enumerate() {
             add(&format!("{BONE_POSE}{bone}"), keys.values(None, Value::Pose));
         }
-        for probe in &mut self.probes {
-            let keys = std::mem::take(&mut probe.keys);
-            let is_baked = matches!(&keys[..], [(_, only)] if Some(only) == probe.baked.as_ref());
-            if !(is_baked && (is_sparse || keys[0].1.has_resources() || probe.is_large)) {
-                add(&probe.watched.name, keys);
+        for sampler in &mut self.samplers {
+            let keys = std::mem::take(&mut sampler.keys);
+            let is_baked = matches!(&keys[..], [(_, only)] if Some(only) == sampler.baked.as_ref());
+            if !(is_baked && (is_sparse || keys[0].1.has_resources() || sampler.is_large)) {
+                add(&sampler.tracked.name, keys);
             }
         }
     }
 }
 
-impl Probe {
-    fn new(watched: Watched, path: Option<NodePath>, baked: Option<Value>) -> Self {
-        Self { watched, path, baked, seen: None, is_large: false, read_at: 0, keys: Vec::new() }
+impl PropertySampler {
+    fn new(tracked: TrackedProperty, path: Option<NodePath>, baked: Option<Value>) -> Self {
+        Self { tracked, path, baked, seen: None, is_large: false, read_at: 0, keys: Vec::new() }
     }
 
     fn sample(&mut self, node: &Gd<Node>, class: &str, frame: usize, baker: &mut Baker) {
         self.read_at = frame;
         let variant = match &self.path {
             Some(path) => node.get_indexed(path),
-            None => node.get(&self.watched.key),
+            None => node.get(&self.tracked.key),
         };
         let is_known =
             self.seen.as_ref().is_some_and(|seen| self.path.is_none() && seen.0 == variant);
@@ -238,15 +242,15 @@ impl Probe {
             return;
         }
         if !is_known {
-            baker.subject = Some(node.clone());
-            let name = self.watched.name.rsplit(':').next().unwrap_or_default();
+            baker.current_node = Some(node.clone());
+            let name = self.tracked.name.rsplit(':').next().unwrap_or_default();
             let value = match allowed::is_property(name) {
                 true => baker.checked_value(class, name, &variant),
                 false => Some(baker.value(&variant)),
             };
             let Some(value) = value else { return };
             self.is_large = self.path.is_none() && is_large(&value);
-            self.watched.is_animated |= self.seen.as_ref().is_some_and(|seen| seen.1 != value);
+            self.tracked.is_animated |= self.seen.as_ref().is_some_and(|seen| seen.1 != value);
             self.seen = Some((variant, value));
         }
         if let Some((_, value)) = &self.seen
@@ -259,8 +263,8 @@ impl Probe {
 
 fn is_large(value: &Value) -> bool {
     match value {
-        Value::Plain(bytes) => bytes.len() > MAX_UNSTAGED_BYTES,
-        Value::List(_) | Value::Map(_) => wire::bytes_of(value).len() > MAX_UNSTAGED_BYTES,
+        Value::Plain(bytes) => bytes.len() > MAX_UNSTAGED_VALUE_BYTES,
+        Value::List(_) | Value::Map(_) => wire::bytes_of(value).len() > MAX_UNSTAGED_VALUE_BYTES,
         _ => false,
     }
 }

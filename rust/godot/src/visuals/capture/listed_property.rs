@@ -5,14 +5,14 @@ use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 
-pub struct Listed {
+pub struct ListedProperty {
     pub node_path: NodePath,
     /// Through resources, up to a whole property: `position:x` is tracked as `position`.
     pub property: String,
     pub is_script_variable: bool,
 }
 
-impl Listed {
+impl ListedProperty {
     pub fn parse(text: &str, arena: &Gd<Node>) -> Result<Self> {
         Self::resolve(text, arena).with_context(|| format!("cannot track the property \"{text}\""))
     }

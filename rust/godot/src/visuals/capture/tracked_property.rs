@@ -1,4 +1,4 @@
-//! The properties that are tracked without being listed.
+//! A property that is tracked, and those that are without being listed.
 
 use godot::classes::{ClassDb, MeshInstance3D};
 use godot::prelude::*;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 /// By class: those that games animate, then those that they seldom change. Within a node they are
 /// played in this order, so an animation comes before its frame, and a text before its size.
-const WATCHED: [(&str, &str, &str); 24] = [
+const TRACKED: [(&str, &str, &str); 24] = [
     ("CanvasItem", "modulate", "self_modulate z_index material"),
     ("CanvasLayer", "visible", ""),
     ("CanvasModulate", "color", ""),
@@ -35,24 +35,24 @@ const WATCHED: [(&str, &str, &str); 24] = [
 ];
 
 #[derive(Clone)]
-pub struct Watched {
+pub struct TrackedProperty {
     pub name: Rc<str>,
     pub key: StringName,
     pub is_animated: bool,
 }
 
-impl Watched {
+impl TrackedProperty {
     pub fn new(name: &str, is_animated: bool) -> Self {
         Self { name: name.into(), key: name.into(), is_animated }
     }
 }
 
 #[derive(Default)]
-pub struct WatchLists(HashMap<String, Vec<Watched>>);
+pub struct DefaultProperties(HashMap<String, Vec<TrackedProperty>>);
 
-impl WatchLists {
-    /// `class` is the node's stand-in.
-    pub fn of(&mut self, node: &Gd<Node>, class: &str) -> Vec<Watched> {
+impl DefaultProperties {
+    /// `class` is the one that the node is stored as.
+    pub fn of(&mut self, node: &Gd<Node>, class: &str) -> Vec<TrackedProperty> {
         let mut list = self.0.entry(class.to_owned()).or_insert_with(|| of_class(class)).clone();
         if let Ok(instance) = node.clone().try_cast::<MeshInstance3D>() {
             let shapes = instance.get_mesh().and_then(|mesh| {
@@ -60,19 +60,21 @@ impl WatchLists {
                 Some((0..mesh.get_blend_shape_count()).map(move |i| mesh.get_blend_shape_name(i)))
             });
             let shapes = shapes.into_iter().flatten();
-            list.extend(shapes.map(|name| Watched::new(&format!("blend_shapes/{name}"), false)));
+            list.extend(
+                shapes.map(|name| TrackedProperty::new(&format!("blend_shapes/{name}"), false)),
+            );
         }
         list
     }
 }
 
-fn of_class(class: &str) -> Vec<Watched> {
+fn of_class(class: &str) -> Vec<TrackedProperty> {
     let mut list = Vec::new();
-    for (base, animated, seldom) in WATCHED {
+    for (base, animated, seldom) in TRACKED {
         if ClassDb::singleton().is_parent_class(class, base) {
             // A new texture or set of frames comes before the frame to show of it.
-            list.extend(seldom.split_whitespace().map(|name| Watched::new(name, false)));
-            list.extend(animated.split_whitespace().map(|name| Watched::new(name, true)));
+            list.extend(seldom.split_whitespace().map(|name| TrackedProperty::new(name, false)));
+            list.extend(animated.split_whitespace().map(|name| TrackedProperty::new(name, true)));
         }
     }
     list

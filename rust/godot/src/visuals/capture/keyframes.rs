@@ -3,13 +3,13 @@
 use crate::visuals::value::Value;
 
 #[derive(Default)]
-pub struct Keys<T> {
+pub struct Keyframes<T> {
     /// Kept apart from the list: fetching that from memory would be most of a frame's cost.
     last: Option<T>,
     changes: Vec<(usize, T)>,
 }
 
-impl<T: PartialEq + Copy> Keys<T> {
+impl<T: PartialEq + Copy> Keyframes<T> {
     /// Returns whether the value has changed.
     pub fn note(&mut self, frame: usize, value: T) -> bool {
         let has_changed = self.last != Some(value);

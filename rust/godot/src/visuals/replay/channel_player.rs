@@ -1,7 +1,7 @@
 //! Plays one channel on the object that it belongs to.
 
 use super::build::Builder;
-use super::motion::{self, Moment};
+use super::motion::{self, FrameTime};
 use crate::visuals::format::{BONE_POSE, Channel, POSE};
 use crate::visuals::value::{Value, flatten_pose};
 use crate::visuals::{allowed, limits};
@@ -10,15 +10,15 @@ use godot::classes::{ClassDb, Skeleton3D};
 use godot::prelude::*;
 use std::collections::HashSet;
 
-enum Posed {
-    Flat(Gd<Node2D>),
-    Solid(Gd<Node3D>),
+enum PosedObject {
+    Node2D(Gd<Node2D>),
+    Node3D(Gd<Node3D>),
     Bone(Gd<Skeleton3D>, i32),
 }
 
 enum Target {
     Pose {
-        posed: Posed,
+        posed: PosedObject,
         keys: Vec<(usize, Transform3D)>,
         shown: Option<Transform3D>,
     },
@@ -30,7 +30,7 @@ enum Target {
     },
 }
 
-pub struct Player {
+pub struct ChannelPlayer {
     pub node: usize,
     target: Target,
 }
@@ -40,7 +40,7 @@ fn key_at<T>(keys: &[(usize, T)], frame: usize) -> usize {
     keys.partition_point(|key| key.0 <= frame).saturating_sub(1)
 }
 
-impl Player {
+impl ChannelPlayer {
     /// Nothing, if the node has no use for the channel. `copies` are resources that this clip owns.
     pub fn new(
         channel: &Channel,
@@ -58,24 +58,24 @@ impl Player {
     }
 
     /// Returns whether it set a property, which may have reset others of the same node.
-    pub fn play(&mut self, moment: Moment, is_forced: bool) -> bool {
+    pub fn play(&mut self, time: FrameTime, is_forced: bool) -> bool {
         match &mut self.target {
             Target::Pose { posed, keys, shown } => {
                 let pose = match keys[..] {
                     [(_, only)] => only,
-                    _ => motion::pose_at(moment, |frame| keys[key_at(keys, frame)].1),
+                    _ => motion::pose_at(time, |frame| keys[key_at(keys, frame)].1),
                 };
                 if shown.replace(pose) != Some(pose) || is_forced {
                     match posed {
-                        Posed::Flat(node) => node.set_transform(flatten_pose(pose)),
-                        Posed::Solid(node) => node.set_transform(pose),
-                        Posed::Bone(skeleton, bone) => skeleton.set_bone_pose(*bone, pose),
+                        PosedObject::Node2D(node) => node.set_transform(flatten_pose(pose)),
+                        PosedObject::Node3D(node) => node.set_transform(pose),
+                        PosedObject::Bone(skeleton, bone) => skeleton.set_bone_pose(*bone, pose),
                     }
                 }
                 false
             }
             Target::Property { owner, name, keys, shown } => {
-                let key = key_at(keys, moment.frame);
+                let key = key_at(keys, time.frame);
                 let has_changed = shown.replace(key) != Some(key);
                 if has_changed || is_forced {
                     owner.set(&*name, &keys[key].1);
@@ -91,9 +91,9 @@ fn pose_target(channel: &Channel, node: &Gd<Node>) -> Result<Option<Target>> {
     let posed = match bone {
         Some(bone) => (node.clone().try_cast::<Skeleton3D>().ok())
             .filter(|skeleton| (0..skeleton.get_bone_count()).contains(&bone))
-            .map(|skeleton| Posed::Bone(skeleton, bone)),
-        None if channel.property == POSE => (node.clone().try_cast().map(Posed::Flat))
-            .or_else(|node| node.try_cast().map(Posed::Solid))
+            .map(|skeleton| PosedObject::Bone(skeleton, bone)),
+        None if channel.property == POSE => (node.clone().try_cast().map(PosedObject::Node2D))
+            .or_else(|node| node.try_cast().map(PosedObject::Node3D))
             .ok(),
         None => bail!("{} is not a kind of track", channel.property),
     };
@@ -161,7 +161,7 @@ fn is_drawn_property(node: &Gd<Node>, name: &str) -> bool {
     allowed::is_node_class(&class)
         || (class.contains("Particles") && matches!(name, "emitting" | "amount_ratio" | "color"))
         || !ClassDb::singleton()
-            .class_get_property_setter(&allowed::stand_in(&class), name)
+            .class_get_property_setter(&allowed::nearest_class(&class), name)
             .is_empty()
 }
 

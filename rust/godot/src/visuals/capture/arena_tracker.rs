@@ -1,10 +1,10 @@
 //! The arena's nodes: which are the stage's, and which come and go during a clip.
 
-use super::alarm::Alarm;
 use super::bake::Baker;
-use super::listed::Listed;
-use super::watched::WatchLists;
-use super::watcher::Watcher;
+use super::listed_property::ListedProperty;
+use super::node_tracker::NodeTracker;
+use super::signal_flag::SignalFlag;
+use super::tracked_property::DefaultProperties;
 use crate::visuals::allowed;
 use crate::visuals::format::{MAX_NODE_DEPTH, MAX_NODES, NodeRecord};
 use anyhow::{Result, ensure};
@@ -12,45 +12,45 @@ use godot::prelude::*;
 use std::collections::{HashMap, HashSet};
 
 /// Properties that have never changed take turns: about this many are read in a frame.
-const PROBES_PER_FRAME: usize = 48;
+const READS_PER_FRAME: usize = 48;
 const MAX_FRAMES_PER_TURN: usize = 15;
 
-pub struct Troupe {
+pub struct ArenaTracker {
     pub baker: Baker,
     /// By node number: the stage's, then this clip's.
-    pub watchers: Vec<Watcher>,
+    pub nodes: Vec<NodeTracker>,
     /// The records that no stage or clip has taken yet.
     pub records: Vec<NodeRecord>,
     arena: Gd<Node>,
-    listed: Vec<Listed>,
+    listed: Vec<ListedProperty>,
     has_replay_scene: bool,
-    watch_lists: WatchLists,
+    default_properties: DefaultProperties,
     staged: usize,
     numbers: HashMap<InstanceId, usize>,
     present: Vec<usize>,
     frames_per_turn: usize,
-    children_changed: Alarm,
-    visibility_changed: Alarm,
+    children_changed: SignalFlag,
+    visibility_changed: SignalFlag,
 }
 
-impl Troupe {
-    pub fn new(arena: Gd<Node>, listed: Vec<Listed>, has_replay_scene: bool) -> Self {
+impl ArenaTracker {
+    pub fn new(arena: Gd<Node>, listed: Vec<ListedProperty>, has_replay_scene: bool) -> Self {
         let mut baker = Baker::default();
         baker.warnings.arena = Some(arena.clone());
         Self {
             baker,
-            watchers: Vec::new(),
+            nodes: Vec::new(),
             records: Vec::new(),
             arena,
             listed,
             has_replay_scene,
-            watch_lists: WatchLists::default(),
+            default_properties: DefaultProperties::default(),
             staged: 0,
             numbers: HashMap::new(),
             present: Vec::new(),
             frames_per_turn: 1,
-            children_changed: Alarm::new("child_order_changed"),
-            visibility_changed: Alarm::new("visibility_changed"),
+            children_changed: SignalFlag::new("child_order_changed"),
+            visibility_changed: SignalFlag::new("visibility_changed"),
         }
     }
 
@@ -60,7 +60,7 @@ impl Troupe {
     }
 
     pub fn close_stage(&mut self) {
-        self.staged = self.watchers.len();
+        self.staged = self.nodes.len();
     }
 
     /// Forgets all but the stage.
@@ -68,8 +68,8 @@ impl Troupe {
         self.release_from(self.staged);
         self.records.clear();
         self.present.clear();
-        self.watchers.iter_mut().for_each(Watcher::restart);
-        let ids = self.watchers.iter().map(|watcher| watcher.node.instance_id_unchecked());
+        self.nodes.iter_mut().for_each(NodeTracker::restart);
+        let ids = self.nodes.iter().map(|tracker| tracker.node.instance_id_unchecked());
         self.numbers = ids.zip(0..).collect();
     }
 
@@ -85,10 +85,10 @@ impl Troupe {
         let mut turn = frame % self.frames_per_turn;
         for &number in &self.present {
             turn = if turn == 0 { self.frames_per_turn - 1 } else { turn - 1 };
-            let watcher = &mut self.watchers[number];
+            let tracker = &mut self.nodes[number];
             // A parent that blocks its signals loses children unannounced.
-            if watcher.node.is_instance_valid() {
-                watcher.sample(frame, turn == 0, may_have_hidden, &mut self.baker);
+            if tracker.node.is_instance_valid() {
+                tracker.sample(frame, turn == 0, may_have_hidden, &mut self.baker);
             }
         }
         Ok(())
@@ -105,12 +105,12 @@ impl Troupe {
         while let Some((node, parent, depth)) = waiting.pop() {
             // One that was away or has moved is a new node to the clip.
             let known = self.number_of(&node).filter(|&number| {
-                let watcher = &self.watchers[number];
-                watcher.parent == parent && watcher.life.1 == frame
+                let tracker = &self.nodes[number];
+                tracker.parent == parent && tracker.lifetime.1 == frame
             });
             let number = match known {
                 Some(number) => number,
-                None => self.enrol(&node, parent, frame, &listed)?,
+                None => self.add_node(&node, parent, frame, &listed)?,
             };
             self.present.push(number);
             let count = node.get_child_count();
@@ -122,60 +122,60 @@ impl Troupe {
         }
         for (node, property) in &listed {
             if let Some(number) = self.number_of(node) {
-                self.watchers[number].add_listed(property);
+                self.nodes[number].add_listed(property);
             }
         }
-        let probes: usize = self.present.iter().map(|&it| self.watchers[it].probe_count()).sum();
-        self.frames_per_turn = probes.div_ceil(PROBES_PER_FRAME).clamp(1, MAX_FRAMES_PER_TURN);
+        let reads: usize = self.present.iter().map(|&it| self.nodes[it].property_count()).sum();
+        self.frames_per_turn = reads.div_ceil(READS_PER_FRAME).clamp(1, MAX_FRAMES_PER_TURN);
         Ok(())
     }
 
-    fn enrol(
+    fn add_node(
         &mut self,
         node: &Gd<Node>,
         parent: Option<usize>,
         frame: usize,
         listed: &[(Gd<Node>, String)],
     ) -> Result<usize> {
-        let number = self.watchers.len();
+        let number = self.nodes.len();
         ensure!(number < MAX_NODES, "a clip cannot hold more than {MAX_NODES} nodes");
         if !self.has_replay_scene {
             self.baker.warnings.inspect(node);
         }
-        let class = allowed::stand_in(&node.get_class().to_string());
-        let watched = self.watch_lists.of(node, &class);
+        let class = allowed::nearest_class(&node.get_class().to_string());
+        let tracked = self.default_properties.of(node, &class);
         let listed: Vec<_> =
             listed.iter().filter(|it| it.0 == *node).map(|it| it.1.as_str()).collect();
-        let (mut watcher, record) =
-            Watcher::bake(node, parent, class, watched, &listed, &mut self.baker);
-        watcher.life = (frame, frame);
-        self.children_changed.watch(&mut watcher.node);
+        let (mut tracker, record) =
+            NodeTracker::bake(node, parent, class, tracked, &listed, &mut self.baker);
+        tracker.lifetime = (frame, frame);
+        self.children_changed.connect(&mut tracker.node);
         if node.is_class("Node3D") {
-            self.visibility_changed.watch(&mut watcher.node);
+            self.visibility_changed.connect(&mut tracker.node);
         }
         self.numbers.insert(node.instance_id(), number);
-        self.watchers.push(watcher);
+        self.nodes.push(tracker);
         self.records.push(record);
         Ok(number)
     }
 
     fn release_from(&mut self, first: usize) {
-        let id = |watcher: &Watcher| watcher.node.instance_id_unchecked();
-        let released = self.watchers.split_off(first);
+        let id = |tracker: &NodeTracker| tracker.node.instance_id_unchecked();
+        let released = self.nodes.split_off(first);
         if released.is_empty() {
             return;
         }
-        let kept: HashSet<_> = self.watchers.iter().map(id).collect();
-        for mut watcher in released.into_iter().filter(|watcher| !kept.contains(&id(watcher))) {
-            if watcher.node.is_instance_valid() {
-                self.children_changed.release(&mut watcher.node);
-                self.visibility_changed.release(&mut watcher.node);
+        let kept: HashSet<_> = self.nodes.iter().map(id).collect();
+        for mut tracker in released.into_iter().filter(|tracker| !kept.contains(&id(tracker))) {
+            if tracker.node.is_instance_valid() {
+                self.children_changed.disconnect(&mut tracker.node);
+                self.visibility_changed.disconnect(&mut tracker.node);
             }
         }
     }
 }
 
-impl Drop for Troupe {
+impl Drop for ArenaTracker {
     fn drop(&mut self) {
         self.release_from(0);
     }
