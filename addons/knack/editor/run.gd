@@ -56,7 +56,9 @@ static func read_status(of_folder: String) -> Dictionary:
 ## Every folder in the project's `runs`, the one that changed last first.
 static func folders_by_age() -> Array[String]:
 	var aged := []
-	for entry in _run_names():
+	if not DirAccess.dir_exists_absolute(RUNS):
+		return []
+	for entry in DirAccess.get_directories_at(RUNS):
 		var path := ProjectSettings.globalize_path(RUNS).path_join(entry)
 		var file := path.path_join("status.json")
 		aged.append(
@@ -71,10 +73,6 @@ static func folders_by_age() -> Array[String]:
 ## Of a path in a status. The project may have moved since that was written.
 static func file_name(path: String) -> String:
 	return path.replace("\\", "/").get_file()
-
-
-static func _run_names() -> PackedStringArray:
-	return DirAccess.get_directories_at(RUNS) if DirAccess.dir_exists_absolute(RUNS) else []
 
 
 ## The runs of a scene are `runs/SCENE_NAME` + `suffix`, numbered as the commands do it. Unless they
@@ -102,9 +100,9 @@ func _notification(what: int) -> void:
 ## Turns to the scene's newest run, if it has one.
 func follow_newest(of_scene: String) -> void:
 	scene_path = of_scene
-	for index in range(_highest_number(), 0, -1):
-		if read_status(_numbered(index)).get("scene") == of_scene:
-			follow(_numbered(index))
+	for taken: String in _series().taken:
+		if read_status(taken).get("scene") == of_scene:
+			follow(taken)
 			return
 	follow("")
 
@@ -125,7 +123,7 @@ func follow(run_folder: String) -> void:
 ## Starts a new run. `command` gets its `--run` from here.
 func start(of_scene: String, command: PackedStringArray) -> void:
 	scene_path = of_scene
-	folder = _numbered(_highest_number() + 1)
+	folder = _series().next
 	status = {}
 	go_on(command)
 
@@ -252,19 +250,8 @@ func _on_finished(cause: String) -> void:
 	ended.emit(cause)
 
 
-func _stem() -> String:
-	return scene_path.get_file().get_basename() + _suffix
-
-
-func _numbered(index: int) -> String:
-	var ending := "" if index == 1 else "-%d" % index
-	return ProjectSettings.globalize_path(RUNS).path_join(_stem() + ending)
-
-
-func _highest_number() -> int:
-	var highest := 0
-	for entry in _run_names():
-		var ending := "1" if entry == _stem() else entry.trim_prefix(_stem() + "-")
-		if ending != entry and ending.is_valid_int() and ending.length() < 5:
-			highest = maxi(highest, ending.to_int())
-	return highest
+## The scene's run folders that are `taken`, newest first, and the `next` one.
+func _series() -> Dictionary:
+	var series: Callable = KnackRunFolder.new().get("_series")
+	var runs := ProjectSettings.globalize_path(RUNS)
+	return series.call(runs.path_join(scene_path.get_file().get_basename() + _suffix))

@@ -3,6 +3,7 @@
 use crate::paths;
 use godot::prelude::*;
 use knack_data::run_folder::{RunFolder, curves};
+use std::path::Path;
 
 /// Reads the folder of a training run, which may be under way in another process.
 ///
@@ -13,6 +14,25 @@ pub struct KnackRunFolder {}
 
 fn folder(path: &GString) -> RunFolder {
     RunFolder::new(paths::from_script(&path.to_string()))
+}
+
+/// A folder is taken as soon as it exists, since the panel's log is there before any checkpoint.
+fn series(base: &str) -> VarDictionary {
+    let (taken, next) = RunFolder::series(Path::new(base), |folder| folder.path().is_dir());
+    let text = |folder: &RunFolder| GString::from(&*folder.path().to_string_lossy());
+    let taken: PackedStringArray = taken.iter().map(text).collect();
+    vdict! { "taken" => &taken, "next" => &text(&next) }
+}
+
+#[godot_api]
+impl IRefCounted for KnackRunFolder {
+    // Only the panel calls `_series`. As a `#[func]` it would be public, and could never change.
+    fn on_get(&self, property: StringName) -> Option<Variant> {
+        let call = |arguments: &[&Variant]| {
+            arguments.first().map(|base| series(&base.to_string())).unwrap_or_default()
+        };
+        (property == "_series").then(|| Callable::from_fn("series", call).to_variant())
+    }
 }
 
 #[godot_api]

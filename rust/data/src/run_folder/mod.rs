@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use knack_infer::files;
 use knack_infer::names;
 use knack_infer::policy;
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -23,6 +24,12 @@ impl RunFolder {
 
     /// The newest of `base`, `base-2`, `base-3`... that holds a run, or for a new run the next.
     pub fn numbered(base: &Path, resume: bool) -> Self {
+        let (taken, next) = Self::series(base, Self::holds_run);
+        taken.into_iter().next().filter(|_| resume).unwrap_or(next)
+    }
+
+    /// Those of `base`, `base-2`, `base-3`... that are taken, newest first, and the one after them.
+    pub fn series(base: &Path, is_taken: impl Fn(&Self) -> bool) -> (Vec<Self>, Self) {
         let folder = |number: u32| {
             let mut path = base.as_os_str().to_owned();
             if number > 1 {
@@ -33,10 +40,9 @@ impl RunFolder {
         let prefix = format!("{}-", base.file_name().unwrap_or_default().to_string_lossy());
         let siblings = files::names_in(base.parent().unwrap_or(base));
         let numbers = siblings.iter().filter_map(|name| name.strip_prefix(&prefix)?.parse().ok());
-        match numbers.chain([1]).filter(|&number| folder(number).holds_run()).max() {
-            Some(newest) if !resume => folder(newest.saturating_add(1)),
-            newest => folder(newest.unwrap_or(1)),
-        }
+        let taken: BTreeSet<u32> = numbers.chain([1]).filter(|&it| is_taken(&folder(it))).collect();
+        let next = folder(taken.last().map_or(1, |newest| newest.saturating_add(1)));
+        (taken.into_iter().rev().map(folder).collect(), next)
     }
 
     pub fn path(&self) -> &Path {
@@ -152,5 +158,27 @@ impl RunFolder {
     fn files_ending(&self, ending: &str) -> Vec<PathBuf> {
         let wanted = |name: &String| name.ends_with(ending);
         files::names_in(&self.0).into_iter().filter(wanted).map(|name| self.0.join(name)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_run_gets_the_number_after_the_highest_that_is_taken() {
+        let runs = tempfile::tempdir().unwrap();
+        let base = runs.path().join("maze");
+        let name = |folder: RunFolder| folder.0.file_name().unwrap().to_owned();
+        let numbered = || [true, false].map(|resume| name(RunFolder::numbered(&base, resume)));
+        assert_eq!(numbered(), ["maze", "maze"]);
+        for folder in ["maze", "maze-3", "maze-10", "maze-tuned", "maze-tuned-20"] {
+            std::fs::create_dir(runs.path().join(folder)).unwrap();
+        }
+        File::create(runs.path().join("maze-3/default.checkpoint")).unwrap();
+        assert_eq!(numbered(), ["maze-3", "maze-4"]);
+        let (taken, next) = RunFolder::series(&base, |folder| folder.path().is_dir());
+        assert_eq!(Vec::from_iter(taken.into_iter().map(name)), ["maze-10", "maze-3", "maze"]);
+        assert_eq!(name(next), "maze-11");
     }
 }
