@@ -17,12 +17,13 @@ const POLL_SECONDS := 0.25
 ## How long a run may take to save before it is killed: on `stop()`, and as the editor closes.
 const STOP_MSEC := 30_000
 const CLOSE_MSEC := 5_000
-## By `state()`, or once that is "done" by the reason.
+## By `state()`; once that is "done", by the reason.
 const HEADINGS: Dictionary[String, String] = {
 	"starting": "Starting",
 	"recording": "Recording clips",
 	"waiting": "Training waits for labels",
 	"training": "Training",
+	"scoring": "Scoring the policy",
 	"stopping": "Saving",
 	"interrupted": "Interrupted",
 	"steps": "Finished",
@@ -180,7 +181,7 @@ func is_own() -> bool:
 	return _child.is_running()
 
 
-## The status's own word, or "starting", "stopping", "interrupted", or "none" without a run.
+## The status's own word, or one that only the panel knows. Without a run it is "none".
 func state() -> String:
 	if not is_running():
 		if not status.has("state"):
@@ -188,7 +189,13 @@ func state() -> String:
 		return "done" if status.state == "done" else "interrupted"
 	if _stop_deadline > 0 or (_has_reported and status.get("state") == "done"):
 		return "stopping"
-	return status.get("state", "starting") if _has_reported else "starting"
+	var reported: String = status.get("state", "starting") if _has_reported else "starting"
+	return "scoring" if reported == "training" and status.get("is_scoring", false) else reported
+
+
+## Whether it ended because it had nothing left to do.
+func has_finished() -> bool:
+	return status.get("reason") in ["steps", "target"]
 
 
 func heading() -> String:

@@ -52,6 +52,14 @@ static func set_icon(button: Button, icon_name: String, opacity := 1.0) -> void:
 	button.end_bulk_theme_override()
 
 
+## The theme's own fill would make a full bar look like a button.
+static func style_bar(bar: ProgressBar, themed: Control, height: float, opacity: float) -> void:
+	var fill := StyleBoxFlat.new()
+	fill.bg_color = Color(color(themed, "accent_color"), opacity)
+	bar.add_theme_stylebox_override("fill", fill)
+	bar.custom_minimum_size.y = scaled(themed, height)
+
+
 ## A click on the control leaves the keyboard with the view around it.
 static func pass_focus(control: Control) -> void:
 	control.focus_mode = Control.FOCUS_NONE

@@ -73,7 +73,7 @@ func show_run(library: KnackLibrary) -> void:
 			var title := "Snapshot at %s steps" % Wording.grouped(steps)
 			_version.add_item("Latest policy" if steps == 0 else title)
 	var is_saved := FileAccess.file_exists(_run.policy_file())
-	var is_finished: bool = _run.status.get("reason") in ["steps", "target"]
+	var is_finished := _run.has_finished()
 	_resume.visible = is_saved and not is_finished
 	_teach_more.visible = is_saved and is_finished
 	var has_learned: bool = is_saved and _run.status.get("steps") != 0

@@ -58,12 +58,8 @@ func _notification(what: int) -> void:
 		custom_minimum_size.x = Look.scaled(self, WIDTH)
 		_warnings.add_theme_color_override("font_color", Look.color(self, "warning_color"))
 		_stop.icon = get_theme_icon("Stop", "EditorIcons")
-		# The theme's own fill would make a full bar look like a button.
-		var fill := StyleBoxFlat.new()
-		fill.bg_color = Color(Look.color(self, "accent_color"), 0.3)
 		for bar: ProgressBar in [_label_bar, _step_bar]:
-			bar.add_theme_stylebox_override("fill", fill)
-			bar.custom_minimum_size.y = Look.scaled(self, 24)
+			Look.style_bar(bar, self, 24, 0.3)
 
 
 func _add_bar(column: Control) -> ProgressBar:

@@ -38,10 +38,7 @@ func _init() -> void:
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_THEME_CHANGED:
-		_bar.custom_minimum_size.y = Look.scaled(self, 10)
-		var fill := StyleBoxFlat.new()
-		fill.bg_color = Color(Look.color(self, "accent_color"), 0.6)
-		_bar.add_theme_stylebox_override("fill", fill)
+		Look.style_bar(_bar, self, 10, 0.6)
 
 
 ## `about` is what its status says of one behavior.
@@ -50,12 +47,11 @@ func show_run(run: Run, about: Dictionary) -> void:
 	var steps := run.number("steps")
 	var limit := run.number("step_limit")
 	var rate := run.number("steps_per_second")
-	var is_scoring: bool = state == "training" and run.status.get("is_scoring", false)
-	var parts: PackedStringArray = ["Scoring the policy" if is_scoring else run.heading()]
+	var parts: PackedStringArray = [run.heading()]
 	if steps > 0:
 		var of_limit := " of " + Wording.grouped(limit) if limit > steps else ""
 		parts.append("%s%s steps" % [Wording.grouped(steps), of_limit])
-	if state == "training" and rate > 0 and not is_scoring:
+	if state == "training" and rate > 0:
 		parts.append(Wording.grouped(rate) + " steps a second")
 		if limit > steps:
 			parts.append(duration(float(limit - steps) / rate) + " left")

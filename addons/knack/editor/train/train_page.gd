@@ -211,7 +211,7 @@ func _start() -> void:
 func _go_on() -> void:
 	var command := _prepare()
 	command.append("--resume")
-	if _run.status.get("reason") in ["steps", "target"]:
+	if _run.has_finished():
 		command.append_array(["--steps", str(_run.number("steps") + Look.read_number(_steps))])
 	_run.go_on(command)
 	_refresh()
