@@ -1,7 +1,7 @@
 //! Puts the panel of `addons/knack/editor` into the editor. Being native, it needs no enabling.
 
 use crate::viewer::new_control;
-use godot::classes::{Control, DisplayServer, EditorPlugin, IEditorPlugin};
+use godot::classes::{Control, EditorPlugin, IEditorPlugin};
 use godot::prelude::*;
 
 #[derive(GodotClass)]
@@ -14,7 +14,7 @@ struct KnackEditorPlugin {
 #[godot_api]
 impl IEditorPlugin for KnackEditorPlugin {
     fn enter_tree(&mut self) {
-        if DisplayServer::singleton().get_name() == "headless" {
+        if knack_play::engine::is_headless() {
             return;
         }
         self.panel = new_control("editor/panel.gd");

@@ -1,7 +1,6 @@
 //! `KnackJudge`: a script or a model that answers in place of a person.
 
 use crate::library::KnackClip;
-use crate::script_errors::call_hook;
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::classes::{ResourceLoader, Script, node::InternalMode};
 use godot::prelude::*;
@@ -10,6 +9,7 @@ use knack_data::labels::{Choice, Judge, Label, MAX_TEXT_BYTES};
 use knack_data::library::{Library, LibraryFolder};
 use knack_data::preferences::judges::{ScriptedJudge, Temper};
 use knack_infer::random::generator;
+use knack_play::script_errors::call_hook;
 
 /// Compares clips in place of a person.
 ///
@@ -74,14 +74,14 @@ impl KnackJudge {
 }
 
 /// Where a command keeps its judge.
-pub struct Bench {
+pub struct JudgeScript {
     node: Gd<KnackJudge>,
     name: String,
     /// Present for a judge that scores steps.
     rule: Option<ScriptedJudge>,
 }
 
-impl Bench {
+impl JudgeScript {
     pub fn new(path: &str, temper: Temper, seed: u64) -> Result<Self> {
         ensure!(
             ResourceLoader::singleton().exists(path),
@@ -92,7 +92,7 @@ impl Bench {
             .filter(|script| script.can_instantiate())
             .context("it is not a script that compiles")?;
         ensure!(script.get_instance_base_type() == "KnackJudge", "it must extend KnackJudge");
-        let mut root = crate::scene_tree()
+        let mut root = knack_play::engine::scene_tree()
             .and_then(|tree| tree.get_root())
             .context("there is no scene tree")?;
         let node = KnackJudge::new_alloc();

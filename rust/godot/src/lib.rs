@@ -1,38 +1,52 @@
-//! The Godot extension. It translates between the engine and the other crates, and does no maths.
+//! The Godot extension: all that trains, records and replays, on top of the nodes that play.
 
-#[macro_use]
-mod attached;
-mod agent;
 mod command;
-mod controls;
-mod coordinator;
-mod director;
 mod editor;
-mod goal;
-mod headless;
+mod inspection;
 mod judge;
 mod library;
+mod modes;
 mod options;
 mod overlay;
-mod pace;
-mod paths;
 mod recording;
-mod resources;
-mod rewards;
+mod reporter;
 mod run_files;
-mod scene;
-mod script_errors;
-mod sensors;
-mod stopwatch;
-mod takeover;
+mod runs;
 mod tiler;
 mod trainer;
 mod viewer;
 mod visuals;
-mod workers;
 
+use command::Command;
 use godot::init::is_editor_hint;
 use godot::prelude::*;
+use knack_play::session::{Callback, Session};
+use knack_play::takeover::Takeover;
+use knack_play::{engine, resources, script_errors};
+use recording::Recording;
+use reporter::Reporter;
+use std::rc::Rc;
+use trainer::KnackTrainer;
+
+fn start_session() {
+    let (takeover, recording) = (Rc::<Takeover>::default(), Rc::<Recording>::default());
+    let runs = KnackTrainer::runs();
+    let command = Command::from_command_line(runs.clone(), recording.clone()).map(Rc::new);
+    let mut callbacks: Vec<Rc<dyn Callback>> = vec![
+        Rc::<tiler::Tilers>::default(),
+        takeover.clone(),
+        recording,
+        runs.clone(),
+        Rc::new(Reporter { runs, command: command.clone() }),
+    ];
+    callbacks.extend(command.clone().map(|command| command as Rc<dyn Callback>));
+    callbacks.push(Rc::<inspection::Inspection>::default());
+    let session = Session::start(command.is_some(), callbacks);
+    if let Some(command) = command {
+        takeover.watch();
+        command.start(&session);
+    }
+}
 
 #[allow(unsafe_code)]
 mod entry {
@@ -53,13 +67,12 @@ mod entry {
                 InitStage::Scene => {
                     let is_editor = godot::classes::Os::singleton().has_feature("editor");
                     godot::sys::set_editor_binary(is_editor);
-                    IS_MAIN_THREAD.set(true);
+                    engine::mark_main_thread();
                     resources::register_formats();
                 }
                 InitStage::MainLoop if !is_editor_hint() => {
                     script_errors::start_listening();
-                    coordinator::install();
-                    command::start();
+                    start_session();
                 }
                 _ => {}
             }
@@ -68,28 +81,16 @@ mod entry {
         fn on_stage_deinit(stage: InitStage) {
             match stage {
                 InitStage::MainLoop => {
-                    command::print_result();
+                    Session::end();
                     script_errors::stop_listening();
-                    trainer::disconnect_all();
+                    KnackTrainer::disconnect_all();
                 }
                 InitStage::Scene => {
                     resources::unregister_formats();
-                    workers::uplink::exit_if_worker();
+                    knack_run::workers::connection::exit_if_worker();
                 }
                 _ => {}
             }
         }
     }
-}
-
-thread_local! {
-    static IS_MAIN_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
-fn is_main_thread() -> bool {
-    IS_MAIN_THREAD.get()
-}
-
-fn scene_tree() -> Option<Gd<SceneTree>> {
-    godot::classes::Engine::singleton().get_main_loop()?.try_cast().ok()
 }

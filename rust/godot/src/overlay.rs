@@ -1,13 +1,15 @@
 //! `KnackOverlay`: a native shell around the interface in `addons/knack/overlay`.
 
-use crate::agent::RLAgent;
-use crate::attached::Link;
 use crate::recording::nearest_agent;
 use crate::viewer::new_control;
 use godot::classes::node::InternalMode;
 use godot::classes::notify::NodeNotification;
-use godot::classes::{CanvasLayer, DisplayServer, Os};
+use godot::classes::{CanvasLayer, Os};
 use godot::prelude::*;
+use knack_play::attached::Link;
+use knack_play::engine;
+use knack_play::rl_agent::RLAgent;
+use knack_play::session::Session;
 
 const ABOVE_THE_GAME: i32 = 120;
 
@@ -33,8 +35,13 @@ impl KnackOverlay {
     #[func]
     fn get_report(&self) -> VarDictionary {
         let picked = self.agent.in_tree().and_then(|node| node.try_cast::<RLAgent>().ok());
-        let node = picked.or_else(|| nearest_agent(self.base().clone()));
-        node.and_then(|node| node.bind().agent()).map(|agent| agent.report()).unwrap_or_default()
+        let agent = match picked {
+            Some(node) => node.bind().agent(),
+            None => {
+                Session::current().and_then(|it| nearest_agent(self.base().clone(), &it.roster))
+            }
+        };
+        agent.map(|agent| agent.report()).unwrap_or_default()
     }
 }
 
@@ -43,7 +50,7 @@ impl INode for KnackOverlay {
     fn on_notification(&mut self, what: NodeNotification) {
         if what != NodeNotification::ENTER_TREE
             || !Os::singleton().is_debug_build()
-            || DisplayServer::singleton().get_name() == "headless"
+            || engine::is_headless()
             || std::mem::replace(&mut self.has_interface, true)
         {
             return;

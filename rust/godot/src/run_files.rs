@@ -1,8 +1,8 @@
 //! `KnackRunFolder`.
 
-use crate::paths;
 use godot::prelude::*;
 use knack_data::run_folder::{RunFolder, curves};
+use knack_play::paths;
 use std::path::Path;
 
 /// Reads the folder of a training run, which may be under way in another process.

@@ -1,9 +1,8 @@
 //! `KnackTrainer`, through which scripts run training and hear of it.
 
-use crate::director::{self, Director, Event, Summary};
+use crate::modes::{Feeding, Summary, Training};
 use crate::options::Options;
-use crate::resources::{KnackPolicy, setting_value};
-use crate::{command, is_main_thread, paths};
+use crate::runs::{RunEvent, Runs, default_options};
 use anyhow::{Context, Result, ensure};
 use godot::global::Error;
 use godot::prelude::*;
@@ -12,7 +11,12 @@ use knack_data::run_folder::RunFolder;
 use knack_data::settings;
 use knack_infer::names;
 use knack_learn::trainer::Status;
+use knack_play::engine::is_main_thread;
+use knack_play::resources::{KnackPolicy, setting_value};
+use knack_play::session::Session;
+use knack_play::{diagnostics, paths};
 use knack_run::run::{RunOptions, StopReason};
+use std::rc::Rc;
 
 /// Starts, pauses and stops training from a script, in an exported game too.
 ///
@@ -26,6 +30,7 @@ use knack_run::run::{RunOptions, StopReason};
 #[derive(GodotClass)]
 #[class(init, singleton)]
 pub struct KnackTrainer {
+    runs: Rc<Runs>,
     base: Base<Object>,
 }
 
@@ -58,57 +63,55 @@ impl KnackTrainer {
     #[func]
     fn start(&mut self, #[opt(default = Options::none())] options: Options) -> Error {
         let options = parse_options(&options.0);
-        on_main_thread(|director| {
-            if director.training().is_some()
-                || command::is_given()
-                || director.is_shut_down()
-                || godot::init::is_editor_hint()
-            {
-                return Error::ERR_BUSY;
+        let Some(session) = session() else {
+            return if is_main_thread() { Error::ERR_BUSY } else { Error::FAILED };
+        };
+        if Training::running(&session).is_some() || session.is_commanded || session.is_shut_down() {
+            return Error::ERR_BUSY;
+        }
+        // The last run may still be saving into the folder that is to be looked at.
+        self.runs.finish(&session);
+        match options.and_then(|options| self.runs.start(&session, options(), |_| ())) {
+            Ok(()) => Error::OK,
+            Err(error) => {
+                diagnostics::report_fault(None, &error.context("KnackTrainer.start"));
+                Error::FAILED
             }
-            // The last run may still be saving into the folder that is to be looked at.
-            director.finish_training();
-            match options.and_then(|options| director.start_training(options())) {
-                Ok(_) => Error::OK,
-                Err(error) => {
-                    director.report_fault(None, &error.context("KnackTrainer.start"));
-                    Error::FAILED
-                }
-            }
-        })
-        .unwrap_or(Error::FAILED)
+        }
     }
 
     /// Stops learning until `resume()`. Meanwhile the agents play the current policy.
     #[func]
     fn pause(&mut self) {
-        on_main_thread(|director| director.set_paused(true));
+        with_training(|training| training.set_paused(true));
     }
 
     /// Goes on learning after `pause()`.
     #[func]
     fn resume(&mut self) {
-        on_main_thread(|director| director.set_paused(false));
+        with_training(|training| training.set_paused(false));
     }
 
     /// Stops training and saves it, without holding up the game. `training_stopped` follows.
     #[func]
     fn stop(&mut self) {
-        on_main_thread(|director| director.stop_training(StopReason::Requested));
+        with_training(|training| training.run.stop(StopReason::Requested));
     }
 
     /// Whether a run is under way, paused or not.
     #[func]
     fn is_training(&self) -> bool {
-        on_main_thread(|director| director.training().is_some() || director.feeding().is_some())
-            .unwrap_or(false)
+        session().is_some_and(|session| {
+            let is_worker = session.mode_as::<Feeding>().is_some();
+            is_worker || Training::running(&session).is_some()
+        })
     }
 
     /// Whether the run is paused.
     #[func]
     fn is_paused(&self) -> bool {
-        on_main_thread(|director| director.training().is_some_and(|training| training.is_paused))
-            .unwrap_or(false)
+        session()
+            .is_some_and(|session| Training::running(&session).is_some_and(|it| it.is_paused()))
     }
 
     /// Where a behavior stands, or an empty Dictionary before it has trained. As of its last
@@ -119,40 +122,67 @@ impl KnackTrainer {
     /// `dropped_rollouts`, those that came while the learner was busy.
     #[func]
     fn get_progress(&self, #[opt(default = "default")] behavior: GString) -> VarDictionary {
-        let progress = |director: &mut Director| {
-            Some(progress(director, director.status(&behavior.to_string())?))
+        let of = |session: Rc<Session>| {
+            Some(progress(&session, &self.runs.status(&session, &behavior.to_string())?))
         };
-        on_main_thread(progress).flatten().unwrap_or_default()
+        session().and_then(of).unwrap_or_default()
     }
 
     /// A behavior's newest policy, or null before it has trained.
     #[func]
     fn get_policy(&self, #[opt(default = "default")] behavior: GString) -> Option<Gd<KnackPolicy>> {
-        let policy = on_main_thread(|director| director.latest_policy(&behavior.to_string()))??;
+        let policy = self.runs.latest_policy(&*session()?, &behavior.to_string())?;
         Some(KnackPolicy::from_bytes(policy.to_bytes()))
     }
 }
 
-fn on_main_thread<T>(use_director: impl FnOnce(&mut Director) -> T) -> Option<T> {
+impl KnackTrainer {
+    pub fn runs() -> Rc<Runs> {
+        Self::singleton().bind().runs.clone()
+    }
+
+    pub fn announce(session: &Session, event: &RunEvent) {
+        match event {
+            RunEvent::Progress(status) => {
+                emit("training_progressed", progress(session, status).to_variant())
+            }
+            RunEvent::Stopped(summary) => {
+                emit("training_stopped", summary_info(summary).to_variant())
+            }
+        }
+    }
+
+    pub fn announce_fault(message: &str) {
+        emit("error_occurred", message.to_variant());
+    }
+
+    /// The singleton outlives the script languages, and dropping a lambda after that is a double free.
+    pub fn disconnect_all() {
+        let mut trainer = Self::singleton().upcast::<Object>();
+        for signal in trainer.get_signal_list().iter_shared() {
+            let name = StringName::from(&signal.at("name").to_string());
+            for connection in trainer.get_signal_connection_list(&name).iter_shared() {
+                trainer.disconnect(&name, &connection.at("callable").to());
+            }
+        }
+    }
+}
+
+fn emit(signal: &str, argument: Variant) {
+    KnackTrainer::singleton().upcast::<Object>().emit_signal(signal, &[argument]);
+}
+
+fn session() -> Option<Rc<Session>> {
     if !is_main_thread() {
         godot_error!(
             "Knack: call KnackTrainer on the main thread, for example with call_deferred()"
         );
-        return None;
     }
-    Some(director::with(use_director))
+    Session::current()
 }
 
-pub fn default_options(resume: bool) -> RunOptions {
-    let folder =
-        RunFolder::numbered(&paths::from_script("knack/runs").join(paths::scene_name()), resume);
-    RunOptions {
-        folder,
-        resume,
-        lockstep: false,
-        config: Config::default(),
-        interrupted: Default::default(),
-    }
+fn with_training(change: impl FnOnce(&mut Training)) {
+    session().inspect(|session| Training::change(session, change));
 }
 
 /// The default folder depends on what is on disk, so it is chosen as late as possible.
@@ -189,7 +219,7 @@ fn parse_options(options: &AnyDictionary) -> Result<impl FnOnce() -> RunOptions 
     })
 }
 
-fn progress(director: &Director, status: &Status) -> VarDictionary {
+fn progress(session: &Session, status: &Status) -> VarDictionary {
     let score = status.score.as_ref();
     let mut progress = vdict! {
         "behavior" => status.policy.behavior.name.as_str(),
@@ -203,7 +233,7 @@ fn progress(director: &Director, status: &Status) -> VarDictionary {
         "advice" => &status.advice.iter().map(GString::from).collect::<PackedStringArray>(),
         "mean_violations" => score.map_or(0.0, |score| score.mean_violations),
     };
-    if let Some(run) = director.run() {
+    if let Some(Training { run, .. }) = session.mode_as().as_deref() {
         progress.set("run_steps", run.steps() as i64);
         progress.set("step_limit", run.step_limit() as i64);
         progress.set("dropped_rollouts", run.dropped_rollouts() as i64);
@@ -216,43 +246,5 @@ fn summary_info(summary: &Summary) -> VarDictionary {
         "reason" => summary.reason.name(),
         "steps" => summary.steps() as i64,
         "run" => &*summary.folder.path().to_string_lossy(),
-    }
-}
-
-/// Prints and emits what the director has to tell.
-pub fn announce() {
-    for event in director::with(Director::take_events) {
-        let (signal, argument) = match &event {
-            Event::Warning(message) => {
-                godot::global::push_warning(&[format!("Knack: {message}").to_variant()]);
-                continue;
-            }
-            Event::Error(message) => {
-                if !command::fail(message) {
-                    godot::global::push_error(&[format!("Knack: {message}").to_variant()]);
-                }
-                ("error_occurred", message.to_variant())
-            }
-            Event::Progress(status) => (
-                "training_progressed",
-                director::with(|director| progress(director, status)).to_variant(),
-            ),
-            Event::Stopped(summary) => {
-                command::training_stopped(summary);
-                ("training_stopped", summary_info(summary).to_variant())
-            }
-        };
-        KnackTrainer::singleton().upcast::<Object>().emit_signal(signal, &[argument]);
-    }
-}
-
-/// The singleton outlives the script languages, and dropping a lambda after that is a double free.
-pub fn disconnect_all() {
-    let mut trainer = KnackTrainer::singleton().upcast::<Object>();
-    for signal in trainer.get_signal_list().iter_shared() {
-        let name = StringName::from(&signal.at("name").to_string());
-        for connection in trainer.get_signal_connection_list(&name).iter_shared() {
-            trainer.disconnect(&name, &connection.at("callable").to());
-        }
     }
 }

@@ -3,5 +3,6 @@
 pub mod evaluation;
 pub mod run;
 pub mod threads;
+pub mod workers;
 pub mod workflows;
 mod writer;

@@ -3,7 +3,7 @@ extends SceneTree
 
 const NOT_A_PROPERTY = PROPERTY_USAGE_GROUP | PROPERTY_USAGE_SUBGROUP | PROPERTY_USAGE_CATEGORY
 const INTERNAL = [
-	"Coordinator", "ErrorListener", "PolicyLoader", "PolicySaver", "Rearguard", "SyncPlace"
+	"ErrorListener", "PolicyLoader", "PolicySaver", "Stepper", "SyncPlace", "TickEnd"
 ]
 
 

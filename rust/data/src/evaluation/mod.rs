@@ -55,13 +55,13 @@ impl Shares {
     }
 }
 
-pub struct Evaluation {
+pub struct Tally {
     wanted: usize,
     pub shares: Shares,
     finished: BTreeMap<String, Vec<Episode>>,
 }
 
-impl Evaluation {
+impl Tally {
     pub fn new(episodes: usize) -> Self {
         Self { wanted: episodes, shares: Shares::new(episodes), finished: BTreeMap::new() }
     }

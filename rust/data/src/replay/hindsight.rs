@@ -1,8 +1,8 @@
 //! Hindsight experience replay (Andrychowicz et al. 2017): a state that was reached serves as a goal.
 
 use anyhow::Result;
-use knack_infer::goal::Verdict;
-use knack_infer::random::Rng;
+use knack_infer::goal::{MAX_STRETCH, Verdict};
+use knack_infer::random::{Rng, generator};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -44,5 +44,32 @@ impl Strategy {
             verdicts.push(Verdict { ahead, is_reached: is_reached(&achieved[step], goal)? });
         }
         Ok(verdicts)
+    }
+}
+
+/// How a run picks hindsight goals where a script decides whether one is reached.
+#[derive(Clone, Copy)]
+pub struct Hindsight {
+    pub strategy: Strategy,
+    /// For each step.
+    pub goals: usize,
+    pub seed: u64,
+}
+
+impl Hindsight {
+    /// Judges and empties `stretch` if it is the episode's last or as long as one may be. The agent
+    /// and the tick seed the choice of goals, so that it repeats whatever other agents do.
+    pub fn judge_if_full(
+        &self,
+        stretch: &mut Vec<Vec<f32>>,
+        is_last: bool,
+        (agent, tick): (u64, u64),
+        is_reached: impl FnMut(&[f32], &[f32]) -> Result<bool>,
+    ) -> Result<Vec<Verdict>> {
+        if !is_last && stretch.len() < MAX_STRETCH {
+            return Ok(Vec::new());
+        }
+        let mut rng = generator(self.seed, &format!("hindsight of {agent} at {tick}"));
+        self.strategy.judge(&std::mem::take(stretch), self.goals, &mut rng, is_reached)
     }
 }

@@ -8,7 +8,7 @@ mod hindsight;
 mod sampling;
 mod table;
 
-pub use hindsight::Strategy;
+pub use hindsight::{Hindsight, Strategy};
 pub use sampling::{Relabelling, ReplaySample};
 
 use crate::rollout::{Outcome, Rollout, Transition};

@@ -1,4 +1,4 @@
-use knack_data::replay::{Relabelling, Replay, ReplaySample, Strategy};
+use knack_data::replay::{Hindsight, Relabelling, Replay, ReplaySample, Strategy};
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_infer::goal::{GoalColumns, GoalRule, MAX_STRETCH, Ruling};
 use knack_infer::input::InputLayout;
@@ -129,6 +129,25 @@ fn a_scripted_rule_gets_the_achieved_goal_first() {
     let samples = relabelled(&replay, Strategy::Episode, false);
     assert!(samples.contains(&(4, 3, 0, false)) && samples.contains(&(2, 5, -1, false)));
     assert!(samples.iter().all(|&(at, goal, reward, _)| (reward == 0) == (at + 1 >= goal)));
+}
+
+#[test]
+fn a_stretch_is_judged_once_it_is_over_or_full_with_goals_of_its_own() {
+    let hindsight = Hindsight { strategy: Strategy::Future, goals: 2, seed: 1 };
+    let judge = |steps: usize, is_last, agent| {
+        let mut stretch: Vec<_> = (0..steps).map(|at| vec![at as f32]).collect();
+        let verdicts =
+            hindsight.judge_if_full(&mut stretch, is_last, (agent, 9), |a, b| Ok(a == b));
+        (stretch.len(), verdicts.unwrap())
+    };
+    assert_eq!(judge(MAX_STRETCH - 1, false, 0), (MAX_STRETCH - 1, vec![]));
+    let (left, verdicts) = judge(MAX_STRETCH, false, 0);
+    assert_eq!((left, verdicts.len()), (0, 2 * MAX_STRETCH));
+    let (left, verdicts) = judge(30, true, 0);
+    assert_eq!((left, verdicts.len()), (0, 60));
+    assert!(verdicts.iter().all(|verdict| verdict.is_reached == (verdict.ahead == 1)));
+    assert_eq!(verdicts, judge(30, true, 0).1);
+    assert_ne!(verdicts, judge(30, true, 1).1);
 }
 
 #[test]

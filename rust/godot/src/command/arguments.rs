@@ -1,10 +1,8 @@
 //! Options that several commands share.
 
-use crate::agent::Agent;
-use crate::director::GivenPolicy;
-use crate::judge::Bench;
-use crate::recording::{self, Order};
-use crate::{coordinator, paths};
+use crate::judge::JudgeScript;
+use crate::modes::GivenPolicy;
+use crate::recording::{ClipRequest, Recording};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, value_parser};
 use knack_data::clip::MAX_STEPS;
@@ -14,6 +12,9 @@ use knack_data::preferences::{self, RewardModel, judges::Temper};
 use knack_data::run_folder::RunFolder;
 use knack_infer::names;
 use knack_infer::policy::{self, Policy};
+use knack_play::agent::Agent;
+use knack_play::paths;
+use knack_play::session::Session;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -135,27 +136,27 @@ pub fn library_folder(path: &str) -> LibraryFolder {
 }
 
 #[derive(Args)]
-pub struct Shelf {
+pub struct LibraryOption {
     /// The folder of clips and labels [default: the recorder's, or res://knack_library]
     #[arg(long, value_name = "DIR")]
     library: Option<String>,
 }
 
-impl Shelf {
+impl LibraryOption {
     fn given(&self) -> Option<LibraryFolder> {
         self.library.as_deref().map(library_folder)
     }
 
     /// Only once the scene is in the tree.
-    pub fn open(&self) -> Library {
-        Library::open(self.given().unwrap_or_else(recording::scene_library))
+    pub fn open(&self, recording: &Recording) -> Library {
+        Library::open(self.given().unwrap_or_else(|| recording.scene_library()))
     }
 }
 
 #[derive(Args)]
 pub struct Clips {
     #[command(flatten)]
-    pub shelf: Shelf,
+    pub library: LibraryOption,
     /// Decisions in each clip [default: the recorder's, or two seconds]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_STEPS as i64))]
     clip_steps: Option<u32>,
@@ -165,9 +166,9 @@ pub struct Clips {
 }
 
 impl Clips {
-    pub fn order(&self, clips: Option<usize>, seed: u64) -> Order {
-        Order {
-            library: self.shelf.given(),
+    pub fn request(&self, clips: Option<usize>, seed: u64) -> ClipRequest {
+        ClipRequest {
+            library: self.library.given(),
             clip_steps: self.clip_steps.map(|steps| steps as usize),
             behavior: None,
             has_footage: !self.no_pictures,
@@ -189,22 +190,27 @@ pub struct Judging {
 }
 
 impl Judging {
-    pub fn summon(&self, seed: u64) -> Result<Option<Bench>> {
-        let summon = |path: &String| {
-            Bench::new(&paths::as_typed(path), Temper::parse(&self.temper)?, seed)
+    pub fn load(&self, seed: u64) -> Result<Option<JudgeScript>> {
+        let load = |path: &String| {
+            JudgeScript::new(&paths::as_typed(path), Temper::parse(&self.temper)?, seed)
                 .with_context(|| format!("judge {path}"))
         };
-        self.judge.as_ref().map(summon).transpose()
+        self.judge.as_ref().map(load).transpose()
     }
 }
 
 /// The behaviour that a command is about: the named one, or the scene's only one. Also gives an
 /// agent of it. `None` until the scene has agents.
-pub fn scene_behavior(name: Option<&str>) -> Result<Option<(String, Rc<Agent>)>> {
-    let mut known: BTreeMap<_, _> = coordinator::commanded_agents()
+pub fn scene_behavior(
+    session: &Session,
+    name: Option<&str>,
+) -> Result<Option<(String, Rc<Agent>)>> {
+    let mut known: BTreeMap<_, _> = session
+        .roster
+        .commanded_agents()
         .into_iter()
         .rev()
-        .map(|agent| (agent.wiring().behavior.to_string(), agent))
+        .map(|agent| (agent.config().behavior.to_string(), agent))
         .collect();
     match name {
         _ if known.is_empty() => Ok(None),
@@ -234,10 +240,10 @@ impl Baseline {
         }
         let advice = "there is no policy to start from; train or clone one first, then pass --policy or set the agent's trained_policy";
         let (agent, resource) =
-            agent.and_then(|agent| Some((agent, agent.wiring().policy?))).context(advice)?;
+            agent.and_then(|agent| Some((agent, agent.config().policy?))).context(advice)?;
         let policy = resource.bind().policy();
         let policy = policy.map_err(|problem| anyhow!("{}: trained_policy: {problem}", agent.path));
-        policy.map(crate::takeover::with_spread)
+        policy.map(knack_play::takeover::with_spread)
     }
 }
 

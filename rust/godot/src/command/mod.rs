@@ -8,16 +8,22 @@ mod status;
 mod time_spent;
 mod watchdog;
 
-use crate::director::{self, Summary};
-use crate::headless;
+use crate::inspection;
+use crate::modes::{Summary, Training};
+use crate::recording::Recording;
+use crate::runs::Runs;
 use anyhow::Result;
 use godot::classes::Os;
 use godot::prelude::*;
-use jobs::{CommandLine, Job, Report, Step};
+use jobs::{CommandLine, Job, JobContext, Report, Step};
+use knack_play::engine;
+use knack_play::session::{Callback, Session};
 use knack_run::run::StopReason;
 use progress::ProgressLine;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use watchdog::Watchdog;
@@ -26,44 +32,171 @@ const EXIT_FAILURE: i32 = 1;
 const EXIT_USAGE: i32 = 2;
 const EXIT_INTERRUPTED: i32 = 130;
 
-thread_local! {
-    static IS_GIVEN: Cell<bool> = const { Cell::new(false) };
-    /// Set when the command is over.
-    static EXIT_CODE: Cell<Option<i32>> = const { Cell::new(None) };
+pub struct Command {
+    arguments: Vec<String>,
+    runs: Rc<Runs>,
+    recording: Rc<Recording>,
+    interrupted: Arc<AtomicBool>,
     /// Taken out while it is in use, since a job may call scripts.
-    static RUNNING: RefCell<Option<Running>> = const { RefCell::new(None) };
+    running: RefCell<Option<Running>>,
+    /// Set when the command is over.
+    exit_code: Cell<Option<i32>>,
     /// Printed after the scene is gone, so that it is the last thing in the output.
-    static RESULT: RefCell<String> = const { RefCell::new(String::new()) };
+    result: RefCell<String>,
 }
 
 struct Running {
     job: Box<dyn Job>,
     json: bool,
-    interrupted: Arc<AtomicBool>,
     line: ProgressLine,
     /// With a window, someone is there to see a scene that waits.
     watchdog: Option<Watchdog>,
 }
 
-pub fn is_given() -> bool {
-    IS_GIVEN.get()
-}
+impl Command {
+    /// `None` if the game was started with no command.
+    pub fn from_command_line(runs: Rc<Runs>, recording: Rc<Recording>) -> Option<Self> {
+        let arguments = own_arguments().or_else(trainers_arguments)?;
+        let (interrupted, running, exit_code, result) = Default::default();
+        Some(Self { arguments, runs, recording, interrupted, running, exit_code, result })
+    }
 
-pub fn has_concluded() -> bool {
-    EXIT_CODE.get().is_some()
-}
-
-pub fn start() {
-    let Some(arguments) = own_arguments().or_else(trainers_arguments) else { return };
-    IS_GIVEN.set(true);
-    match CommandLine::read(arguments.into_iter()).map(launch) {
-        Ok(Ok(running)) => RUNNING.set(Some(running)),
-        Ok(Err(error)) => drop(fail(&format!("{error:#}"))),
-        Err(usage) if usage.use_stderr() => {
-            godot::global::printerr(&[usage.to_string().trim_end().to_variant()]);
-            conclude(EXIT_USAGE, String::new());
+    pub fn start(&self, session: &Session) {
+        match CommandLine::read(&self.arguments).map(|line| self.launch(session, line)) {
+            Ok(Ok(running)) => drop(self.running.replace(Some(running))),
+            Ok(Err(error)) => self.fail(session, &format!("{error:#}")),
+            Err(usage) if usage.use_stderr() => {
+                godot::global::printerr(&[usage.to_string().trim_end().to_variant()]);
+                self.conclude(session, EXIT_USAGE, String::new());
+            }
+            Err(help) => self.conclude(session, 0, help.to_string()),
         }
-        Err(help) => conclude(0, help.to_string()),
+    }
+
+    fn context<'a>(&'a self, session: &'a Session) -> JobContext<'a> {
+        let Self { runs, recording, interrupted, .. } = self;
+        JobContext { session, runs, recording, interrupted }
+    }
+
+    fn launch(&self, session: &Session, command_line: CommandLine) -> Result<Running> {
+        // In this order, the first Ctrl-C sets the flag and the second ends the process.
+        flag::register_conditional_shutdown(SIGINT, EXIT_INTERRUPTED, self.interrupted.clone())?;
+        flag::register(SIGINT, self.interrupted.clone())?;
+        flag::register(SIGTERM, self.interrupted.clone())?;
+        if engine::is_headless() {
+            inspection::size_like_a_window();
+        }
+        Ok(Running {
+            json: command_line.json,
+            job: command_line.start(self.context(session))?,
+            line: ProgressLine::new(),
+            watchdog: engine::is_headless().then(Watchdog::default),
+        })
+    }
+
+    /// Lets the job take a step, and concludes if that gives a report or an error.
+    fn advance(
+        &self,
+        session: &Session,
+        step: impl FnOnce(&mut Running, JobContext) -> Result<Option<Report>>,
+    ) {
+        let Some(mut running) = self.running.take() else { return };
+        let Some(result) = step(&mut running, self.context(session)).transpose() else {
+            running.line.flush();
+            return drop(self.running.replace(Some(running)));
+        };
+        let (is_interrupted, wants_json) = (self.interrupted.load(Relaxed), running.json);
+        if let Some(mut training) = session.mode_as::<Training>()
+            && result.is_err()
+            && !is_interrupted
+        {
+            training.run.stop(StopReason::Failed);
+        }
+        self.end_job(session, running);
+        match result {
+            Ok(Report { text, json }) => {
+                let text = if wants_json { format!("{text}\n{json}") } else { text };
+                self.conclude(session, if is_interrupted { EXIT_INTERRUPTED } else { 0 }, text);
+            }
+            Err(_) if is_interrupted => self.conclude(session, EXIT_INTERRUPTED, String::new()),
+            Err(error) => self.fail(session, &format!("{error:#}")),
+        }
+    }
+
+    fn end_job(&self, session: &Session, mut running: Running) {
+        running.line.clear();
+        running.line.flush();
+        running.job.clean_up(self.context(session));
+    }
+
+    pub fn training_stopped(&self, session: &Session, summary: &Summary) {
+        self.advance(session, |running, context| running.job.training_stopped(context, summary));
+    }
+
+    /// Ends the command with this message; later ones are only its echoes.
+    pub fn fail(&self, session: &Session, message: &str) {
+        if self.exit_code.get().is_some_and(|code| code != 0) {
+            return;
+        }
+        self.running.take().into_iter().for_each(|running| self.end_job(session, running));
+        self.conclude(session, EXIT_FAILURE, String::new());
+        jobs::tell_of_failure(session, message);
+        godot::global::printerr(&[format!("Knack: error: {message}").to_variant()]);
+    }
+
+    fn conclude(&self, session: &Session, code: i32, result: String) {
+        self.exit_code.set(Some(code));
+        self.result.replace(result);
+        session.stop();
+        // A game that is quitting by itself keeps its own exit code.
+        if code != 0 || !session.is_shut_down() {
+            quit(code);
+        }
+    }
+}
+
+impl Callback for Command {
+    fn before_step(&self, session: &Session) {
+        self.advance(session, |running, context| {
+            // A run sees the interruption for itself, and saves first.
+            if self.interrupted.load(Relaxed) && session.mode_as::<Training>().is_none() {
+                self.recording.flush();
+                return running.job.cut_short(context).map(Some);
+            }
+            match (running.job.tick(context, &mut running.line)?, &mut running.watchdog) {
+                (Step::Done(report), _) => Ok(Some(report)),
+                (Step::Working(progress), Some(watchdog)) => {
+                    watchdog.check(session, progress).map(|()| None)
+                }
+                _ => Ok(None),
+            }
+        });
+    }
+
+    fn after_step(&self, session: &Session) {
+        self.advance(session, |running, context| running.job.after_step(context).map(|()| None));
+    }
+
+    /// The tree is closing, on our word or on the game's.
+    fn on_shut_down(&self, session: &Session) {
+        self.advance(session, |running, context| running.job.cut_short(context).map(Some));
+        // The game's own quit() in the last frame must not turn a failure into a success.
+        self.exit_code.get().filter(|&code| code != 0).into_iter().for_each(quit);
+    }
+}
+
+impl Drop for Command {
+    fn drop(&mut self) {
+        let result = self.result.get_mut();
+        if !result.is_empty() {
+            godot_print!("{}", result.trim_end());
+        }
+    }
+}
+
+fn quit(code: i32) {
+    if let Some(mut tree) = engine::scene_tree() {
+        tree.quit_ex().exit_code(code).done();
     }
 }
 
@@ -86,120 +219,4 @@ fn trainers_arguments() -> Option<Vec<String>> {
     let command = ["--knack", "serve"].map(String::from);
     let is_asked = all.iter().any(|argument| argument == "--knack=serve");
     is_asked.then(|| command.into_iter().chain(all.iter().filter_map(option)).collect())
-}
-
-fn launch(command: CommandLine) -> Result<Running> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    // In this order, the first Ctrl-C sets the flag and the second ends the process.
-    signal_hook::flag::register_conditional_shutdown(
-        SIGINT,
-        EXIT_INTERRUPTED,
-        interrupted.clone(),
-    )?;
-    signal_hook::flag::register(SIGINT, interrupted.clone())?;
-    signal_hook::flag::register(SIGTERM, interrupted.clone())?;
-    crate::takeover::watch();
-    let watchdog = headless::is_headless().then(Watchdog::new);
-    if headless::is_headless() {
-        headless::size_like_a_window();
-    }
-    Ok(Running {
-        json: command.json,
-        job: command.start(interrupted.clone())?,
-        interrupted,
-        line: ProgressLine::new(),
-        watchdog,
-    })
-}
-
-/// Lets the job take a step, and concludes if that gives a report or an error.
-fn advance(step: impl FnOnce(&mut Running) -> Result<Option<Report>>) {
-    let Some(mut running) = RUNNING.take() else { return };
-    let result = step(&mut running).transpose();
-    if result.is_some() {
-        running.line.clear();
-    }
-    running.line.flush();
-    let is_interrupted = running.interrupted.load(Relaxed);
-    match result {
-        None => RUNNING.set(Some(running)),
-        Some(Ok(Report { text, json })) => {
-            let text = if running.json { format!("{text}\n{json}") } else { text };
-            conclude(if is_interrupted { EXIT_INTERRUPTED } else { 0 }, text);
-        }
-        Some(Err(_)) if is_interrupted => conclude(EXIT_INTERRUPTED, String::new()),
-        Some(Err(error)) => {
-            director::with(|director| director.stop_training(StopReason::Failed));
-            fail(&format!("{error:#}"));
-        }
-    }
-}
-
-pub fn before_tick() {
-    advance(|running| {
-        // A run sees the interruption for itself, and saves first.
-        if running.interrupted.load(Relaxed) && director::with(|director| director.run().is_none())
-        {
-            crate::recording::flush();
-            return running.job.cut_short().map(Some);
-        }
-        match (running.job.tick(&mut running.line)?, &mut running.watchdog) {
-            (Step::Done(report), _) => Ok(Some(report)),
-            (Step::Working(progress), Some(watchdog)) => watchdog.check(progress).map(|()| None),
-            _ => Ok(None),
-        }
-    });
-}
-
-pub fn after_step() {
-    advance(|running| running.job.after_step().map(|()| None));
-}
-
-pub fn training_stopped(summary: &Summary) {
-    advance(|running| running.job.training_stopped(summary));
-}
-
-/// Ends the command with this message; later ones are only its echoes. False with no command.
-pub fn fail(message: &str) -> bool {
-    if is_given() && EXIT_CODE.get().is_none_or(|code| code == 0) {
-        if let Some(mut running) = RUNNING.take() {
-            running.line.clear();
-            running.line.flush();
-        }
-        conclude(EXIT_FAILURE, String::new());
-        jobs::tell_of_failure(message);
-        godot::global::printerr(&[format!("Knack: error: {message}").to_variant()]);
-    }
-    is_given()
-}
-
-fn conclude(code: i32, result: String) {
-    EXIT_CODE.set(Some(code));
-    RESULT.set(result);
-    // A game that is quitting by itself keeps its own exit code.
-    if code != 0 || !director::with(|director| director.is_shut_down()) {
-        quit(code);
-    }
-}
-
-fn quit(code: i32) {
-    if let Some(mut tree) = crate::scene_tree() {
-        tree.quit_ex().exit_code(code).done();
-    }
-}
-
-/// The tree is closing, on our word or on the game's.
-pub fn shut_down() {
-    advance(|running| running.job.cut_short().map(Some));
-    // The game's own quit() in the last frame must not turn a failure into a success.
-    if let Some(code) = EXIT_CODE.get().filter(|&code| code != 0) {
-        quit(code);
-    }
-}
-
-pub fn print_result() {
-    let result = RESULT.take();
-    if !result.is_empty() {
-        godot_print!("{}", result.trim_end());
-    }
 }

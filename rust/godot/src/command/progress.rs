@@ -1,8 +1,9 @@
 //! What a command prints while it works.
 
 use super::scores;
-use crate::director::Training;
+use crate::modes::Training;
 use godot::prelude::*;
+use knack_play::session::Session;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
@@ -63,13 +64,13 @@ impl ProgressLine {
         }
     }
 
-    pub fn show_training(&mut self, training: &Training) {
+    pub fn show_training(&mut self, session: &Session, training: &Training) {
         let run = &training.run;
         match self.steps {
             None if run.learners().is_empty() => return,
             None => {
                 let names: Vec<_> =
-                    run.learners().iter().map(|lane| format!("{:?}", lane.name())).collect();
+                    run.learners().iter().map(|learner| format!("{:?}", learner.name())).collect();
                 self.say(&format!(
                     "Training {} in {}. Ctrl-C stops and saves.",
                     names.join(", "),
@@ -84,7 +85,7 @@ impl ProgressLine {
                     if self.is_terminal && self.steps_per_second > 0.0 { 0.8 } else { 0.0 };
                 let rate = smoothing * self.steps_per_second + (1.0 - smoothing) * latest;
                 self.steps_per_second = rate;
-                self.show(|| progress(training, rate));
+                self.show(|| progress(session, training, rate));
             }
         }
         self.steps = Some(run.steps());
@@ -110,7 +111,7 @@ impl ProgressLine {
     }
 }
 
-fn progress(training: &Training, rate: f64) -> String {
+fn progress(session: &Session, training: &Training, rate: f64) -> String {
     let run = &training.run;
     let (steps, limit) = (run.steps(), run.step_limit());
     let mut parts =
@@ -119,10 +120,10 @@ fn progress(training: &Training, rate: f64) -> String {
         parts[0] += &format!(" ({}%)", steps * 100 / limit);
         parts.push(format!("{} left", duration(limit.saturating_sub(steps) as f64 / rate)));
     }
-    for (lane, standing) in run.learners().iter().zip(training.standings()) {
+    for (learner, report) in run.learners().iter().zip(training.reports(session)) {
         let name =
-            if run.learners().len() > 1 { format!("{} ", lane.name()) } else { String::new() };
-        parts.push(name + &scores::so_far(lane.status.score.as_ref(), &standing));
+            if run.learners().len() > 1 { format!("{} ", learner.name()) } else { String::new() };
+        parts.push(name + &scores::so_far(learner.status.score.as_ref(), &report));
     }
     if run.dropped_rollouts() > 0 {
         parts.push(format!("{} dropped", run.dropped_rollouts()));

@@ -1,7 +1,7 @@
 //! Scores in words.
 
 use super::progress::grouped;
-use crate::director::Standing;
+use crate::modes::BehaviorReport;
 use knack_infer::episode::Score;
 use knack_run::evaluation::ShippedScore;
 
@@ -34,17 +34,17 @@ fn violations(score: &Score) -> String {
 }
 
 /// For the progress line.
-pub fn so_far(in_training: Option<&Score>, standing: &Standing) -> String {
-    match (&standing.latest, in_training) {
-        (Some(shipped), _) => format!("{} as shipped", brief(&shipped.score, standing.can_succeed)),
-        (None, Some(score)) => format!("{} in training", brief(score, standing.can_succeed)),
+pub fn so_far(in_training: Option<&Score>, report: &BehaviorReport) -> String {
+    match (&report.latest, in_training) {
+        (Some(shipped), _) => format!("{} as shipped", brief(&shipped.score, report.can_succeed)),
+        (None, Some(score)) => format!("{} in training", brief(score, report.can_succeed)),
         (None, None) => "no return yet".into(),
     }
 }
 
 /// What the best policy scores. Where it has no figure, that is said, with the nearest that there is.
-pub fn of_best(in_training: Option<&Score>, standing: &Standing) -> String {
-    let Standing { best, latest, can_succeed, .. } = standing;
+pub fn of_best(in_training: Option<&Score>, report: &BehaviorReport) -> String {
+    let BehaviorReport { best, latest, can_succeed, .. } = report;
     let describe = |ShippedScore { score, cut_episodes, is_held_out, .. }: &ShippedScore| {
         let (figures, count) = (with_intervals(score, *can_succeed), score.episodes);
         let episodes = match is_held_out {

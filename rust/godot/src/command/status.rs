@@ -18,7 +18,7 @@ pub struct StatusFile {
 
 impl StatusFile {
     pub fn new(folder: RunFolder, command: &str) -> Self {
-        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+        let scene = knack_play::engine::current_scene();
         let scene = scene.map(|scene| scene.get_scene_file_path().to_string());
         let head = json!({"version": VERSION, "command": command, "scene": scene, "pid": std::process::id()});
         Self { folder, head, written_at: None }

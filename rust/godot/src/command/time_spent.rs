@@ -1,7 +1,7 @@
 //! The part of a run's summary that says where its time went, and what to change.
 
-use crate::director::Summary;
-use crate::stopwatch::{self, Task};
+use crate::modes::Summary;
+use knack_play::session::{Session, Task};
 use serde::Serialize;
 
 /// Seconds. All but `learning` are the main thread's, and add up to the run's time.
@@ -28,9 +28,14 @@ pub struct Circumstances {
 }
 
 impl TimeSpent {
-    pub fn of(summary: &Summary, seconds: f64, circumstances: Circumstances) -> Self {
+    pub fn of(
+        session: &Session,
+        summary: &Summary,
+        seconds: f64,
+        circumstances: Circumstances,
+    ) -> Self {
         let [own, inference, recording] =
-            [Task::Tick, Task::Inference, Task::Recording].map(stopwatch::seconds);
+            [Task::Tick, Task::Inference, Task::Recording].map(|it| session.stopwatch.seconds(it));
         let for_learners = summary.waiting_time.as_secs_f64();
         let waiting = for_learners + circumstances.waited_for_workers;
         let learning = summary.statuses.iter().map(|status| status.learning_time).max();

@@ -1,7 +1,10 @@
 //! Ends a headless command that would otherwise run for ever without getting anywhere.
 
-use crate::{coordinator, director, script_errors};
+use crate::modes::Evaluation;
 use anyhow::{Result, bail};
+use knack_play::agent::Agent;
+use knack_play::script_errors;
+use knack_play::session::Session;
 use std::time::{Duration, Instant};
 
 /// Both must pass: a scene may wait for game time, or for a thread that loads its level.
@@ -10,6 +13,7 @@ const WAIT_FOR_DECISION: (u64, Duration) = (3600, Duration::from_secs(10));
 /// A stray error at start-up is the game's business; one that keeps coming spoils the run.
 const MAX_ERRORS_OUTSIDE_HOOKS: u64 = 100;
 
+#[derive(Default)]
 pub struct Watchdog {
     progress: u64,
     idle_ticks: u64,
@@ -19,18 +23,8 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn new() -> Self {
-        Self {
-            progress: 0,
-            idle_ticks: 0,
-            idle_since: None,
-            has_seen_agent: false,
-            script_errors: 0,
-        }
-    }
-
     /// Call once per tick, with a number that changes whenever the command gets on.
-    pub fn check(&mut self, progress: u64) -> Result<()> {
+    pub fn check(&mut self, session: &Session, progress: u64) -> Result<()> {
         if let Some((error, count)) = script_errors::take_unclaimed() {
             self.script_errors += count;
             if self.script_errors > MAX_ERRORS_OUTSIDE_HOOKS {
@@ -50,14 +44,11 @@ impl Watchdog {
             return Ok(());
         }
 
-        let agents = coordinator::agents();
-        let takes_part = |agent: &&std::rc::Rc<crate::agent::Agent>| {
-            let wiring = agent.wiring();
-            director::with(|director| {
-                director
-                    .evaluating()
-                    .map_or(wiring.follows_command(), |it| it.may_evaluate(&wiring))
-            })
+        let agents = session.roster.agents();
+        let takes_part = |agent: &&std::rc::Rc<Agent>| {
+            let config = agent.config();
+            let evaluation = session.mode_as::<Evaluation>();
+            evaluation.map_or(config.follows_command(), |it| it.may_evaluate(&config))
         };
         match (agents.iter().find(takes_part), agents.first()) {
             (Some(_), _) if !std::mem::replace(&mut self.has_seen_agent, true) => Ok(()),
@@ -71,7 +62,7 @@ impl Watchdog {
                 agent.path
             ),
             (None, None) => {
-                let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+                let scene = knack_play::engine::current_scene();
                 let scene = scene.map_or("the scene".into(), |scene| {
                     format!("{} ({})", scene.get_path(), scene.get_scene_file_path())
                 });

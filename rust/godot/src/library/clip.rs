@@ -1,9 +1,9 @@
 //! `KnackClip`.
 
-use crate::agent::{ActionCodec, named_parts};
 use anyhow::{Context, Result, anyhow};
 use godot::prelude::*;
 use knack_data::clip::Clip;
+use knack_play::codec::{ActionCodec, named_parts};
 use std::sync::Arc;
 
 type Bytes = Arc<Vec<u8>>;

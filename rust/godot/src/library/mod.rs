@@ -5,13 +5,13 @@ mod clip;
 pub use clip::KnackClip;
 
 use crate::options::Options;
-use crate::paths;
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_data::clip::Id;
 use knack_data::labels::{Choice, Judge, Label, Statistics, exchange, user_name};
 use knack_data::library::{Library, PairPicker};
 use knack_infer::random::generator;
+use knack_play::paths;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 

@@ -1,29 +1,29 @@
 //! Guesses the agent and the arena that a user left unnamed.
 
-use crate::agent::{Agent, RLAgent};
-use crate::attached::{ancestors, is_spatial};
-use crate::coordinator;
 use godot::prelude::*;
+use knack_play::agent::Agent;
+use knack_play::attached::{ancestors, is_spatial};
+use knack_play::session::Roster;
+use std::rc::Rc;
 
 fn ancestry(node: Gd<Node>) -> impl Iterator<Item = Gd<Node>> {
     // A viewport, be it the root window or that of a tiler's copy, is no part of the scene in it.
     [node.clone()].into_iter().chain(ancestors(&node)).take_while(|node| !node.is_class("Viewport"))
 }
 
-pub fn nearest_agent(recorder: Gd<Node>) -> Option<Gd<RLAgent>> {
-    let agents = coordinator::agents();
-    ancestry(recorder).find_map(|above| {
-        let mut nodes = agents.iter().map(|agent| agent.node.clone());
-        nodes.find(|node| above.instance_id() == node.instance_id() || above.is_ancestor_of(node))
+pub fn nearest_agent(node: Gd<Node>, roster: &Roster) -> Option<Rc<Agent>> {
+    let agents = roster.agents();
+    ancestry(node).find_map(|above| {
+        agents.iter().find(|it| above == it.node || above.is_ancestor_of(&it.node)).cloned()
     })
 }
 
 /// The largest branch that holds no other agent of this behaviour. If that is only the agent's
 /// body, the agents share a level, and the arena is the scene that the body was placed in.
-pub fn arena_of(agent: &Agent) -> Gd<Node> {
-    let (node, behavior) = (agent.node.clone().upcast::<Node>(), agent.wiring().behavior);
-    let mut others = coordinator::agents();
-    others.retain(|other| other.id != agent.id && other.wiring().behavior == behavior);
+pub fn arena_of(agent: &Agent, roster: &Roster) -> Gd<Node> {
+    let (node, behavior) = (agent.node.clone(), agent.config().behavior);
+    let mut others = roster.agents();
+    others.retain(|other| other.id != agent.id && other.config().behavior == behavior);
     let line: Vec<_> = ancestry(node.clone()).collect();
     let own = line
         .iter()

@@ -1,10 +1,8 @@
 //! `TrajectoryRecorder` as scripts and the inspector see it.
 
-use super::Terms;
-use crate::agent::RLAgent;
-use crate::attached::Link;
-use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
+use knack_play::attached::Link;
+use knack_play::rl_agent::RLAgent;
 
 const DEFAULT_LIBRARY: &str = "res://knack_library";
 const MAX_MEGABYTES: f64 = 256.0;
@@ -89,15 +87,6 @@ impl TrajectoryRecorder {
     }
 }
 
-#[godot_api]
-impl INode for TrajectoryRecorder {
-    fn on_notification(&mut self, what: NodeNotification) {
-        if what == NodeNotification::ENTER_TREE && crate::is_main_thread() {
-            super::enrol(self.base().instance_id());
-        }
-    }
-}
-
 impl TrajectoryRecorder {
     pub fn names_its_agent(&self) -> bool {
         self.linked_agent.0.is_some()
@@ -107,8 +96,8 @@ impl TrajectoryRecorder {
         self.recording
     }
 
-    pub(super) fn terms(&self) -> Terms {
-        Terms {
+    fn config(&self) -> RecorderConfig {
+        RecorderConfig {
             arena: self.arena.node(),
             library: self.library.clone(),
             clip_steps: self.clip_steps,
@@ -120,7 +109,27 @@ impl TrajectoryRecorder {
     }
 }
 
-impl Default for Terms {
+/// A recorder's properties as a clip begins.
+#[derive(PartialEq)]
+pub struct RecorderConfig {
+    pub arena: Option<Gd<Node>>,
+    pub library: GString,
+    pub clip_steps: i64,
+    pub steps_between_clips: u64,
+    pub max_megabytes: f64,
+    pub tracked_properties: PackedStringArray,
+    pub replay_scene: Option<Gd<PackedScene>>,
+}
+
+impl RecorderConfig {
+    /// With no recorder, the defaults.
+    pub fn of(recorder: Option<InstanceId>) -> Self {
+        let node = recorder.and_then(|id| Gd::<TrajectoryRecorder>::try_from_instance_id(id).ok());
+        node.map(|node| node.bind().config()).unwrap_or_default()
+    }
+}
+
+impl Default for RecorderConfig {
     fn default() -> Self {
         Self {
             arena: None,

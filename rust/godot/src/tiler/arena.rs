@@ -1,11 +1,11 @@
 //! One arena of a tiled scene: the scene that the engine runs, or a copy in a world of its own.
 
-use crate::agent::{Agent, RLAgent};
-use crate::attached::{Link, ancestors};
 use godot::classes::node::InternalMode;
 use godot::classes::sub_viewport::UpdateMode;
-use godot::classes::{Engine, SubViewport, Window, World2D};
+use godot::classes::{SubViewport, Window, World2D};
 use godot::prelude::*;
+use knack_play::agent::Agent;
+use knack_play::attached::{Link, ancestors};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -78,9 +78,9 @@ impl Arena {
             // The reload itself cuts the main scene's episode, which says nothing about who asked.
             let is_cut = is_truncated && known.upgrade().is_none_or(|agent| agent.is_gone());
             if let Some(arena) = arena.upgrade().filter(|_| !is_cut) {
-                arena.ended_at.set(Some(Engine::singleton().get_physics_frames()));
+                arena.ended_at.set(Some(knack_play::engine::now()));
             }
         });
-        Gd::<RLAgent>::upcast::<Object>(agent.node.clone()).connect("episode_ended", &note);
+        agent.node.clone().connect("episode_ended", &note);
     }
 }

@@ -6,22 +6,18 @@ mod reload;
 mod sharing;
 mod tiling;
 
-use crate::attached::Link;
-use crate::director;
 use anyhow::{Context, Result, ensure};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
-use std::cell::RefCell;
+use knack_play::attached::Link;
+use knack_play::session::{Callback, Session};
+use knack_play::{diagnostics, engine};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use tiling::Tiling;
 
 const MAX_ARENAS: i64 = 1024;
-
-thread_local! {
-    /// The tree takes no new branch while a scene is entering it.
-    static WAITING: RefCell<Vec<Link>> = const { RefCell::new(Vec::new()) };
-    static TILINGS: RefCell<Vec<Rc<Tiling>>> = const { RefCell::new(Vec::new()) };
-}
 
 /// Runs many copies of its scene at once while Knack trains, so that experience comes sooner and is
 /// more varied.
@@ -42,25 +38,19 @@ pub struct KnackArenaTiler {
     #[export]
     tiles_in_game: bool,
 
+    has_copies: bool,
     base: Base<Node>,
 }
 
 #[godot_api]
 impl INode for KnackArenaTiler {
     fn on_notification(&mut self, what: NodeNotification) {
-        match what {
-            _ if godot::init::is_editor_hint() || !crate::is_main_thread() => {}
-            NodeNotification::ENTER_TREE => {
-                let link = Link(Some(self.base().instance_id()));
-                WAITING.with_borrow_mut(|waiting| waiting.push(link));
-            }
-            NodeNotification::PAUSED
-                if self.base().get_tree().is_paused() && is_headless_command() =>
-            {
-                let link = Link(Some(self.base().instance_id()));
-                tiling_of(link).iter().for_each(|tiling| sharing::warn_of_pause(tiling));
-            }
-            _ => {}
+        if what == NodeNotification::PAUSED
+            && self.has_copies
+            && engine::is_paused()
+            && is_headless_command()
+        {
+            sharing::warn_of_pause(&self.base().get_path().to_string());
         }
     }
 
@@ -74,70 +64,97 @@ impl INode for KnackArenaTiler {
 }
 
 fn is_headless_command() -> bool {
-    crate::command::is_given() && crate::headless::is_headless()
+    Session::current().is_some_and(|session| session.is_commanded) && engine::is_headless()
 }
 
-/// A copy, since the game's scripts may change the scene while one is in use.
-fn tilings() -> Vec<Rc<Tiling>> {
-    TILINGS.with_borrow(Vec::clone)
+/// Makes the copies of the tilers that enter the tree, and frees those of the ones that leave.
+#[derive(Default)]
+pub struct Tilers(Rc<State>);
+
+/// Shared with the handlers of the tree's signals.
+#[derive(Default)]
+struct State {
+    /// The tree takes no new branch while a scene is entering it.
+    waiting: RefCell<Vec<Link>>,
+    tilings: RefCell<Vec<Rc<Tiling>>>,
+    /// Of the tree's scene, while it is under way.
+    change: Cell<Option<reload::Change>>,
+    watched_scene: Cell<Option<Link>>,
+    is_root_watched: Cell<bool>,
+    /// By script and line: how often it has added a node to the main scene.
+    looks: RefCell<HashMap<(String, i32), u32>>,
 }
 
-fn tiling_of(tiler: Link) -> Option<Rc<Tiling>> {
-    tilings().into_iter().find(|tiling| tiling.tiler.get() == tiler)
+impl Callback for Tilers {
+    fn on_node_added(&self, _session: &Session, node: &Gd<Node>) {
+        if node.clone().try_cast::<KnackArenaTiler>().is_ok() {
+            self.0.waiting.borrow_mut().push(Link::to(Some(node.clone())));
+        }
+    }
+
+    fn before_tick(&self, session: &Session) {
+        let state = &self.0;
+        state.follow_change(session);
+        for tiling in state.tilings() {
+            if tiling.tiler.get().in_tree().is_none() && !state.is_reloading() {
+                state.tilings.borrow_mut().retain(|other| !Rc::ptr_eq(other, &tiling));
+                tiling.free_copies();
+            }
+        }
+        for tiler in state.waiting.take().into_iter().filter_map(Link::in_tree) {
+            let path = tiler.get_path().to_string();
+            if let Err(error) = state.tile(tiler) {
+                diagnostics::report_fault(Some(&path), &error);
+            }
+        }
+        state.tilings().iter().for_each(|tiling| tiling.follow_new_agents(session));
+    }
 }
 
-fn take_waiting(is_wanted: impl Fn(&Gd<Node>) -> bool) -> Option<Gd<Node>> {
-    WAITING.with_borrow_mut(|waiting| {
+impl State {
+    /// A copy, since the game's scripts may change the scene while one is in use.
+    fn tilings(&self) -> Vec<Rc<Tiling>> {
+        self.tilings.borrow().clone()
+    }
+
+    /// The waiting tiler that `is_wanted` picks, which takes over the copies of an earlier one.
+    fn take_waiting(&self, is_wanted: impl Fn(&Gd<Node>) -> bool) -> Option<Gd<Node>> {
+        let mut waiting = self.waiting.borrow_mut();
         let at = waiting.iter().position(|link| link.in_tree().is_some_and(|it| is_wanted(&it)))?;
-        waiting.remove(at).node()
-    })
-}
+        let tiler = waiting.remove(at).node()?;
+        tiler.clone().cast::<KnackArenaTiler>().bind_mut().has_copies = true;
+        Some(tiler)
+    }
 
-/// Makes the copies of the tilers that have entered the tree, and frees those of the ones that left.
-pub fn tile_new_scenes() {
-    reload::tick();
-    for tiling in tilings() {
-        if tiling.tiler.get().in_tree().is_none() && !reload::is_under_way() {
-            TILINGS.with_borrow_mut(|all| all.retain(|other| !Rc::ptr_eq(other, &tiling)));
-            tiling.free_copies();
+    fn tile(self: &Rc<Self>, node: Gd<Node>) -> Result<()> {
+        let mut tiler = node.clone().cast::<KnackArenaTiler>();
+        let (arenas, in_game) = (tiler.bind().arenas, tiler.bind().tiles_in_game);
+        if !(in_game || is_headless_command())
+            || arena::is_in_copy(&node)
+            || self.tilings().iter().any(|tiling| tiling.tiler.get().0 == Some(node.instance_id()))
+        {
+            return Ok(());
         }
-    }
-    for tiler in WAITING.take().into_iter().filter_map(Link::in_tree) {
-        let path = tiler.get_path().to_string();
-        if let Err(error) = tile(tiler) {
-            director::with(|director| director.report_fault(Some(&path), &error));
+        ensure!(
+            (1..=MAX_ARENAS).contains(&arenas),
+            "arenas must be from 1 to {MAX_ARENAS}, not {arenas}"
+        );
+        let main = node.get_owner().filter(|scene| !scene.get_scene_file_path().is_empty());
+        let main = main.context("it is not part of a saved scene, so there is nothing to copy")?;
+        if arenas == 1 {
+            return Ok(());
         }
+        let tiling = Rc::new(Tiling::new(&node, main.clone()));
+        let scene = tiling.load()?;
+        self.tilings.borrow_mut().push(tiling.clone());
+        tiler.bind_mut().has_copies = true;
+        self.watch_current_scene();
+        self.watch_root();
+        self.watch_main_scene(&tiling, main);
+        for _ in 1..arenas {
+            tiling.add_copy(&scene)?;
+            ensure!(tiler.is_instance_valid(), "a copy of its scene freed it");
+        }
+        Ok(())
     }
-    tilings().iter().for_each(|tiling| tiling.follow_new_agents());
-}
-
-fn tile(node: Gd<Node>) -> Result<()> {
-    let tiler = node.clone().cast::<KnackArenaTiler>();
-    let (arenas, in_game) = (tiler.bind().arenas, tiler.bind().tiles_in_game);
-    if !(in_game || is_headless_command())
-        || arena::is_in_copy(&node)
-        || tiling_of(Link::to(Some(node.clone()))).is_some()
-    {
-        return Ok(());
-    }
-    ensure!(
-        (1..=MAX_ARENAS).contains(&arenas),
-        "arenas must be from 1 to {MAX_ARENAS}, not {arenas}"
-    );
-    let main = node.get_owner().filter(|scene| !scene.get_scene_file_path().is_empty());
-    let main = main.context("it is not part of a saved scene, so there is nothing to copy")?;
-    if arenas == 1 {
-        return Ok(());
-    }
-    let tiling = Rc::new(Tiling::new(&node, main.clone()));
-    let scene = tiling.load()?;
-    TILINGS.with_borrow_mut(|all| all.push(tiling.clone()));
-    reload::watch_current_scene();
-    sharing::watch_root();
-    sharing::watch_main_scene(&tiling, main);
-    for _ in 1..arenas {
-        tiling.add_copy(&scene)?;
-        ensure!(tiler.is_instance_valid(), "a copy of its scene freed it");
-    }
-    Ok(())
 }

@@ -2,14 +2,14 @@
 
 use super::arena::Arena;
 use super::caller::Stack;
-use super::sharing;
-use crate::agent::{Agent, RLAgent};
-use crate::attached::Link;
-use crate::{coordinator, director};
 use anyhow::{Context, Result};
-use godot::classes::Engine;
 use godot::classes::node::ProcessMode;
 use godot::prelude::*;
+use knack_play::agent::{Agent, control_mode};
+use knack_play::attached::Link;
+use knack_play::diagnostics;
+use knack_play::engine::{self, now};
+use knack_play::session::Session;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -33,10 +33,6 @@ pub struct Tiling {
     emptied_at: Cell<Option<u64>>,
     /// Agents with a lower id are followed already.
     next_agent: Cell<u64>,
-}
-
-fn now() -> u64 {
-    Engine::singleton().get_physics_frames()
 }
 
 impl Tiling {
@@ -69,7 +65,7 @@ impl Tiling {
     }
 
     pub fn add_copy(&self, scene: &Gd<PackedScene>) -> Result<()> {
-        let root = crate::scene_tree().and_then(|tree| tree.get_root());
+        let root = engine::scene_tree().and_then(|tree| tree.get_root());
         let mut root = root.context("there is no scene tree")?;
         let copy = Arena::in_new_world(&mut root, self.copies().len() + 2);
         self.copies.borrow_mut().push(copy.clone());
@@ -78,20 +74,19 @@ impl Tiling {
     }
 
     pub fn warn(&self, text: String) {
-        director::with(|director| director.warn(Some(&self.path), text));
+        diagnostics::warn(Some(&self.path), text);
     }
 
-    pub fn follow_new_agents(&self) {
+    pub fn follow_new_agents(&self, session: &Session) {
         let first = self.next_agent.get();
-        for agent in coordinator::agents().iter().filter(|agent| agent.id >= first) {
+        for agent in session.roster.agents().iter().filter(|agent| agent.id >= first) {
             self.next_agent.set(agent.id + 1);
             self.arena_of(agent).iter().for_each(|arena| arena.follow(agent));
         }
     }
 
     fn arena_of(&self, agent: &Agent) -> Option<Rc<Arena>> {
-        let node = agent.node.clone().upcast();
-        self.arenas().into_iter().find(|arena| arena.holds(&node))
+        self.arenas().into_iter().find(|arena| arena.holds(&agent.node))
     }
 
     /// Call from within the game's call that changes the scene.
@@ -109,9 +104,9 @@ impl Tiling {
     }
 
     /// Takes out the copies that asked for the change. Call it before the agents' next step.
-    pub fn stop_callers(&self) {
+    pub fn stop_callers(&self, session: &Session) {
         if let Some(tick) = self.untraced.take() {
-            self.trace_by_episodes(tick);
+            self.trace_by_episodes(session, tick);
         }
         self.is_emptying.set(true);
         for copy in self.copies().iter().filter(|copy| copy.is_due.get()) {
@@ -123,8 +118,8 @@ impl Tiling {
     }
 
     /// Any arena whose episode has just ended may be the caller, and loses no step by a restart.
-    fn trace_by_episodes(&self, tick: u64) {
-        let agents = coordinator::agents();
+    fn trace_by_episodes(&self, session: &Session, tick: u64) {
+        let agents = session.roster.agents();
         let over = agents.iter().filter(|agent| agent.boundary(false, u64::MAX).is_some());
         let mut ended = self.arenas();
         ended.retain(|arena| arena.ended_at.get().is_some_and(|at| at >= tick));
@@ -139,7 +134,12 @@ impl Tiling {
     }
 
     /// Goes on under the tiler of the reloaded scene, and gives the copies that asked a new scene.
-    pub fn resume(self: &Rc<Self>, tiler: &Gd<Node>, main: Gd<Node>) -> Result<()> {
+    pub fn resume(
+        &self,
+        tiler: &Gd<Node>,
+        main: Gd<Node>,
+        is_headless_command: bool,
+    ) -> Result<()> {
         let was_main_due = self.main.is_due.take();
         self.main.ended_at.set(None);
         self.main.top.set(Link::to(Some(main.clone())));
@@ -148,7 +148,7 @@ impl Tiling {
         due.retain(|copy| copy.is_due.get());
         let restarts_all = self.has_restarted_all.take();
         let is_main_disturbed = !due.is_empty() && !restarts_all && !self.is_main_idle.get();
-        let goes_idle = is_main_disturbed && super::is_headless_command();
+        let goes_idle = is_main_disturbed && is_headless_command;
         if restarts_all {
             self.warn(UNKNOWN_CALLER.into());
         } else if is_main_disturbed && !goes_idle && !was_main_due {
@@ -156,9 +156,8 @@ impl Tiling {
         }
         self.is_main_idle.set(self.is_main_idle.get() || goes_idle);
         if self.is_main_idle.get() {
-            put_to_rest(main.clone(), tiler);
+            put_to_rest(main, tiler);
         }
-        sharing::watch_main_scene(self, main);
         let scene = self.load()?;
         due.iter().for_each(|copy| copy.fill(&scene));
         if goes_idle { self.add_copy(&scene) } else { Ok(()) }
@@ -175,10 +174,10 @@ impl Tiling {
 
 /// Its agents become manual, so that no command waits for them. The tiler still hears of pauses.
 fn put_to_rest(scene: Gd<Node>, tiler: &Gd<Node>) {
-    let below = scene.find_children_ex("*").owned(false).done();
-    for mut node in [scene.clone()].into_iter().chain(below.iter_shared()) {
+    let below = engine::descendants(&scene);
+    for mut node in [scene.clone()].into_iter().chain(below) {
         if node.is_class("RLAgent") {
-            node.set("control_mode", &RLAgent::CONTROL_MANUAL.to_variant());
+            node.set("control_mode", &control_mode::MANUAL.to_variant());
         }
         if node == *tiler {
             node.set_process_mode(ProcessMode::PAUSABLE);

@@ -1,17 +1,17 @@
 //! `compare`.
 
-use super::rounds::LabelCollector;
-use super::{Job, Report, Step};
+use super::label_collector::LabelCollector;
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Clips, Judging, load_policy, scene_behavior, seed_parser};
-use crate::director::{self, Evaluating, GivenPolicy};
-use crate::recording::{self, Order};
-use crate::{coordinator, paths};
+use crate::modes::{Evaluation, GivenPolicy};
+use crate::recording::ClipRequest;
 use anyhow::Result;
 use clap::{Args, value_parser};
 use knack_data::clip::Id;
 use knack_data::rollout::Outcome;
 use knack_data::run_folder::RunFolder;
+use knack_play::paths;
 use knack_run::workflows::win_rate::{ComparedPairs, WinRate};
 
 #[derive(Args)]
@@ -67,9 +67,11 @@ impl Arguments {
 }
 
 impl Compare {
-    fn begin(&mut self) -> Result<()> {
+    fn begin(&mut self, context: JobContext) -> Result<()> {
         let Arguments { run, before, after, behavior, .. } = &self.arguments;
-        let Some((behavior, _)) = scene_behavior(behavior.as_deref())? else { return Ok(()) };
+        let Some((behavior, _)) = scene_behavior(context.session, behavior.as_deref())? else {
+            return Ok(());
+        };
         let folder = RunFolder::new(paths::from_caller(run.as_deref().unwrap_or_default()));
         for (given, in_run) in
             [(after, folder.best_policy(&behavior)), (before, folder.baseline(&behavior))]
@@ -78,52 +80,61 @@ impl Compare {
             self.waiting.push(GivenPolicy { behavior: behavior.clone(), is_named: true, ..policy });
         }
         self.collector = Some(LabelCollector::new(
-            self.arguments.clips.shelf.open(),
-            self.arguments.judging.summon(self.seed)?,
+            self.arguments.clips.library.open(context.recording),
+            self.arguments.judging.load(self.seed)?,
         ));
-        self.play_next();
+        self.play_next(context);
         Ok(())
     }
 
     /// Says whether there was a policy left to play.
-    fn play_next(&mut self) -> bool {
+    fn play_next(&mut self, context: JobContext) -> bool {
         let Some(policy) = self.waiting.pop() else { return false };
         // No policy is shown in a place that the other one led to.
-        coordinator::agents().iter().for_each(|agent| agent.end(Outcome::Truncated, false));
+        context
+            .session
+            .roster
+            .agents()
+            .iter()
+            .for_each(|agent| agent.end(Outcome::Truncated, false));
         let (behavior, library) = (
             Some(policy.behavior.clone()),
             self.collector.as_ref().map(|collector| collector.library.folder.clone()),
         );
-        recording::order(Some(Order {
+        context.recording.request(Some(ClipRequest {
             behavior,
             library,
-            ..self.arguments.clips.order(Some(self.arguments.pairs as usize), self.seed)
+            ..self.arguments.clips.request(Some(self.arguments.pairs as usize), self.seed)
         }));
-        director::with(|director| director.start_evaluating(Evaluating::uncounted(vec![policy])));
+        context.session.set_mode(Evaluation::uncounted(vec![policy]));
         true
     }
 }
 
 impl Job for Compare {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
         let Some(collector) = &mut self.collector else {
-            return self.begin().map(|()| Step::Working(0));
+            return self.begin(context).map(|()| Step::Working(0));
         };
         if self.played.len() == 2 {
             collector.poll()?;
             collector.rest();
             let missing = self.pairs.count_unanswered(collector.library.labels());
             line.show_when_changed(collector.waiting_for(missing));
-            return if missing == 0 { self.cut_short().map(Step::Done) } else { Ok(Step::Waiting) };
+            return if missing == 0 {
+                self.cut_short(context).map(Step::Done)
+            } else {
+                Ok(Step::Waiting)
+            };
         }
-        if recording::saved_count() < self.arguments.pairs as usize {
-            return Ok(Step::Working(coordinator::decisions()));
+        if context.recording.saved_count() < self.arguments.pairs as usize {
+            return Ok(Step::Working(context.session.decisions()));
         }
-        self.played.push(recording::saved().0);
-        if self.play_next() {
+        self.played.push(context.recording.saved().0);
+        if self.play_next(context) {
             return Ok(Step::Waiting);
         }
-        recording::order(None);
+        context.recording.request(None);
         self.pairs = ComparedPairs::draw(&self.played[0], &self.played[1], self.seed);
         let Some(collector) = &mut self.collector else { return Ok(Step::Waiting) };
         // A rule's scores are used directly, and no label is stored.
@@ -136,7 +147,7 @@ impl Job for Compare {
         Ok(Step::Waiting)
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
         let labels = self.collector.as_ref().map(|collector| collector.library.labels());
         self.pairs.win_rate_from_labels(labels.unwrap_or_default()).map(report)
     }

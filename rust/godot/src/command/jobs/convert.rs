@@ -1,15 +1,16 @@
 //! `export` and `import`. Other tools' files have no names, so the scene's agent lends its own.
 
-use super::{Job, Report, Step};
-use crate::agent::Agent;
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Baseline, Shelf, new_file, scene_behavior};
-use crate::{director, paths};
+use crate::command::arguments::{Baseline, LibraryOption, new_file, scene_behavior};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use knack_data::interop::{demonstrations, onnx};
 use knack_data::library::ClipStore;
 use knack_infer::files;
+use knack_play::agent::Agent;
+use knack_play::paths;
+use knack_play::session::{Manual, Session};
 use serde_json::json;
 use std::rc::Rc;
 
@@ -27,9 +28,13 @@ struct Layout {
 }
 
 /// An agent of the behaviour, once it has observed.
-fn subject(behavior: Option<&str>) -> Result<Option<Rc<Agent>>> {
-    director::with(|director| director.set_manual());
-    Ok(scene_behavior(behavior)?.map(|(_, agent)| agent).filter(|agent| agent.spaces().is_ok()))
+fn agent_of(session: &Session, behavior: Option<&str>) -> Result<Option<Rc<Agent>>> {
+    if session.mode_as::<Manual>().is_none() {
+        session.set_mode(Manual);
+    }
+    Ok(scene_behavior(session, behavior)?
+        .map(|(_, agent)| agent)
+        .filter(|agent| agent.spaces().is_ok()))
 }
 
 #[derive(Args)]
@@ -45,8 +50,8 @@ pub struct ExportArguments {
 }
 
 impl Job for ExportArguments {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        let Some(agent) = subject(self.source.behavior.as_deref())? else {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+        let Some(agent) = agent_of(context.session, self.source.behavior.as_deref())? else {
             return Ok(Step::Working(0));
         };
         let (path, policy) = (new_file(&self.output)?, self.source.load(Some(&agent))?);
@@ -82,7 +87,7 @@ pub struct ImportArguments {
     #[arg(long, value_name = "FILE", conflicts_with = "onnx")]
     demonstrations: Option<String>,
     #[command(flatten)]
-    shelf: Shelf,
+    library: LibraryOption,
     /// Which behavior, if there are several
     #[arg(long, value_name = "NAME")]
     behavior: Option<String>,
@@ -91,12 +96,16 @@ pub struct ImportArguments {
 }
 
 impl Job for ImportArguments {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        let Some(agent) = subject(self.behavior.as_deref())? else { return Ok(Step::Working(0)) };
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+        let Some(agent) = agent_of(context.session, self.behavior.as_deref())? else {
+            return Ok(Step::Working(0));
+        };
         let order = agent.action_order(self.layout.action_order == Order::Sorted)?;
         let report = match (&self.onnx, &self.output, &self.demonstrations) {
             (Some(model), Some(output), _) => import_model(model, output, &agent, &order),
-            (.., file) => self.import_demonstrations(file.as_deref().unwrap_or(""), &agent, &order),
+            (.., file) => {
+                self.import_demonstrations(context, file.as_deref().unwrap_or(""), &agent, &order)
+            }
         };
         report.map(Step::Done)
     }
@@ -114,10 +123,17 @@ fn import_model(model: &str, output: &str, agent: &Agent, order: &[String]) -> R
 }
 
 impl ImportArguments {
-    fn import_demonstrations(&self, file: &str, agent: &Agent, order: &[String]) -> Result<Report> {
+    fn import_demonstrations(
+        &self,
+        context: JobContext,
+        file: &str,
+        agent: &Agent,
+        order: &[String],
+    ) -> Result<Report> {
         let bytes = paths::read(file, demonstrations::MAX_BYTES)?;
         let clips = demonstrations::read(&bytes, &agent.behavior()?, order);
-        let (clips, folder) = (clips.with_context(|| file.to_owned())?, self.shelf.open().folder);
+        let (clips, folder) =
+            (clips.with_context(|| file.to_owned())?, self.library.open(context.recording).folder);
         let (count, steps) = (clips.len(), clips.iter().map(|it| it.info.steps).sum::<usize>());
         let mut store = ClipStore::open(folder.clone())?;
         clips.into_iter().try_for_each(|clip| store.add_for_good(clip))?;

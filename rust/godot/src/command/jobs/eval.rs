@@ -1,17 +1,17 @@
 //! `eval`.
 
-use super::{Job, Report, Step};
-use crate::agent::Agent;
+use super::{Job, JobContext, Report, Step};
 use crate::command::arguments::{Policies, seed_parser};
 use crate::command::progress::ProgressLine;
 use crate::command::scores::with_intervals;
-use crate::director::{self, Evaluating};
-use crate::{coordinator, scene};
+use crate::modes::Evaluation;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
-use knack_data::evaluation::Evaluation;
+use knack_data::evaluation::Tally;
 use knack_infer::episode::Score;
 use knack_infer::random::generator;
+use knack_play::agent::Agent;
+use knack_play::session::Session;
 use serde_json::json;
 use std::rc::Rc;
 
@@ -49,9 +49,9 @@ pub struct Eval {
 }
 
 impl Arguments {
-    pub fn start(self) -> Result<Eval> {
-        let mut evaluating =
-            Evaluating::new(self.episodes as usize, self.episode_limit, self.policies.load()?);
+    pub fn start(self, context: JobContext) -> Result<Eval> {
+        let mut evaluation =
+            Evaluation::new(self.episodes as usize, self.episode_limit, self.policies.load()?);
         ensure!(
             self.observation_noise.is_none_or(|noise| (0.0..=100.0).contains(&noise)),
             "--observation-noise must be from 0 to 100"
@@ -64,42 +64,44 @@ impl Arguments {
             self.action_noise.is_none_or(|noise| (0.0..=1.0).contains(&noise)),
             "--action-noise must be from 0 to 1"
         );
-        evaluating.action_noise = self.action_noise.or(self.sample_actions.then_some(1.0));
-        evaluating.goal_tolerance = self.goal_tolerance;
-        evaluating.blur =
+        evaluation.action_noise = self.action_noise.or(self.sample_actions.then_some(1.0));
+        evaluation.goal_tolerance = self.goal_tolerance;
+        evaluation.blur =
             self.observation_noise.map(|noise| (noise, generator(self.seed, "observation noise")));
-        director::with(|director| director.start_evaluating(evaluating));
+        context.session.set_mode(evaluation);
         godot::global::seed(self.seed as i64);
         Ok(Eval::default())
     }
 }
 
 impl Job for Eval {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        Ok(director::with(|director| {
-            let Some(Evaluating { tally, decisions, .. }) = director.evaluating() else {
-                return Step::Waiting;
-            };
-            self.progress = tally.progress();
-            if tally.is_complete() { Step::Done(report(tally)) } else { Step::Working(*decisions) }
-        }))
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+        let evaluation = context.session.mode_as::<Evaluation>();
+        let Some(Evaluation { tally, decisions, .. }) = evaluation.as_deref() else {
+            return Ok(Step::Waiting);
+        };
+        self.progress = tally.progress();
+        Ok(match tally.is_complete() {
+            true => Step::Done(report(context.session, tally)),
+            false => Step::Working(*decisions),
+        })
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
         bail!("the scene quit after {} of {} episodes", self.progress.0, self.progress.1)
     }
 }
 
-fn report(tally: &Evaluation) -> Report {
+fn report(session: &Session, tally: &Tally) -> Report {
     let by_behavior = tally.scores_by_behavior();
     let describe = |(name, score): (&&str, &Score)| {
         let Score { episodes, std_return, mean_length, success_rate, .. } = score;
         let has_way_to_succeed = |agent: &Rc<Agent>| {
-            agent.wiring().behavior == *name && (agent.has_node_for_success() || agent.has_goal())
+            agent.config().behavior == *name && (agent.has_node_for_success() || agent.has_goal())
         };
         let can_succeed = *success_rate > 0.0
-            || scene::scripts::speak_of_success()
-            || coordinator::agents().iter().any(has_way_to_succeed);
+            || session.scripts.speak_of_success()
+            || session.roster.agents().iter().any(has_way_to_succeed);
         format!(
             "{name}: {episodes} episodes, {}; standard deviation {std_return:.2}, length {mean_length:.1}",
             with_intervals(score, can_succeed)

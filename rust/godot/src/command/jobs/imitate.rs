@@ -1,8 +1,8 @@
 //! `dpo` and `clone`.
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Baseline, Changes, Shelf, new_file, scene_behavior};
+use crate::command::arguments::{Baseline, Changes, LibraryOption, new_file, scene_behavior};
 use anyhow::Result;
 use clap::Args;
 use knack_data::preferences::{Dataset, behavior_in, demonstrations};
@@ -17,7 +17,7 @@ use std::sync::Arc;
 #[derive(Args)]
 struct Common {
     #[command(flatten)]
-    shelf: Shelf,
+    library: LibraryOption,
     /// The new policy file; an existing one is never overwritten
     #[arg(long, value_name = "FILE")]
     output: String,
@@ -56,10 +56,10 @@ pub struct DpoArguments {
 }
 
 impl Job for DpoArguments {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
         new_file(&self.common.output)?;
         let in_scene = if self.baseline.policy.is_none() {
-            scene_behavior(self.baseline.behavior.as_deref())?
+            scene_behavior(context.session, self.baseline.behavior.as_deref())?
         } else {
             None
         };
@@ -70,7 +70,7 @@ impl Job for DpoArguments {
             .or(self.baseline.behavior.clone())
             .unwrap_or(behavior.name);
         let ((settings, seed), library) =
-            (self.common.settings(&behavior.name)?, self.common.shelf.open());
+            (self.common.settings(&behavior.name)?, self.common.library.open(context.recording));
         let dataset = match self.demonstrations {
             true => {
                 against_noise(demonstrations(&library, &behavior)?, settings.dpo_noise as f32, seed)
@@ -95,9 +95,9 @@ pub struct CloneArguments {
 }
 
 impl Job for CloneArguments {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
         new_file(&self.common.output)?;
-        let library = self.common.shelf.open();
+        let library = self.common.library.open(context.recording);
         let behavior = behavior_in(&library, self.behavior.as_deref())?;
         let (settings, seed) = self.common.settings(&behavior.name)?;
         let (policy, figures) = clone_behavior(

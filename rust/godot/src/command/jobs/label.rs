@@ -1,11 +1,10 @@
 //! `label`.
 
-use super::rounds::LabelCollector;
-use super::{Job, Report, Step};
+use super::label_collector::LabelCollector;
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Changes, Judging, Shelf};
-use crate::director;
-use crate::judge::Bench;
+use crate::command::arguments::{Changes, Judging, LibraryOption};
+use crate::judge::JudgeScript;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use knack_data::clip::{Clip, Id};
@@ -14,6 +13,7 @@ use knack_data::labels::{Judge, Label, Statistics};
 use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::{PairSelection, Settings};
 use knack_infer::policy::Behavior;
+use knack_play::session::Manual;
 use knack_run::workflows::fitted_model::FittedModel;
 use knack_run::workflows::label_rounds::round_size;
 use serde_json::json;
@@ -24,7 +24,7 @@ const NEWEST_CLIPS: usize = 5000;
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    shelf: Shelf,
+    library: LibraryOption,
     #[command(flatten)]
     judging: Judging,
     /// How many labels to have in all, counting those in the library [default: 200]
@@ -43,10 +43,10 @@ pub struct Arguments {
 pub struct Labelling {
     arguments: Arguments,
     config: Config,
-    session: Option<Session>,
+    progress: Option<Progress>,
 }
 
-struct Session {
+struct Progress {
     collector: LabelCollector,
     behavior: Behavior,
     settings: Settings,
@@ -64,24 +64,25 @@ struct Check {
 }
 
 impl Arguments {
-    pub fn start(self) -> Result<Labelling> {
-        director::with(director::Director::set_manual);
+    pub fn start(self, context: JobContext) -> Result<Labelling> {
+        context.session.set_mode(Manual);
         Ok(Labelling {
             config: self.changes.config(&[("labels", &self.labels)])?,
             arguments: self,
-            session: None,
+            progress: None,
         })
     }
 }
 
 impl Labelling {
-    fn begin(&self) -> Result<Session> {
+    fn begin(&self, context: JobContext) -> Result<Progress> {
         let judge = self
             .arguments
             .judging
-            .summon(self.config.seed.unwrap_or(0))?
+            .load(self.config.seed.unwrap_or(0))?
             .context("label needs --judge; people label in the editor's Knack panel")?;
-        let mut collector = LabelCollector::new(self.arguments.shelf.open(), Some(judge));
+        let mut collector =
+            LabelCollector::new(self.arguments.library.open(context.recording), Some(judge));
         let behavior = behavior_in(&collector.library, self.arguments.behavior.as_deref())?;
         let settings = self.config.apply(&behavior.name, &Settings::default())?;
         let fitting =
@@ -91,7 +92,7 @@ impl Labelling {
         let awaited = collector.count_labels(&behavior);
         let check =
             self.arguments.check.then(|| Check::begin(&mut collector, &clips)).transpose()?;
-        Ok(Session { collector, behavior, settings, clips, awaited, check })
+        Ok(Progress { collector, behavior, settings, clips, awaited, check })
     }
 }
 
@@ -114,7 +115,9 @@ impl Check {
 
     /// Says whether every pair has its verdict.
     fn poll(&mut self, collector: &mut LabelCollector) -> Result<bool> {
-        for verdict in collector.judge.as_mut().map_or(Ok(Vec::new()), Bench::take_verdicts)? {
+        for verdict in
+            collector.judge.as_mut().map_or(Ok(Vec::new()), JudgeScript::take_verdicts)?
+        {
             self.open.remove(&verdict.pair());
             self.labels.push(verdict);
         }
@@ -123,16 +126,16 @@ impl Check {
 }
 
 impl Job for Labelling {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let Some(Session { collector, behavior, settings, clips, awaited, check }) =
-            &mut self.session
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+        let Some(Progress { collector, behavior, settings, clips, awaited, check }) =
+            &mut self.progress
         else {
-            self.session = Some(self.begin()?);
+            self.progress = Some(self.begin(context)?);
             return Ok(Step::Waiting);
         };
         if let Some(check) = check {
             if check.poll(collector)? {
-                return self.cut_short().map(Step::Done);
+                return self.cut_short(context).map(Step::Done);
             }
             line.show(|| collector.waiting_for(check.open.len()));
             collector.rest();
@@ -146,7 +149,7 @@ impl Job for Labelling {
             return Ok(Step::Waiting);
         }
         if labels >= settings.labels {
-            return self.cut_short().map(Step::Done);
+            return self.cut_short(context).map(Step::Done);
         }
         let seed = self.config.seed.unwrap_or(0);
         let dataset = (settings.pair_selection == PairSelection::Disagreement)
@@ -162,9 +165,9 @@ impl Job for Labelling {
         Ok(Step::Waiting)
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
-        let Session { collector, behavior, check, .. } =
-            self.session.as_ref().context("it ended before any label")?;
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
+        let Progress { collector, behavior, check, .. } =
+            self.progress.as_ref().context("it ended before any label")?;
         let labels = collector.count_labels(behavior);
         let (compared, mut text, who) = match check {
             Some(check) => (&check.labels[..], "No label was stored.".into(), "The judge agrees"),

@@ -6,10 +6,10 @@ mod convert;
 mod eval;
 mod imitate;
 mod label;
+mod label_collector;
 mod play;
 mod probe;
 mod record;
-mod rounds;
 mod serve;
 mod train;
 mod tune;
@@ -17,10 +17,13 @@ mod work;
 
 pub use work::tell_of_failure;
 
-use crate::director::Summary;
+use crate::modes::Summary;
+use crate::recording::Recording;
+use crate::runs::Runs;
 use anyhow::{Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use knack_data::settings::{DEFINITIONS, Settings};
+use knack_play::session::Session;
 use serde_json::Value;
 use std::fmt::Write;
 use std::sync::Arc;
@@ -88,28 +91,45 @@ pub enum Step {
     Done(Report),
 }
 
+/// What a job works with.
+#[derive(Clone, Copy)]
+pub struct JobContext<'a> {
+    pub session: &'a Session,
+    pub runs: &'a Runs,
+    pub recording: &'a Recording,
+    /// Set by Ctrl-C.
+    pub interrupted: &'a Arc<AtomicBool>,
+}
+
 pub trait Job {
     /// Called before each physics tick.
-    fn tick(&mut self, line: &mut super::ProgressLine) -> Result<Step>;
+    fn tick(&mut self, context: JobContext, line: &mut super::ProgressLine) -> Result<Step>;
 
     /// Called once the agents have acted, before those that died in doing so are freed.
-    fn after_step(&mut self) -> Result<()> {
+    fn after_step(&mut self, _context: JobContext) -> Result<()> {
         Ok(())
     }
 
     /// The run that it started has stopped and is saved.
-    fn training_stopped(&mut self, _summary: &Summary) -> Result<Option<Report>> {
+    fn training_stopped(
+        &mut self,
+        _context: JobContext,
+        _summary: &Summary,
+    ) -> Result<Option<Report>> {
         Ok(None)
     }
 
     /// The game quit, or Ctrl-C was pressed, before the job was done.
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
         bail!("the scene quit before the command was done")
     }
+
+    /// The job is over, in whatever way.
+    fn clean_up(&mut self, _context: JobContext) {}
 }
 
 impl CommandLine {
-    pub fn read(arguments: impl Iterator<Item = String>) -> Result<Self, clap::Error> {
+    pub fn read(arguments: &[String]) -> Result<Self, clap::Error> {
         let command = Self::command().mut_subcommands(|command| {
             let usage = format!("knack {} SCENE [--project DIR] [OPTIONS]", command.get_name());
             let more = command.get_after_help().map(ToString::to_string).unwrap_or_default();
@@ -118,23 +138,23 @@ impl CommandLine {
         Self::from_arg_matches(&command.try_get_matches_from(arguments)?)
     }
 
-    pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Box<dyn Job>> {
+    pub fn start(self, context: JobContext) -> Result<Box<dyn Job>> {
         Ok(match self.command {
-            Command::Train(arguments) => Box::new(arguments.start(interrupted)?),
-            Command::Eval(arguments) => Box::new(arguments.start()?),
-            Command::Audit(arguments) => Box::new(arguments.start(interrupted)?),
-            Command::Play(arguments) => Box::new(arguments.start()?),
-            Command::Record(arguments) => Box::new(arguments.start()?),
-            Command::Tune(arguments) => Box::new(arguments.start(interrupted)?),
-            Command::Label(arguments) => Box::new(arguments.start()?),
+            Command::Train(arguments) => Box::new(arguments.start(context)?),
+            Command::Eval(arguments) => Box::new(arguments.start(context)?),
+            Command::Audit(arguments) => Box::new(arguments.start(context)?),
+            Command::Play(arguments) => Box::new(arguments.start(context)?),
+            Command::Record(arguments) => Box::new(arguments.start(context)?),
+            Command::Tune(arguments) => Box::new(arguments.start(context)?),
+            Command::Label(arguments) => Box::new(arguments.start(context)?),
             Command::Probe(arguments) => Box::new(arguments),
             Command::Compare(arguments) => Box::new(arguments.start()?),
             Command::Dpo(arguments) => Box::new(arguments),
             Command::Clone(arguments) => Box::new(arguments),
-            Command::Work(arguments) => Box::new(arguments.start()?),
+            Command::Work(arguments) => Box::new(arguments.start(context)?),
             Command::Export(arguments) => Box::new(arguments),
             Command::Import(arguments) => Box::new(arguments),
-            Command::Serve(arguments) => Box::new(arguments.start(interrupted)),
+            Command::Serve(arguments) => Box::new(arguments.start()),
         })
     }
 }

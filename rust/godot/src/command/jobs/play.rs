@@ -1,9 +1,9 @@
 //! `play`.
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::Policies;
-use crate::director::{self, Evaluating, GivenPolicy};
+use crate::modes::{Evaluation, GivenPolicy};
 use crate::overlay::KnackOverlay;
 use anyhow::Result;
 use clap::Args;
@@ -37,10 +37,10 @@ pub struct Play {
 }
 
 impl Arguments {
-    pub fn start(self) -> Result<Play> {
+    pub fn start(self, context: JobContext) -> Result<Play> {
         let mut play =
             Play { arguments: self, steps: Vec::new(), looked_at: Instant::now(), saved_at: None };
-        play.take_up(play.load()?);
+        play.take_up(context, play.load()?);
         Ok(play)
     }
 }
@@ -51,17 +51,17 @@ impl Play {
         policies.load_with(if *follow { RunFolder::last_policy } else { RunFolder::best_policy })
     }
 
-    fn take_up(&mut self, policies: Vec<GivenPolicy>) {
+    fn take_up(&mut self, context: JobContext, policies: Vec<GivenPolicy>) {
         let steps: Vec<_> = policies.iter().map(|given| given.policy.steps).collect();
         if steps != self.steps {
             self.steps = steps;
-            director::with(|director| director.start_evaluating(Evaluating::uncounted(policies)));
+            context.session.set_mode(Evaluation::uncounted(policies));
         }
     }
 }
 
 impl Job for Play {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
         if std::mem::take(&mut self.arguments.overlay) {
             add_overlay();
         }
@@ -73,7 +73,7 @@ impl Job for Play {
                 && let Ok(policies) = self.load()
             {
                 self.saved_at = saved_at;
-                self.take_up(policies);
+                self.take_up(context, policies);
             }
             let steps: u64 = self.steps.iter().sum();
             line.show_when_changed(format!("Playing the policy of step {steps}"));
@@ -81,13 +81,13 @@ impl Job for Play {
         Ok(Step::Waiting)
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
         Ok(Report { text: String::new(), json: json!({}) })
     }
 }
 
 fn add_overlay() {
-    if let Some(mut scene) = crate::scene_tree().and_then(|tree| tree.get_current_scene())
+    if let Some(mut scene) = knack_play::engine::current_scene()
         && scene.find_children_ex("*").type_("KnackOverlay").done().is_empty()
     {
         scene.add_child_ex(&KnackOverlay::new_alloc()).internal(InternalMode::BACK).done();

@@ -1,9 +1,8 @@
 //! `probe`.
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Changes, Shelf};
-use crate::paths;
+use crate::command::arguments::{Changes, LibraryOption};
 use anyhow::Result;
 use clap::Args;
 use knack_data::clip::Id;
@@ -12,6 +11,7 @@ use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::Settings;
 use knack_infer::files;
 use knack_learn::reward_model::learning_curve;
+use knack_play::paths;
 use knack_run::workflows::fitted_model::FittedModel;
 use knack_run::workflows::ranking::{rank, score_newest};
 use serde_json::json;
@@ -19,7 +19,7 @@ use serde_json::json;
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    shelf: Shelf,
+    library: LibraryOption,
     /// Which behavior, if the library has several
     #[arg(long, value_name = "NAME")]
     behavior: Option<String>,
@@ -40,8 +40,9 @@ pub struct Arguments {
 }
 
 impl Job for Arguments {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        let (config, mut library) = (self.changes.config(&[])?, self.shelf.open());
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+        let (config, mut library) =
+            (self.changes.config(&[])?, self.library.open(context.recording));
         for clip in &self.wrong {
             let clip = Id::parse(clip)?;
             library.add_label(Label::new(clip, clip, Choice::Wrong, &user_name()))?;

@@ -1,13 +1,13 @@
 //! `record`.
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Clips, Policies, seed_parser};
-use crate::director::{self, Evaluating};
-use crate::recording::Order;
-use crate::{coordinator, recording};
+use crate::modes::Evaluation;
+use crate::recording::ClipRequest;
 use anyhow::{Context, Result};
 use clap::{Args, value_parser};
+use knack_play::session::Manual;
 use serde_json::json;
 use std::collections::BTreeMap;
 
@@ -38,41 +38,39 @@ pub struct Record {
 }
 
 impl Arguments {
-    pub fn start(self) -> Result<Record> {
+    pub fn start(self, context: JobContext) -> Result<Record> {
         let seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
         let wanted =
             self.clips.or((!self.manual).then_some(DEFAULT_CLIPS)).map(|clips| clips as usize);
-        let evaluating = Evaluating::uncounted(self.policies.load()?);
-        director::with(|director| {
-            director.start_evaluating(evaluating);
-            director.set_variety((!self.exact).then_some(seed));
-            if self.manual {
-                director.set_manual();
-            }
-        });
+        let mut evaluation = Evaluation::uncounted(self.policies.load()?);
+        evaluation.variety = (!self.exact).then_some(seed);
+        match self.manual {
+            true => context.session.set_mode(Manual),
+            false => context.session.set_mode(evaluation),
+        };
         let agents = if self.manual { 1 } else { usize::MAX };
-        recording::order(Some(Order { agents, ..self.shape.order(wanted, seed) }));
+        context.recording.request(Some(ClipRequest { agents, ..self.shape.request(wanted, seed) }));
         godot::global::seed(seed as i64);
         Ok(Record { wanted })
     }
 }
 
 impl Job for Record {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let saved = recording::saved_count();
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+        let saved = context.recording.saved_count();
         if self.wanted.is_some_and(|wanted| saved >= wanted) {
-            return self.cut_short().map(Step::Done);
+            return self.cut_short(context).map(Step::Done);
         }
         line.show(|| {
             self.wanted.map_or(format!("Recorded {saved} clips"), |wanted| {
                 format!("Recorded {saved} of {wanted} clips")
             })
         });
-        Ok(Step::Working(coordinator::decisions()))
+        Ok(Step::Working(context.session.decisions()))
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
-        let (clips, folders) = recording::saved();
+    fn cut_short(&mut self, context: JobContext) -> Result<Report> {
+        let (clips, folders) = context.recording.saved();
         let mut libraries = BTreeMap::<_, usize>::new();
         for folder in &folders {
             *libraries.entry(folder.path().to_string_lossy()).or_default() += 1;

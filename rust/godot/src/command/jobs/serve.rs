@@ -1,20 +1,20 @@
 //! `serve`: lets a trainer that speaks the protocol of Godot RL Agents drive the scene.
 
-use super::{Job, Report, Step};
-use crate::agent::Agent;
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::seed_parser;
-use crate::director::{self, Finale, Serving};
-use crate::script_errors::call_hook;
-use crate::{coordinator, pace};
+use crate::modes::{FinalStep, Serving};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
 use godot::classes::Json;
 use knack_data::interop::wire::{self, Connection, Description, NamedAction, Request};
+use knack_play::agent::Agent;
+use knack_play::script_errors::call_hook;
+use knack_play::session::Session;
+use knack_play::{engine, pace};
 use serde_json::{Value, json};
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 #[derive(Args)]
@@ -61,7 +61,6 @@ enum Owed {
 
 pub struct Serve {
     arguments: Arguments,
-    interrupted: Arc<AtomicBool>,
     connection: Option<Connection>,
     period: Option<u32>,
     slots: Vec<Slot>,
@@ -71,11 +70,10 @@ pub struct Serve {
 }
 
 impl Arguments {
-    pub fn start(self, interrupted: Arc<AtomicBool>) -> Serve {
+    pub fn start(self) -> Serve {
         godot::global::seed(self.seed as i64);
         Serve {
             arguments: self,
-            interrupted,
             connection: None,
             period: None,
             slots: Vec::new(),
@@ -87,15 +85,15 @@ impl Arguments {
 }
 
 impl Job for Serve {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
         if self.is_closed {
-            return self.cut_short().map(Step::Done);
+            return self.cut_short(context).map(Step::Done);
         }
         if self.period.is_none()
-            && let Some(first) = coordinator::commanded_agents().first()
+            && let Some(first) = context.session.roster.commanded_agents().first()
         {
             let given = self.arguments.action_repeat;
-            let period = given.unwrap_or(first.wiring().decision_period.try_into().unwrap_or(0));
+            let period = given.unwrap_or(first.config().decision_period.try_into().unwrap_or(0));
             let path = &first.path;
             ensure!(
                 period > 0,
@@ -105,36 +103,38 @@ impl Job for Serve {
                 !first.is_adopted(),
                 "{path}: its own Sync serves a trainer; run it without Knack"
             );
-            let finales = Default::default();
-            let serving = Serving { period, is_period_given: given.is_some(), finales };
-            director::with(|director| director.start_serving(serving));
+            let (clock, final_steps) = (context.session.clock.clone(), Default::default());
+            let serving = Serving { clock, period, is_period_given: given.is_some(), final_steps };
+            context.session.set_mode(serving);
             pace::set_speed_up(self.arguments.speedup);
             self.period = Some(period);
         }
-        Ok(Step::Working(coordinator::decisions()))
+        Ok(Step::Working(context.session.decisions()))
     }
 
-    fn after_step(&mut self) -> Result<()> {
-        if self.owed == Owed::Reset {
-            director::with(|director| director.serving().map(|serving| serving.finales.clear()));
+    fn after_step(&mut self, context: JobContext) -> Result<()> {
+        let session = context.session;
+        if let Some(mut serving) = session.mode_as::<Serving>().filter(|_| self.owed == Owed::Reset)
+        {
+            serving.final_steps.clear();
         }
-        let is_due = self.period.is_some_and(|period| coordinator::is_on_beat(period, 0));
-        let is_anyone_asking =
-            || coordinator::commanded_agents().iter().any(|it| it.open_question().is_some());
-        let is_paused = crate::scene_tree().is_some_and(|tree| tree.is_paused());
-        if !is_due || is_paused || (self.owed != Owed::Step && !is_anyone_asking()) {
+        let is_due = self.period.is_some_and(|period| session.clock.starts_period(period, 0));
+        let is_anyone_asking = || {
+            context.session.roster.commanded_agents().iter().any(|it| it.open_question().is_some())
+        };
+        if !is_due || engine::is_paused() || (self.owed != Owed::Step && !is_anyone_asking()) {
             return Ok(());
         }
-        self.seat_newcomers()?;
+        self.place_newcomers(session)?;
         let reply = match self.owed {
             Owed::Nothing => None,
-            Owed::Reset => Some(self.report("reset")),
-            Owed::Step => Some(self.report("step")),
+            Owed::Reset => Some(self.report(session, "reset")),
+            Owed::Step => Some(self.report(session, "step")),
         };
-        self.converse(reply)
+        self.converse(context, reply)
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
         ensure!(self.is_closed, "the scene quit before the trainer was done");
         Ok(Report {
             text: format!("Served {} steps.", self.steps),
@@ -144,11 +144,11 @@ impl Job for Serve {
 }
 
 impl Serve {
-    fn seat_newcomers(&mut self) -> Result<()> {
-        let mut seated: Vec<_> = self.slots.iter().map(|slot| slot.agent.id).collect();
-        seated.sort_unstable();
-        let is_new = |agent: &Rc<Agent>| seated.binary_search(&agent.id).is_err();
-        for agent in coordinator::commanded_agents().into_iter().filter(is_new) {
+    fn place_newcomers(&mut self, session: &Session) -> Result<()> {
+        let mut placed: Vec<_> = self.slots.iter().map(|slot| slot.agent.id).collect();
+        placed.sort_unstable();
+        let is_new = |agent: &Rc<Agent>| placed.binary_search(&agent.id).is_err();
+        for agent in session.roster.commanded_agents().into_iter().filter(is_new) {
             let Some((observation, _)) = agent.open_question() else { continue };
             let description = agent.describe().with_context(|| agent.path.clone())?;
             let is_free = |slot: &&mut Slot| {
@@ -170,11 +170,11 @@ impl Serve {
         Ok(())
     }
 
-    fn report(&mut self, kind: &str) -> Value {
+    fn report(&mut self, session: &Session, kind: &str) -> Value {
         let (mut seen, mut rewards, mut ends, mut infos) = (vec![], vec![], vec![], vec![]);
         for slot in &mut self.slots {
             slot.ending.take_if(|_| self.owed == Owed::Reset);
-            let (reward, is_done, info) = slot.advance();
+            let (reward, is_done, info) = slot.advance(session);
             seen.push(json!({"obs": slot.observation}));
             rewards.push(reward);
             ends.push(is_done);
@@ -184,9 +184,8 @@ impl Serve {
     }
 
     /// Sends the reply, and answers requests until one needs the game to go on.
-    fn converse(&mut self, mut reply: Option<Value>) -> Result<()> {
-        let interrupted = self.interrupted.clone();
-        let is_cancelled = &|| interrupted.load(Relaxed);
+    fn converse(&mut self, context: JobContext, mut reply: Option<Value>) -> Result<()> {
+        let is_cancelled = &|| context.interrupted.load(Relaxed);
         let Arguments { host, port, timeout, allow_call, .. } = &self.arguments;
         let connection = match &mut self.connection {
             Some(connection) => connection,
@@ -215,11 +214,16 @@ impl Serve {
                     );
                 }
                 Request::Reset => {
-                    coordinator::commanded_agents().iter().for_each(|agent| agent.start_afresh());
+                    context
+                        .session
+                        .roster
+                        .commanded_agents()
+                        .iter()
+                        .for_each(|agent| agent.start_afresh());
                     self.owed = Owed::Reset;
                     return Ok(());
                 }
-                Request::Action(actions) => return self.act(&actions),
+                Request::Action(actions) => return self.act(context.session, &actions),
                 Request::Close => {
                     self.is_closed = true;
                     return Ok(());
@@ -228,14 +232,15 @@ impl Serve {
         }
     }
 
-    fn act(&mut self, actions: &[NamedAction]) -> Result<()> {
+    fn act(&mut self, session: &Session, actions: &[NamedAction]) -> Result<()> {
         let (given, wanted) = (actions.len(), self.slots.len());
         ensure!(given == wanted, "the trainer sent {given} actions for {wanted} agents");
         for (Slot { agent, description, .. }, action) in self.slots.iter().zip(actions) {
             let row = wire::action_row(&description.spaces.action, action)
                 .with_context(|| format!("the trainer's action for {}", agent.path))?;
             if agent.open_question().is_some() {
-                agent.attempt(|agent| agent.answer(row));
+                agent.set_action(row);
+                session.act(agent);
                 self.steps += 1;
             }
         }
@@ -247,9 +252,10 @@ impl Serve {
 impl Slot {
     /// The reward, `done` and `info` of this step. `done` goes with the next episode's first
     /// observation, which is a step away; the final one fills that idle step.
-    fn advance(&mut self) -> (f64, bool, Value) {
-        let finale = director::with(|it| it.serving()?.finales.remove(&self.agent.id));
-        if let Some(Finale { observation, reward, episode }) = finale {
+    fn advance(&mut self, session: &Session) -> (f64, bool, Value) {
+        let final_step =
+            session.mode_as::<Serving>().and_then(|mut it| it.final_steps.remove(&self.agent.id));
+        if let Some(FinalStep { observation, reward, episode }) = final_step {
             self.observation = observation;
             self.ending = Some(json!({
                 "is_success": episode.success,

@@ -1,6 +1,7 @@
 //! `train`.
 
-use super::{Job, Report, Step};
+use super::work::same_game;
+use super::{Job, JobContext, Report, Step};
 use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
@@ -8,9 +9,7 @@ use crate::command::progress::{ProgressLine, duration, grouped};
 use crate::command::scores;
 use crate::command::status::{StatusFile, joined};
 use crate::command::time_spent::{Circumstances, TimeSpent};
-use crate::director::{self, Standing, Summary};
-use crate::workers::Crew;
-use crate::{coordinator, headless, pace, paths, recording};
+use crate::modes::{BehaviorReport, Summary, Training};
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 use knack_data::config::Config;
@@ -19,12 +18,14 @@ use knack_data::run_folder::RunFolder;
 use knack_data::settings::Settings;
 use knack_infer::random::generator;
 use knack_learn::trainer::Status;
-use knack_run::run::{RunOptions, Scoring, StopReason, WarmStart};
+use knack_play::session::Session;
+use knack_play::{diagnostics, engine, pace, paths};
+use knack_run::run::{Run, RunOptions, Scoring, StopReason, WarmStart};
+use knack_run::workers::WorkerPool;
 use rand::RngExt;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 /// After an order to stop, the last rounds get this long.
@@ -70,7 +71,7 @@ pub struct Arguments {
 pub struct Train {
     started: Instant,
     /// For the behaviour of that name or the only one, once the scene has agents.
-    origin: Option<(Option<String>, WarmStart)>,
+    warm_start: Option<(Option<String>, WarmStart)>,
     orders_read_at: Instant,
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
@@ -84,11 +85,11 @@ pub struct Train {
     /// After training: the agents' decisions, and the ticks since the last.
     idle: (u64, u64),
     /// Present with more than one worker, as is their number.
-    crew: Option<(Crew, u32)>,
+    pool: Option<(WorkerPool, u32)>,
 }
 
 impl Arguments {
-    pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Train> {
+    pub fn start(self, context: JobContext) -> Result<Train> {
         let start = self.start_from.as_deref().map(load_policy).transpose()?;
         let reward_model =
             self.reward_model.as_deref().map(load_reward_model).transpose()?.map(Arc::new);
@@ -100,7 +101,7 @@ impl Arguments {
         }
         let sees_previous_action =
             reward_model.is_some() || config.apply("", &Settings::default())?.previous_action;
-        let origin = WarmStart {
+        let warm_start = WarmStart {
             policy: start.as_ref().map(|start| start.policy.clone()),
             sees_previous_action,
             reward_model,
@@ -112,34 +113,39 @@ impl Arguments {
         };
 
         let folder = run_folder(self.run.as_deref(), &paths::scene_name(), self.resume);
-        let (mut train, seed) = Train::start(RunOptions {
-            folder: folder.clone(),
-            resume: self.resume,
-            lockstep: !self.live,
-            config,
-            interrupted: interrupted.clone(),
-        })?;
+        let (mut train, seed) = Train::start(
+            context,
+            RunOptions {
+                folder: folder.clone(),
+                resume: self.resume,
+                lockstep: !self.live,
+                config,
+                interrupted: context.interrupted.clone(),
+            },
+        )?;
         if self.workers > 1 {
-            train.crew = Some((Crew::start(self.workers, seed, interrupted)?, self.workers));
-            let others = self.workers as isize - 1;
-            director::with(|director| {
-                if let Some(training) = director.training_mut() {
-                    training.run.free_cores -= others;
-                    training.run.scoring = Scoring::AlsoAfter { copies: self.workers.into() };
-                }
-            });
+            train.pool = Some((
+                WorkerPool::start(self.workers, same_game, seed, context.interrupted.clone())?,
+                self.workers,
+            ));
+            if let Some(mut training) = context.session.mode_as::<Training>() {
+                training.run.free_cores -= self.workers as isize - 1;
+                training.run.scoring = Scoring::AlsoAfter { copies: self.workers.into() };
+            }
         }
         train.status_file = Some(StatusFile::new(folder, "train"));
-        if origin.policy.is_some()
-            || origin.reward_model.is_some()
-            || origin.demonstrations.is_some()
+        if warm_start.policy.is_some()
+            || warm_start.reward_model.is_some()
+            || warm_start.demonstrations.is_some()
         {
-            train.origin =
-                Some((start.filter(|start| start.is_named).map(|start| start.behavior), origin));
+            train.warm_start = Some((
+                start.filter(|start| start.is_named).map(|start| start.behavior),
+                warm_start,
+            ));
         }
-        let order = self.clips.order(None, seed);
-        if self.record || order.library.is_some() {
-            recording::order(Some(order));
+        let request = self.clips.request(None, seed);
+        if self.record || request.library.is_some() {
+            context.recording.request(Some(request));
         }
         Ok(train)
     }
@@ -147,22 +153,21 @@ impl Arguments {
 
 impl Train {
     /// Starts the run and seeds the scene. Gives that seed too.
-    pub fn start(options: RunOptions) -> Result<(Self, u64)> {
-        let seed = director::with(|director| {
-            let run = director.start_training(options)?;
+    pub fn start(context: JobContext, options: RunOptions) -> Result<(Self, u64)> {
+        let seed = context.runs.start(context.session, options, |run| {
             run.scoring = Scoring::AlsoAfter { copies: 1 };
             // A resumed run must not play its first episodes again.
-            anyhow::Ok(match run.steps() {
+            match run.steps() {
                 0 => run.seed(),
                 steps => generator(run.seed(), &format!("scene from {steps}")).random(),
-            })
+            }
         })?;
         godot::global::seed(seed as i64);
         let now = Instant::now();
         Ok((
             Self {
                 started: now,
-                origin: None,
+                warm_start: None,
                 orders_read_at: now,
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
@@ -171,114 +176,128 @@ impl Train {
                 ticks_per_frame: 1,
                 told_to_stop_at: None,
                 idle: (0, 0),
-                crew: None,
+                pool: None,
             },
             seed,
         ))
     }
 
-    fn keep_pace(&mut self) -> Result<()> {
-        let wanted = director::with(|director| {
-            let run = &director.training().filter(|it| !it.is_paused && it.run.is_lockstep())?.run;
-            run.learners().iter().map(|lane| lane.settings.ticks_per_frame).max()
-        });
-        let Some(wanted) = wanted else { return Ok(()) };
+    fn keep_pace(&mut self, session: &Session, training: &mut Training) -> Result<()> {
+        let is_learning =
+            training.is_running() && !training.is_paused() && training.run.is_lockstep();
+        let wanted =
+            training.run.learners().iter().map(|learner| learner.settings.ticks_per_frame).max();
+        let Some(wanted) = wanted.filter(|_| is_learning) else { return Ok(()) };
         let factor = wanted.max(1) as u32;
-        if factor != pace::speed_up() && headless::is_headless() {
+        if factor != pace::speed_up() && engine::is_headless() {
             pace::set_speed_up(factor);
             self.ticks_per_frame = factor;
         }
-        self.crew.as_mut().map_or(Ok(()), |(crew, _)| crew.tick())
+        let Some((pool, _)) = &mut self.pool else { return Ok(()) };
+        let result = pool.tick(&mut training.run, session.decisions(), pace::speed_up());
+        pool.warnings.drain(..).for_each(|warning| diagnostics::warn(None, warning));
+        result
     }
 
     /// Call in each tick after training. Those rounds are played at the game's own pace.
-    fn follow_scoring(&mut self, line: &mut ProgressLine) {
-        if pace::speed_up() != 1 && headless::is_headless() {
+    fn follow_scoring(&mut self, session: &Session, run: &mut Run, line: &mut ProgressLine) {
+        if pace::speed_up() != 1 && engine::is_headless() {
             pace::set_speed_up(1);
         }
-        let (decisions, ticks) = (coordinator::decisions(), self.idle.1);
+        let (decisions, ticks) = (session.decisions(), self.idle.1);
         self.idle = (decisions, if decisions == self.idle.0 { ticks + 1 } else { 0 });
         // The editor stops `tune` as it closes, and cannot wait.
         let patience = if self.status_file.is_some() { SCORING_AFTER_STOP } else { Duration::ZERO };
         let is_late = self.told_to_stop_at.is_some_and(|time| time.elapsed() >= patience);
         if is_late || self.idle.1 > MOST_IDLE_TICKS {
-            director::with(|it| it.training_mut().map(|training| training.run.skip_scoring()));
+            run.skip_scoring();
         }
         line.show(|| "Scoring the policy as a game plays it".into());
     }
 
     /// Obeys the run's control file, which is how the editor stops a run on any system.
-    fn read_orders(&mut self) {
+    fn read_orders(&mut self, run: &mut Run) {
         if self.orders_read_at.elapsed() < Duration::from_millis(200) {
             return;
         }
         self.orders_read_at = Instant::now();
-        director::with(|director| {
-            match director.run().and_then(|run| run.folder().take_control()).as_deref() {
-                Some("stop") => {
-                    self.told_to_stop_at.get_or_insert_with(Instant::now);
-                    director.stop_training(StopReason::Requested);
-                }
-                Some("finish") => self.is_told_to_finish = true,
-                _ => {}
+        match run.folder().take_control().as_deref() {
+            Some("stop") => {
+                self.told_to_stop_at.get_or_insert_with(Instant::now);
+                run.stop(StopReason::Requested);
             }
-        });
+            Some("finish") => self.is_told_to_finish = true,
+            _ => {}
+        }
+    }
+
+    fn write_status(&mut self, session: &Session, training: &Training, line: &ProgressLine) {
+        let Some(file) = self.status_file.as_mut().filter(|file| file.is_due()) else { return };
+        let run = &training.run;
+        let statuses = run.learners().iter().map(|learner| &learner.status);
+        file.try_write(&json!({
+            "state": "training",
+            "is_scoring": run.last_round().is_some(),
+            "steps": run.steps(),
+            "step_limit": run.step_limit(),
+            "steps_per_second": line.steps_per_second,
+            "behaviors": behaviors(statuses, &training.reports(session), run.folder()),
+            "notes": diagnostics::warnings(),
+        }));
+    }
+
+    fn show_new_warnings(
+        &mut self,
+        session: &Session,
+        training: &Training,
+        line: &mut ProgressLine,
+    ) {
+        let learners = training.run.learners();
+        let updates = learners.iter().map(|learner| learner.status.counters.updates).sum();
+        if self.updates_seen.replace(updates) == Some(updates) {
+            return;
+        }
+        for (learner, report) in learners.iter().zip(training.reports(session)) {
+            let warnings = warnings_of(&learner.status, &report);
+            warnings
+                .filter(|&it| self.warnings_shown.insert(it.clone()))
+                .for_each(|it| line.say(it));
+        }
     }
 }
 
 impl Job for Train {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        if let Some((name, _)) = &self.origin
-            && let Some((behavior, _)) = scene_behavior(name.as_deref())?
-            && let Some((_, origin)) = self.origin.take()
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+        let session = context.session;
+        let Some(mut training) = session.mode_as::<Training>() else { return Ok(Step::Waiting) };
+        if let Some((name, _)) = &self.warm_start
+            && let Some((behavior, _)) = scene_behavior(session, name.as_deref())?
+            && let Some((_, warm_start)) = self.warm_start.take()
         {
-            director::with(|director| {
-                director
-                    .training_mut()
-                    .map(|training| training.run.set_warm_start(&behavior, origin))
-            });
+            training.run.set_warm_start(&behavior, warm_start);
         }
-        self.read_orders();
-        self.keep_pace()?;
-        if director::with(|director| director.run().is_some_and(|run| run.last_round().is_some())) {
-            self.follow_scoring(line);
+        self.read_orders(&mut training.run);
+        self.keep_pace(session, &mut training)?;
+        if training.run.last_round().is_some() {
+            self.follow_scoring(session, &mut training.run, line);
         }
-        Ok(director::with(|director| {
-            if let Some(file) = self.status_file.as_mut().filter(|file| file.is_due()) {
-                let notes = json!(director.warnings());
-                if let Some(training) = director.training_mut() {
-                    let run = &training.run;
-                    let statuses = run.learners().iter().map(|lane| &lane.status);
-                    file.try_write(&json!({
-                        "state": "training",
-                        "is_scoring": run.last_round().is_some(),
-                        "steps": run.steps(),
-                        "step_limit": run.step_limit(),
-                        "steps_per_second": line.steps_per_second,
-                        "behaviors": behaviors(statuses, &training.standings(), run.folder()),
-                        "notes": notes,
-                    }));
-                }
-            }
-            let Some(training) = director.training() else { return Step::Waiting };
-            let updates =
-                training.run.learners().iter().map(|lane| lane.status.counters.updates).sum();
-            if self.updates_seen.replace(updates) != Some(updates) {
-                for (lane, standing) in training.run.learners().iter().zip(training.standings()) {
-                    let warnings = warnings_of(&lane.status, &standing);
-                    warnings
-                        .filter(|&it| self.warnings_shown.insert(it.clone()))
-                        .for_each(|it| line.say(it));
-                }
-            }
-            if !training.is_paused {
-                line.show_training(training);
-            }
-            if training.is_paused { Step::Waiting } else { Step::Working(training.run.steps()) }
-        }))
+        self.write_status(session, &training, line);
+        if !training.is_running() {
+            return Ok(Step::Waiting);
+        }
+        self.show_new_warnings(session, &training, line);
+        if training.is_paused() {
+            return Ok(Step::Waiting);
+        }
+        line.show_training(session, &training);
+        Ok(Step::Working(training.run.steps()))
     }
 
-    fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
+    fn training_stopped(
+        &mut self,
+        context: JobContext,
+        summary: &Summary,
+    ) -> Result<Option<Report>> {
         ensure!(
             !summary.statuses.is_empty(),
             "the scene stopped before any agent had made a decision"
@@ -295,26 +314,26 @@ impl Job for Train {
             grouped(summary.steps()),
             duration(seconds)
         )];
-        for (status, standing) in summary.statuses.iter().zip(&summary.standings) {
+        for (status, report) in summary.statuses.iter().zip(&summary.reports) {
             let name = &status.policy.behavior.name;
             let best = summary.folder.best_policy(name);
-            let score = scores::of_best(status.score.as_ref(), standing);
+            let score = scores::of_best(status.score.as_ref(), report);
             lines.push(format!("  {name}: {score}; best policy: {}", best.display()));
-            lines.extend(standing.best_policy.map(|(steps, noise)| {
+            lines.extend(report.best_policy.map(|(steps, noise)| {
                 format!(
                     "  It is that of step {}, and plays with action noise {noise}.",
                     grouped(steps)
                 )
             }));
-            lines.extend(warnings_of(status, standing).map(|warning| format!("  {warning}")));
+            lines.extend(warnings_of(status, report).map(|warning| format!("  {warning}")));
         }
-        let (crew, workers) = self.crew.take().unzip();
+        let (pool, workers) = self.pool.take().unzip();
         let circumstances = Circumstances {
             workers: workers.unwrap_or(1),
-            waited_for_workers: crew.as_ref().map_or(0.0, |crew| crew.waited.as_secs_f64()),
+            waited_for_workers: pool.as_ref().map_or(0.0, |pool| pool.waited.as_secs_f64()),
             is_off_policy: summary.is_off_policy,
         };
-        let time = TimeSpent::of(summary, seconds, circumstances);
+        let time = TimeSpent::of(context.session, summary, seconds, circumstances);
         // Under `tune` most of the time goes to labels.
         if self.status_file.is_some() {
             lines.extend([time.in_words(), time.advice.clone()]);
@@ -323,7 +342,7 @@ impl Job for Train {
             lines.push("Add --resume to go on.".into());
         }
         let (reason, run) = (summary.reason.name(), summary.folder.path().to_string_lossy());
-        let behaviors = behaviors(summary.statuses.iter(), &summary.standings, &summary.folder);
+        let behaviors = behaviors(summary.statuses.iter(), &summary.reports, &summary.folder);
         let json = json!({
             "reason": reason,
             "steps": summary.steps(),
@@ -332,40 +351,43 @@ impl Job for Train {
             "behaviors": behaviors,
             "time": time,
             "ticks_per_frame": self.ticks_per_frame,
-            "workers_replaced": crew.map_or(0, |crew| crew.replaced()),
+            "workers_replaced": pool.map_or(0, |pool| pool.replaced()),
         });
         if let Some(file) = &mut self.status_file {
-            let notes = director::with(|director| json!(director.warnings()));
+            let notes = diagnostics::warnings();
             file.try_write(&joined(json!({"state": "done", "notes": notes}), &json));
         }
         Ok(Some(Report { text: lines.join("\n"), json }))
     }
 }
 
-fn warnings_of<'a>(status: &'a Status, standing: &'a Standing) -> impl Iterator<Item = &'a String> {
-    status.warnings.iter().chain(&status.advice).chain(&standing.notes)
+fn warnings_of<'a>(
+    status: &'a Status,
+    report: &'a BehaviorReport,
+) -> impl Iterator<Item = &'a String> {
+    status.warnings.iter().chain(&status.advice).chain(&report.notes)
 }
 
 fn behaviors<'a>(
     statuses: impl Iterator<Item = &'a Status>,
-    standings: &[Standing],
+    reports: &[BehaviorReport],
     folder: &RunFolder,
 ) -> Value {
-    let describe = |(status, standing): (&Status, &Standing)| {
+    let describe = |(status, report): (&Status, &BehaviorReport)| {
         let name = &status.policy.behavior.name;
         let about = json!({
             "steps": status.counters.steps,
-            "evaluation_steps": standing.evaluation_steps,
-            "shipped": standing.best,
-            "shipped_in_words": scores::of_best(status.score.as_ref(), standing),
-            "action_noise": standing.best_policy.map(|(_, noise)| noise),
-            "can_succeed": standing.can_succeed,
+            "evaluation_steps": report.evaluation_steps,
+            "shipped": report.best,
+            "shipped_in_words": scores::of_best(status.score.as_ref(), report),
+            "action_noise": report.best_policy.map(|(_, noise)| noise),
+            "can_succeed": report.can_succeed,
             "recent": status.score,
             "warnings": status.warnings,
-            "advice": status.advice.iter().chain(&standing.notes).collect::<Vec<_>>(),
+            "advice": status.advice.iter().chain(&report.notes).collect::<Vec<_>>(),
             "policy": folder.best_policy(name).to_string_lossy(),
         });
         (name.clone(), about)
     };
-    Value::Object(statuses.zip(standings).map(describe).collect())
+    Value::Object(statuses.zip(reports).map(describe).collect())
 }

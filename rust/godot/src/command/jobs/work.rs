@@ -1,13 +1,17 @@
 //! `work`, which `train --workers` starts its other copies of the game with.
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
-use crate::director::{self, Feeding};
-use crate::recording;
-use crate::workers::{messages, uplink};
+use crate::modes::Feeding;
 use anyhow::Result;
 use clap::Args;
+use godot::classes::{Os, ProjectSettings};
+use godot::prelude::*;
+use knack_play::engine;
+use knack_play::session::Session;
+use knack_run::workers::{connection, messages};
 use serde_json::json;
+use std::process::Command;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -18,36 +22,51 @@ pub struct Arguments {
 pub struct Work;
 
 impl Arguments {
-    pub fn start(self) -> Result<Work> {
-        let feeding = Feeding::new(self.seed, uplink::Uplink::open()?);
-        director::with(|director| director.start_feeding(feeding));
-        recording::switch_off();
+    pub fn start(self, context: JobContext) -> Result<Work> {
+        let feeding = Feeding::new(self.seed, connection::RunConnection::open()?);
+        context.session.set_mode(feeding);
+        context.recording.switch_off();
         godot::global::seed(self.seed as i64);
         Ok(Work)
     }
 }
 
 /// Nobody reads a worker's log, so the run must hear of a fault.
-pub fn tell_of_failure(message: &str) {
-    if director::with(|director| director.feeding().is_some()) {
-        let _ = uplink::tell(&messages::Report::Failed(message.into()));
+pub fn tell_of_failure(session: &Session, message: &str) {
+    if session.mode_as::<Feeding>().is_some() {
+        let _ = connection::tell(&messages::Report::Failed(message.into()));
     }
 }
 
 impl Job for Work {
-    fn tick(&mut self, _line: &mut ProgressLine) -> Result<Step> {
-        director::with(|director| {
-            let unread = director.feeding().map(Feeding::tick).transpose()?;
-            unread.into_iter().flatten().try_for_each(|lanes| director.follow_orders(lanes))
-        })?;
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+        context.session.mode_as::<Feeding>().map(|mut feeding| feeding.tick()).transpose()?;
         Ok(Step::Waiting)
     }
 
-    fn cut_short(&mut self) -> Result<Report> {
+    fn cut_short(&mut self, context: JobContext) -> Result<Report> {
         // Otherwise a signal has ended it.
-        if director::with(|director| director.is_shut_down()) {
-            let _ = uplink::tell(&messages::Report::Quit);
+        if context.session.is_shut_down() {
+            let _ = connection::tell(&messages::Report::Quit);
         }
         Ok(Report { text: String::new(), json: json!({}) })
     }
+}
+
+/// The command that starts another copy of this game, up to and with the game's own user arguments.
+pub fn same_game() -> Command {
+    let os = Os::singleton();
+    let mut command = Command::new(os.get_executable_path().to_string());
+    command.args(["--headless", "--fixed-fps", "60", "--quiet"]);
+    // An exported game can start only its main scene.
+    if !os.has_feature("template") {
+        let scene = engine::current_scene();
+        // Not as an argument, in which Godot would turn `%20` into a space.
+        command.current_dir(ProjectSettings::singleton().globalize_path("res://").to_string());
+        command.args(["--path", "."]);
+        command.args(scene.map(|scene| scene.get_scene_file_path().to_string()));
+    }
+    let own = os.get_cmdline_user_args().to_vec();
+    command.arg("--").args(own.iter().map(GString::to_string).take_while(|it| it != "--knack"));
+    command
 }

@@ -12,11 +12,11 @@ mod warnings;
 
 use super::format::{Stage, Tracks};
 use super::{allowed, wire};
-use crate::attached::{ancestors, is_spatial};
 use anyhow::{Context, Result, ensure};
 use arena_tracker::ArenaTracker;
 use bake::ResourceTable;
 use godot::prelude::*;
+use knack_play::attached::{ancestors, is_spatial};
 use listed_property::ListedProperty;
 use std::sync::Arc;
 use surroundings::SceneCamera;

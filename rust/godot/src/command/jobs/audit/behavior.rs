@@ -1,36 +1,43 @@
 //! What the audit learns of a behaviour from its nodes and scripts, rather than from play.
 
-use crate::agent::{Agent, Wiring};
-use crate::coordinator;
-use crate::director::GivenPolicy;
-use crate::scene::scripts;
+use crate::modes::GivenPolicy;
 use anyhow::{Context, Result, anyhow};
 use knack_data::audit::Evidence;
 use knack_data::channels::Channels;
 use knack_data::config::Config;
 use knack_data::settings::Settings;
 use knack_infer::policy::Behavior;
+use knack_play::agent::{Agent, AgentConfig};
+use knack_play::session::Session;
 use std::collections::BTreeMap;
 
 pub struct AuditedBehavior {
     pub behavior: Behavior,
     /// With no attempts yet.
     pub evidence: Evidence,
-    wiring: Wiring,
+    config: AgentConfig,
 }
 
 /// Adds each behaviour that is new, once one of its agents has observed.
-pub fn gather(behaviors: &mut BTreeMap<String, AuditedBehavior>, config: &Config) -> Result<()> {
-    let agents = coordinator::commanded_agents();
+pub fn gather(
+    session: &Session,
+    behaviors: &mut BTreeMap<String, AuditedBehavior>,
+    config: &Config,
+) -> Result<()> {
+    let agents = session.roster.commanded_agents();
     for agent in &agents {
-        let name = agent.wiring().behavior.to_string();
+        let name = agent.config().behavior.to_string();
         if !behaviors.contains_key(&name) && agent.spaces().is_ok() {
-            let kin = agents.iter().map(|it| it.wiring()).filter(|it| it.behavior == name.as_str());
-            let settings = kin.filter_map(|wiring| wiring.settings).next();
-            let settings = settings.map_or(Ok(Settings::default()), |it| it.bind().to_settings());
-            let audited = settings
-                .context("settings")
-                .and_then(|settings| AuditedBehavior::of(agent, config.apply(&name, &settings)?));
+            let mut kin =
+                agents.iter().map(|it| it.config()).filter(|it| it.behavior == name.as_str());
+            let settings = kin.find_map(|it| it.read_settings().transpose()).transpose();
+            let audited = settings.and_then(|settings| {
+                AuditedBehavior::of(
+                    session,
+                    agent,
+                    config.apply(&name, &settings.unwrap_or_default())?,
+                )
+            });
             behaviors.insert(name, audited.with_context(|| agent.path.clone())?);
         }
     }
@@ -38,8 +45,8 @@ pub fn gather(behaviors: &mut BTreeMap<String, AuditedBehavior>, config: &Config
 }
 
 impl AuditedBehavior {
-    fn of(agent: &Agent, settings: Settings) -> Result<Self> {
-        let wiring = agent.wiring();
+    fn of(session: &Session, agent: &Agent, settings: Settings) -> Result<Self> {
+        let config = agent.config();
         let (mut channels, mut wired_channels) = (Channels::default(), Vec::new());
         for (channel, is_paid_by_node) in agent.declared_channels()? {
             channels.declare(&channel)?;
@@ -51,12 +58,12 @@ impl AuditedBehavior {
             channels,
             settings: settings.resolved(&behavior.spaces),
             wired_channels,
-            can_succeed: agent.has_node_for_success() || scripts::speak_of_success(),
+            can_succeed: agent.has_node_for_success() || session.scripts.speak_of_success(),
             has_rivals: false,
             observed: agent.observed_parts()?,
             achieved_goal: agent.achieved_columns(),
         };
-        Ok(Self { behavior, evidence, wiring })
+        Ok(Self { behavior, evidence, config })
     }
 
     pub fn is_off_policy(&self) -> bool {
@@ -64,7 +71,7 @@ impl AuditedBehavior {
     }
 
     pub fn own_policy(&self) -> Result<Option<GivenPolicy>> {
-        let Some(resource) = &self.wiring.policy else { return Ok(None) };
+        let Some(resource) = &self.config.policy else { return Ok(None) };
         let source = format!("trained_policy {}", resource.get_path());
         let policy = resource.bind().policy().map_err(|problem| anyhow!("{source}: {problem}"))?;
         self.behavior.spaces.check_matches(&policy.behavior.spaces, &source)?;

@@ -2,12 +2,11 @@
 
 mod behavior;
 
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Policies};
-use crate::director::{self, Evaluating, GivenPolicy, Rehearsal, Summary};
-use crate::recording::{self, Entry, Journal};
-use crate::{coordinator, paths};
+use crate::modes::{AuditPlayer, Evaluation, GivenPolicy, Summary, Training};
+use crate::recording::{EpisodeLog, LoggedEpisode};
 use anyhow::{Result, bail, ensure};
 use behavior::AuditedBehavior;
 use clap::{Args, value_parser};
@@ -16,11 +15,10 @@ use knack_data::clip::MAX_STEPS;
 use knack_data::config::Config;
 use knack_data::library::{Library, LibraryFolder};
 use knack_data::run_folder::RunFolder;
+use knack_play::paths;
 use knack_run::run::{RunOptions, Scoring, StopReason};
 use knack_run::workflows::audit::{AuditReport, PLAY_ORDER, optimisation_config};
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -55,7 +53,6 @@ pub struct Audit {
     arguments: Arguments,
     config: Config,
     given: Vec<GivenPolicy>,
-    interrupted: Arc<AtomicBool>,
     output: LibraryFolder,
     playing: Option<AuditPlay>,
     to_play: VecDeque<AuditPlay>,
@@ -67,7 +64,7 @@ pub struct Audit {
 }
 
 impl Arguments {
-    pub fn start(self, interrupted: Arc<AtomicBool>) -> Result<Audit> {
+    pub fn start(self, context: JobContext) -> Result<Audit> {
         let default = format!("user://knack/audits/{}", paths::scene_name());
         let output = paths::from_caller(self.output.as_ref().unwrap_or(&default));
         if let Some(path) = &self.demonstrations {
@@ -79,12 +76,11 @@ impl Arguments {
         knack_infer::files::create_ignored_folder(&output)?;
         let config = self.changes.config(&[])?;
         godot::global::seed(config.seed.unwrap_or(0) as i64);
-        recording::keep_journal(Journal::new(!self.no_pictures));
+        context.recording.keep_log(EpisodeLog::new(!self.no_pictures));
         Ok(Audit {
             config,
             given: self.policies.load()?,
             arguments: self,
-            interrupted,
             output: LibraryFolder::new(output),
             playing: None,
             to_play: PLAY_ORDER.into(),
@@ -102,14 +98,14 @@ impl Audit {
     }
 
     /// False if there is nothing to play that way.
-    fn begin(&mut self, play: AuditPlay) -> Result<bool> {
+    fn begin(&mut self, context: JobContext, play: AuditPlay) -> Result<bool> {
         let (script, policies) = match play {
             AuditPlay::Random | AuditPlay::Idle => (Some(Script::Random), Vec::new()),
             AuditPlay::Wandering => (Some(Script::Wandering), Vec::new()),
             AuditPlay::Trained if self.arguments.untrained => return Ok(false),
             AuditPlay::Trained if self.given.is_empty() => (None, self.own_policies()),
             AuditPlay::Trained => (None, self.given.clone()),
-            AuditPlay::Exploring => return self.begin_optimising(),
+            AuditPlay::Exploring => return self.begin_optimising(context),
             AuditPlay::Optimised | AuditPlay::Demonstrated => {
                 (None, std::mem::take(&mut self.optimised))
             }
@@ -117,20 +113,20 @@ impl Audit {
         if script.is_none() && policies.is_empty() {
             return Ok(false);
         }
-        let mut rehearsal = Rehearsal::new(play.name(), self.config.seed.unwrap_or(0), script);
+        let mut audit = AuditPlayer::new(play.name(), self.config.seed.unwrap_or(0), script);
         for (name, audited) in self.behaviors.iter().filter(|_| play == AuditPlay::Idle) {
-            let action = recording::with_journal(|journal| {
-                let attempts = journal.entries.iter().map(|entry| &entry.attempt);
+            let action = context.recording.with_log(|log| {
+                let attempts = log.episodes.iter().map(|logged| &logged.attempt);
                 let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == *name);
                 stillest_action(&audited.behavior.spaces.action, &own.collect::<Vec<_>>())
             });
-            rehearsal.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
+            audit.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
         }
-        let agents = coordinator::commanded_agents().len().max(1);
+        let agents = context.session.roster.commanded_agents().len().max(1);
         let episodes = (self.arguments.episodes as usize).next_multiple_of(agents);
-        let mut evaluating = Evaluating::new(episodes, self.arguments.episode_limit, policies);
-        evaluating.rehearsal = Some(rehearsal);
-        director::with(|director| director.start_evaluating(evaluating));
+        let mut evaluation = Evaluation::new(episodes, self.arguments.episode_limit, policies);
+        evaluation.audit = Some(audit);
+        context.session.set_mode(evaluation);
         Ok(true)
     }
 
@@ -142,41 +138,44 @@ impl Audit {
         policies.map_err(left_out).ok().flatten().unwrap_or_default()
     }
 
-    fn begin_optimising(&mut self) -> Result<bool> {
+    fn begin_optimising(&mut self, context: JobContext) -> Result<bool> {
         let is_off_policy = self.behaviors.values().any(AuditedBehavior::is_off_policy);
         let Some(config) = optimisation_config(&self.config, self.arguments.steps, is_off_policy)?
         else {
             return Ok(false);
         };
-        let (folder, interrupted) = (self.run_folder(), self.interrupted.clone());
+        let (folder, interrupted) = (self.run_folder(), context.interrupted.clone());
         let options = RunOptions { folder, resume: false, lockstep: true, config, interrupted };
-        director::with(|director| {
-            director.start_evaluating(Evaluating::uncounted(Vec::new()));
-            director.start_training(options)?.scoring = Scoring::Never;
-            Ok(true)
-        })
+        context.runs.start(context.session, options, |run| run.scoring = Scoring::Never)?;
+        Ok(true)
     }
 
     /// Whether the present play is over, and its decisions.
-    fn progress(&self) -> (bool, u64) {
-        director::with(|director| match (self.playing, director.run(), director.evaluating()) {
-            (Some(AuditPlay::Exploring), run, _) => {
-                (run.is_none(), run.map_or(0, |run| run.steps()))
+    fn progress(&self, context: JobContext) -> (bool, u64) {
+        let session = context.session;
+        match self.playing {
+            Some(AuditPlay::Exploring) => {
+                session.mode_as::<Training>().map_or((true, 0), |it| (false, it.run.steps()))
             }
-            (Some(_), _, Some(it)) => (it.tally.is_complete(), it.decisions),
-            _ => (!coordinator::commanded_agents().is_empty(), 0),
-        })
+            Some(_) if let Some(it) = session.mode_as::<Evaluation>() => {
+                (it.tally.is_complete(), it.decisions)
+            }
+            _ => (!session.roster.commanded_agents().is_empty(), 0),
+        }
     }
 
-    fn report(&mut self) -> Result<Report> {
-        let mut entries =
-            recording::with_journal(|it| std::mem::take(&mut it.entries)).unwrap_or_default();
+    fn report(&mut self, context: JobContext) -> Result<Report> {
+        let mut episodes =
+            context.recording.with_log(|it| std::mem::take(&mut it.episodes)).unwrap_or_default();
         let mut report = AuditReport::new(self.output.clone(), std::mem::take(&mut self.notes));
         let has_several = self.behaviors.len() > 1;
         for (name, AuditedBehavior { behavior, evidence, .. }) in &mut self.behaviors {
-            let is_own = |entry: &mut Entry| entry.attempt.clip.info.behavior.name == *name;
-            let (attempts, stages): (Vec<_>, Vec<_>) =
-                entries.extract_if(.., is_own).map(|entry| (entry.attempt, entry.stage)).unzip();
+            let is_own =
+                |logged: &mut LoggedEpisode| logged.attempt.clip.info.behavior.name == *name;
+            let (attempts, stages): (Vec<_>, Vec<_>) = episodes
+                .extract_if(.., is_own)
+                .map(|logged| (logged.attempt, logged.stage))
+                .unzip();
             (evidence.attempts, evidence.has_rivals) = (attempts, has_several);
             if let Some(path) = &self.arguments.demonstrations {
                 let library = Library::open(LibraryFolder::new(paths::from_caller(path)));
@@ -184,7 +183,7 @@ impl Audit {
             }
             report.add_behavior(name, evidence, &stages)?;
         }
-        let scene = crate::scene_tree().and_then(|tree| tree.get_current_scene());
+        let scene = knack_play::engine::current_scene();
         let (text, json) =
             report.finish(scene.map(|scene| scene.get_scene_file_path().to_string()))?;
         Ok(Report { text, json })
@@ -192,15 +191,17 @@ impl Audit {
 }
 
 impl Job for Audit {
-    fn after_step(&mut self) -> Result<()> {
+    fn after_step(&mut self, context: JobContext) -> Result<()> {
         match self.playing {
-            Some(AuditPlay::Random) => behavior::gather(&mut self.behaviors, &self.config),
+            Some(AuditPlay::Random) => {
+                behavior::gather(context.session, &mut self.behaviors, &self.config)
+            }
             _ => Ok(()),
         }
     }
 
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let (is_over, decisions) = self.progress();
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+        let (is_over, decisions) = self.progress(context);
         if !is_over {
             return Ok(Step::Working(self.earlier_decisions + decisions));
         }
@@ -212,22 +213,26 @@ impl Job for Audit {
         }
         self.playing = None;
         while let Some(play) = self.to_play.pop_front() {
-            if self.begin(play)? {
+            if self.begin(context, play)? {
                 self.playing = Some(play);
                 break;
             }
         }
-        recording::with_journal(|journal| journal.turn_to(self.playing));
-        let Some(play) = self.playing else { return self.report().map(Step::Done) };
+        context.recording.with_log(|log| log.set_play(self.playing));
+        let Some(play) = self.playing else { return self.report(context).map(Step::Done) };
         line.show_when_changed(match play {
             AuditPlay::Exploring => "Optimising against the reward".into(),
             play => format!("Playing: {}", play.name()),
         });
-        coordinator::agents().iter().for_each(|agent| agent.start_afresh());
+        context.session.roster.agents().iter().for_each(|agent| agent.start_afresh());
         Ok(Step::Working(self.earlier_decisions))
     }
 
-    fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
+    fn training_stopped(
+        &mut self,
+        _context: JobContext,
+        summary: &Summary,
+    ) -> Result<Option<Report>> {
         if summary.reason == StopReason::Requested {
             bail!("the scene quit before the audit was done");
         }
@@ -241,12 +246,10 @@ impl Job for Audit {
         self.optimised = given.collect();
         Ok(None)
     }
-}
 
-impl Drop for Audit {
-    fn drop(&mut self) {
+    fn clean_up(&mut self, context: JobContext) {
         // After a fault the run may still be saving into the folder.
-        director::with(|director| director.finish_training());
+        context.runs.finish(context.session);
         let _ = std::fs::remove_dir_all(self.run_folder().path());
     }
 }

@@ -2,25 +2,23 @@
 
 mod tune_loop;
 
-use super::rounds::LabelCollector;
+use super::label_collector::LabelCollector;
 use super::train::Train;
-use super::{Job, Report, Step};
+use super::{Job, JobContext, Report, Step};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, Changes, Clips, Judging, run_folder, scene_behavior};
 use crate::command::status::{StatusFile, joined};
-use crate::director::{self, Summary};
-use crate::recording::Order;
-use crate::{coordinator, paths};
+use crate::modes::{Summary, Training};
+use crate::recording::ClipRequest;
 use anyhow::Result;
 use clap::Args;
 use knack_data::config::Config;
 use knack_data::preferences::Proportion;
 use knack_data::run_folder::RunFolder;
+use knack_play::paths;
 use knack_run::run::{RunOptions, WarmStart, roll_back};
 use knack_run::workflows::label_schedule::DEFAULT_STEPS;
 use serde_json::{Value, json};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use tune_loop::TuneLoop;
 
 #[derive(Args)]
@@ -66,7 +64,7 @@ pub struct Tune {
 }
 
 impl Arguments {
-    pub fn start(mut self, interrupted: Arc<AtomicBool>) -> Result<Tune> {
+    pub fn start(mut self, context: JobContext) -> Result<Tune> {
         self.resume |= self.roll_back.is_some();
         let config = self.changes.config(&[("steps", &self.steps), ("labels", &self.labels)])?;
         let folder =
@@ -78,14 +76,17 @@ impl Arguments {
                 aside.display()
             );
         }
-        let (train, seed) = Train::start(RunOptions {
-            folder: folder.clone(),
-            resume: self.resume,
-            lockstep: true,
-            config,
-            interrupted,
-        })?;
-        director::with(|director| director.set_paused(true));
+        let (train, seed) = Train::start(
+            context,
+            RunOptions {
+                folder: folder.clone(),
+                resume: self.resume,
+                lockstep: true,
+                config,
+                interrupted: context.interrupted.clone(),
+            },
+        )?;
+        Training::change(context.session, |training| training.set_paused(true));
         Ok(Tune {
             arguments: self,
             train,
@@ -99,64 +100,71 @@ impl Arguments {
 }
 
 impl Tune {
-    fn choose_behavior(&mut self) -> Result<()> {
+    fn choose_behavior(&mut self, context: JobContext) -> Result<()> {
         let Arguments { baseline, from_scratch, resume, .. } = &self.arguments;
-        let Some((behavior, agent)) = scene_behavior(baseline.behavior.as_deref())? else {
+        let Some((behavior, agent)) =
+            scene_behavior(context.session, baseline.behavior.as_deref())?
+        else {
             return Ok(());
         };
         // A checkpoint holds its own baseline.
         let policy = (!from_scratch && !resume).then(|| baseline.load(Some(&agent))).transpose()?;
         let mut defaults = Config::default();
         defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
-        let origin =
+        let warm_start =
             WarmStart { policy, sees_previous_action: true, defaults, ..WarmStart::default() };
-        director::with(|director| {
-            if let Some(training) = director.training_mut() {
-                training.run.set_warm_start(&behavior, origin);
-                training.run.fits_reward_models = true;
-                training.only_behavior = Some(behavior.clone());
-            }
-        });
+        if let Some(mut training) = context.session.mode_as::<Training>() {
+            training.run.set_warm_start(&behavior, warm_start);
+            training.run.fits_reward_models = true;
+            training.only_behavior = Some(behavior.clone());
+        }
         self.behavior = Some(behavior);
         Ok(())
     }
 
-    fn begin_loop(&mut self) -> Result<()> {
-        let lane = director::with(|director| {
-            let lane = director.training()?.run.learners().first()?;
-            Some((lane.status.policy.behavior.clone(), lane.settings.clone()))
+    fn begin_loop(&mut self, context: JobContext) -> Result<()> {
+        let learner = Training::running(context.session).and_then(|training| {
+            let learner = training.run.learners().first()?;
+            Some((
+                learner.status.policy.behavior.clone(),
+                learner.settings.clone(),
+                training.run.steps(),
+            ))
         });
-        let Some((behavior, settings)) = lane else { return Ok(()) };
+        let Some((behavior, settings, steps)) = learner else { return Ok(()) };
         let collector = LabelCollector::new(
-            self.arguments.clips.shelf.open(),
-            self.arguments.judging.summon(self.seed)?,
+            self.arguments.clips.library.open(context.recording),
+            self.arguments.judging.load(self.seed)?,
         );
         let library = Some(collector.library.folder.clone());
-        let order = Order {
+        let request = ClipRequest {
             behavior: self.behavior.clone(),
             library,
-            ..self.arguments.clips.order(None, self.seed)
+            ..self.arguments.clips.request(None, self.seed)
         };
-        self.tune_loop =
-            Some(TuneLoop::new(collector, behavior, settings, order, self.folder.clone()));
+        self.tune_loop = Some(TuneLoop::new(
+            collector,
+            behavior,
+            (settings, steps),
+            request,
+            self.folder.clone(),
+        ));
         Ok(())
     }
 
     /// What the editor's panel follows, and what `--json` adds to the run's own figures.
-    fn status(&self, tune_loop: &TuneLoop, state: &str, message: &str) -> Value {
+    fn status(
+        &self,
+        context: JobContext,
+        tune_loop: &TuneLoop,
+        state: &str,
+        message: &str,
+    ) -> Value {
         let behavior = &tune_loop.behavior.name;
-        let (steps, warnings, score) = director::with(|director| {
-            let status = director.status(behavior);
-            let steps = director
-                .run()
-                .map(|run| run.steps())
-                .or(status.map(|status| status.counters.steps));
-            (
-                steps,
-                status.map(|status| status.warnings.clone()),
-                status.and_then(|status| status.score.clone()),
-            )
-        });
+        let status = context.runs.status(context.session, behavior);
+        let steps = context.session.mode_as::<Training>().map(|training| training.run.steps());
+        let steps = steps.or(status.as_ref().map(|status| status.counters.steps));
+        let (warnings, score) = status.map(|status| (status.warnings, status.score)).unzip();
         let accuracy: Option<Proportion> =
             tune_loop.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
         let snapshot = |steps| json!({"steps": steps, "policy": self.folder.snapshot(steps).last_policy(behavior).to_string_lossy()});
@@ -180,32 +188,44 @@ impl Tune {
 }
 
 impl Job for Tune {
-    fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
-        let step = self.train.tick(line)?;
-        if director::with(|director| director.training().is_none()) {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+        let step = self.train.tick(context, line)?;
+        if Training::running(context.session).is_none() {
             return Ok(step);
         }
         let Some(tune_loop) = &mut self.tune_loop else {
-            if self.behavior.is_none() { self.choose_behavior() } else { self.begin_loop() }?;
-            return Ok(Step::Working(coordinator::decisions()));
+            if self.behavior.is_none() {
+                self.choose_behavior(context)
+            } else {
+                self.begin_loop(context)
+            }?;
+            return Ok(Step::Working(context.session.decisions()));
         };
         if std::mem::take(&mut self.train.is_told_to_finish) {
             tune_loop.ask_no_more();
         }
-        let step = tune_loop.tick(line)?;
+        let step = tune_loop.tick(context, line)?;
         if let Some(tune_loop) = self.tune_loop.as_ref().filter(|_| self.status_file.is_due()) {
-            let (state, message) = tune_loop.state();
-            let status = self.status(tune_loop, state, &message);
+            let (state, message) = tune_loop.state(context);
+            let status = self.status(context, tune_loop, state, &message);
             self.status_file.try_write(&status);
         }
         Ok(step)
     }
 
-    fn training_stopped(&mut self, summary: &Summary) -> Result<Option<Report>> {
-        let mut report = self.train.training_stopped(summary)?;
+    fn training_stopped(
+        &mut self,
+        context: JobContext,
+        summary: &Summary,
+    ) -> Result<Option<Report>> {
+        let mut report = self.train.training_stopped(context, summary)?;
         if let Some((report, tune_loop)) = report.as_mut().zip(self.tune_loop.as_ref()) {
-            let mut status =
-                self.status(tune_loop, "done", report.text.lines().next().unwrap_or_default());
+            let mut status = self.status(
+                context,
+                tune_loop,
+                "done",
+                report.text.lines().next().unwrap_or_default(),
+            );
             status["reason"] = summary.reason.name().into();
             self.status_file.write(&status)?;
             report.json = joined(report.json.take(), &status);

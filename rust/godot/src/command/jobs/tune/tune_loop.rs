@@ -1,10 +1,10 @@
 //! Carries out the label schedule: record, ask, fit, train, and again.
 
 use crate::command::ProgressLine;
-use crate::command::jobs::Step;
-use crate::command::jobs::rounds::LabelCollector;
-use crate::recording::{self, Order};
-use crate::{coordinator, director};
+use crate::command::jobs::label_collector::LabelCollector;
+use crate::command::jobs::{JobContext, Step};
+use crate::modes::Training;
+use crate::recording::ClipRequest;
 use anyhow::Result;
 use knack_data::clip::{Clip, Id};
 use knack_data::preferences::Dataset;
@@ -20,7 +20,7 @@ pub struct TuneLoop {
     pub schedule: LabelSchedule,
     pub fitted: Option<FittedModel>,
     collector: LabelCollector,
-    order: Order,
+    request: ClipRequest,
     folder: RunFolder,
     /// The clips of the last round, which the next one's are compared with too.
     last_round: Vec<(Id, Clip)>,
@@ -30,12 +30,20 @@ impl TuneLoop {
     pub fn new(
         collector: LabelCollector,
         behavior: Behavior,
-        settings: Settings,
-        order: Order,
+        (settings, steps): (Settings, u64),
+        request: ClipRequest,
         folder: RunFolder,
     ) -> Self {
-        let schedule = LabelSchedule::new(settings, steps(), collector.count_labels(&behavior));
-        Self { behavior, schedule, fitted: None, collector, order, folder, last_round: Vec::new() }
+        let schedule = LabelSchedule::new(settings, steps, collector.count_labels(&behavior));
+        Self {
+            behavior,
+            schedule,
+            fitted: None,
+            collector,
+            request,
+            folder,
+            last_round: Vec::new(),
+        }
     }
 
     pub fn ask_no_more(&mut self) {
@@ -44,11 +52,11 @@ impl TuneLoop {
     }
 
     /// A word for programs, and a sentence for people.
-    pub fn state(&self) -> (&'static str, String) {
+    pub fn state(&self, context: JobContext) -> (&'static str, String) {
         let missing = self.schedule.missing_labels();
         match self.schedule.recording() {
             Some(Round { clips, .. }) => ("recording", format!("Recording {clips} clips.")),
-            None if self.schedule.must_wait(steps()) => {
+            None if self.schedule.must_wait(steps(context)) => {
                 ("waiting", self.collector.waiting_for(missing))
             }
             None if missing > 0 => {
@@ -58,49 +66,55 @@ impl TuneLoop {
         }
     }
 
-    pub fn tick(&mut self, line: &mut ProgressLine) -> Result<Step> {
+    pub fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
         if self.collector.poll()? {
             self.schedule.labels = self.collector.count_labels(&self.behavior);
         }
-        let steps = steps();
-        match self.schedule.next_task(steps, recording::saved_count) {
-            Some(Task::KeepRecording) => return Ok(Step::Working(coordinator::decisions())),
+        let steps = steps(context);
+        match self.schedule.next_task(steps, || context.recording.saved_count()) {
+            Some(Task::KeepRecording) => return Ok(Step::Working(context.session.decisions())),
             Some(Task::StopRecording { pairs }) => {
-                self.stop_recording_and_ask(pairs)?;
-                return Ok(Step::Working(coordinator::decisions()));
+                self.stop_recording_and_ask(context, pairs)?;
+                return Ok(Step::Working(context.session.decisions()));
             }
-            Some(Task::StartRecording(round)) => self.start_recording(round, steps),
-            Some(Task::Fit) => self.fit(steps, line)?,
+            Some(Task::StartRecording(round)) => self.start_recording(context, round, steps),
+            Some(Task::Fit) => self.fit(context, steps, line)?,
             Some(Task::FitAndStartRecording(round)) => {
-                self.fit(steps, line)?;
-                self.start_recording(round, steps);
+                self.fit(context, steps, line)?;
+                self.start_recording(context, round, steps);
             }
             None => {}
         }
 
         let must_wait = self.schedule.must_wait(steps);
-        director::with(|director| {
-            director.set_paused(must_wait || self.schedule.recording().is_some())
+        Training::change(context.session, |training| {
+            training.set_paused(must_wait || self.schedule.recording().is_some())
         });
         if must_wait && self.schedule.missing_labels() > 0 {
-            line.show_when_changed(self.state().1);
+            line.show_when_changed(self.state(context).1);
             self.collector.rest();
             return Ok(Step::Waiting);
         }
-        Ok(Step::Working(coordinator::decisions()))
+        Ok(Step::Working(context.session.decisions()))
     }
 
     /// Clips to be labelled vary; those of a snapshot show the policy as a game would play it.
-    fn start_recording(&self, round: Round, steps: u64) {
-        let seed = self.order.seed.wrapping_add(steps);
-        director::with(|director| director.set_variety((round.pairs > 0).then_some(seed)));
-        recording::order(Some(Order { clips: Some(round.clips), seed, ..self.order.clone() }));
+    fn start_recording(&self, context: JobContext, round: Round, steps: u64) {
+        let seed = self.request.seed.wrapping_add(steps);
+        Training::change(context.session, |training| {
+            training.set_variety((round.pairs > 0).then_some(seed))
+        });
+        context.recording.request(Some(ClipRequest {
+            clips: Some(round.clips),
+            seed,
+            ..self.request.clone()
+        }));
     }
 
-    fn stop_recording_and_ask(&mut self, pairs: usize) -> Result<()> {
-        let (ids, _) = recording::saved();
-        recording::order(None);
-        director::with(|director| director.set_variety(None));
+    fn stop_recording_and_ask(&mut self, context: JobContext, pairs: usize) -> Result<()> {
+        let (ids, _) = context.recording.saved();
+        context.recording.request(None);
+        Training::change(context.session, |training| training.set_variety(None));
         if pairs == 0 {
             return Ok(());
         }
@@ -114,7 +128,7 @@ impl TuneLoop {
             pairs,
             self.fitted.as_ref(),
             &self.schedule.settings,
-            self.order.seed,
+            self.request.seed,
         )?;
         anyhow::ensure!(
             asked > 0,
@@ -124,7 +138,7 @@ impl TuneLoop {
         Ok(())
     }
 
-    fn fit(&mut self, steps: u64, line: &mut ProgressLine) -> Result<()> {
+    fn fit(&mut self, context: JobContext, steps: u64, line: &mut ProgressLine) -> Result<()> {
         self.collector.withdraw();
         let dataset = match Dataset::load(&self.collector.library, &self.behavior) {
             Err(error) if !self.schedule.has_all_labels() => {
@@ -134,16 +148,14 @@ impl TuneLoop {
             }
             dataset => dataset?,
         };
-        let fitted = FittedModel::new(&dataset, &self.schedule.settings, self.order.seed)?;
+        let fitted = FittedModel::new(&dataset, &self.schedule.settings, self.request.seed)?;
         line.say(&format!("{} labels. {}", self.schedule.labels, fitted.in_words()));
         files::write_atomically(
             &self.folder.reward_model(&self.behavior.name),
             &fitted.model.to_bytes()?,
         )?;
-        director::with(|director| {
-            for learner in
-                director.training_mut().into_iter().flat_map(|training| training.run.learners_mut())
-            {
+        Training::change(context.session, |training| {
+            for learner in training.run.learners_mut() {
                 learner.reward_model = Some(fitted.model.clone());
                 learner.scalars.insert("reward_model/labels".into(), self.schedule.labels as f64);
                 learner.scalars.extend(
@@ -160,6 +172,6 @@ impl TuneLoop {
     }
 }
 
-fn steps() -> u64 {
-    director::with(|director| director.run().map_or(0, |run| run.steps()))
+fn steps(context: JobContext) -> u64 {
+    context.session.mode_as::<Training>().map_or(0, |training| training.run.steps())
 }

@@ -1,0 +1,44 @@
+//! Prints the diagnostics, and tells the command and scripts of them and of the run.
+
+use crate::command::Command;
+use crate::runs::{RunEvent, Runs};
+use crate::trainer::KnackTrainer;
+use godot::global::{push_error, push_warning};
+use godot::prelude::*;
+use knack_play::diagnostics::{self, Message};
+use knack_play::session::{Callback, Session};
+use std::rc::Rc;
+
+pub struct Reporter {
+    pub runs: Rc<Runs>,
+    pub command: Option<Rc<Command>>,
+}
+
+impl Callback for Reporter {
+    fn after_tick(&self, session: &Session) {
+        // Both are taken first, so that what a handler causes waits for the next tick.
+        let (messages, events) = (diagnostics::take_messages(), self.runs.take_events());
+        for message in messages {
+            match message {
+                Message::Warning(text) => push_warning(&[format!("Knack: {text}").to_variant()]),
+                Message::Fault(text) => {
+                    match &self.command {
+                        Some(command) => command.fail(session, &text),
+                        None => push_error(&[format!("Knack: {text}").to_variant()]),
+                    }
+                    KnackTrainer::announce_fault(&text);
+                }
+            }
+        }
+        for event in events {
+            if let (RunEvent::Stopped(summary), Some(command)) = (&event, &self.command) {
+                command.training_stopped(session, summary);
+            }
+            KnackTrainer::announce(session, &event);
+        }
+    }
+
+    fn on_shut_down(&self, session: &Session) {
+        self.after_tick(session);
+    }
+}

@@ -1,0 +1,193 @@
+//! The sensors, actions and resets under an agent, which stand in for its script's hooks or join them.
+
+use crate::attached::{nodes_of, part_name};
+use crate::codec::{declare_continuous, declare_discrete};
+use crate::controls::{self, Binding, KnackAction, KnackReset, Presser};
+use crate::sensors::{Sensor, as_sensor};
+use anyhow::{Context, Result, bail, ensure};
+use godot::prelude::*;
+use knack_infer::space::{ActionKind, UNNAMED_PART};
+
+/// One of the nodes, with what it takes to name it after it is freed.
+struct Attached<T> {
+    id: InstanceId,
+    key: Variant,
+    label: String,
+    part: T,
+}
+
+impl<T> Attached<T> {
+    fn new(node: &Gd<Node>, part: T, problems: Vec<String>) -> Result<Self> {
+        let label = format!("its {} \"{}\"", node.get_class(), node.get_name());
+        if let Some(problem) = problems.first() {
+            bail!("{label}: {problem}");
+        }
+        Ok(Self { id: node.instance_id(), key: part_name(node).to_variant(), label, part })
+    }
+
+    fn using<R>(&self, act: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        let label = &self.label;
+        ensure!(self.id.lookup_validity(), "{label} was freed; keep it for as long as its agent");
+        act(&self.part).with_context(|| label.clone())
+    }
+
+    fn add_to(&self, parts: &mut VarDictionary, value: &Variant) -> Result<()> {
+        let Self { key, label, .. } = self;
+        ensure!(!parts.contains_key(key), "{label}: the name \"{key}\" is taken; rename the node");
+        parts.set(key, value);
+        Ok(())
+    }
+}
+
+impl Attached<Gd<KnackAction>> {
+    fn with_binding<R>(&self, act: impl FnOnce(Binding) -> Result<R>) -> Result<R> {
+        self.using(|node| {
+            let binding = node.bind().binding();
+            act(binding)
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct AttachedNodes {
+    sensors: Vec<Attached<Box<dyn Sensor>>>,
+    actions: Vec<Attached<Gd<KnackAction>>>,
+    resets: Vec<Attached<Gd<KnackReset>>>,
+    /// Whether a person can play through them.
+    pub has_inputs: bool,
+}
+
+impl AttachedNodes {
+    pub fn of(agent: &Gd<Node>) -> Result<Self> {
+        let mut all = Self::default();
+        for node in nodes_of(agent) {
+            if let Some(sensor) = as_sensor(&node) {
+                let problems = sensor.problems();
+                all.sensors.push(Attached::new(&node, sensor, problems)?);
+            } else if let Ok(action) = node.clone().try_cast::<KnackAction>() {
+                all.has_inputs |= action.bind().binding().has_inputs();
+                all.actions.push(Attached::new(&node, action.clone(), action.bind().problems())?);
+            } else if let Ok(reset) = node.clone().try_cast::<KnackReset>() {
+                all.resets.push(Attached::new(&node, reset.clone(), reset.bind().problems())?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn can_sense(&self) -> bool {
+        !self.sensors.is_empty()
+    }
+
+    pub fn can_act(&self) -> bool {
+        !self.actions.is_empty()
+    }
+
+    pub fn can_reset(&self) -> bool {
+        !self.resets.is_empty()
+    }
+
+    /// What `_observe` gave, with a part for each sensor.
+    pub fn complete_observation(&self, scripted: &Variant) -> Result<Variant> {
+        if self.sensors.is_empty() {
+            return Ok(scripted.clone());
+        }
+        let mut parts = copy_of(scripted).unwrap_or_else(|| vdict! { UNNAMED_PART => scripted });
+        let mut values = Vec::new();
+        for sensor in &self.sensors {
+            values.clear();
+            sensor.using(|sensor| sensor.sense(&mut values))?;
+            sensor.add_to(&mut parts, &PackedFloat32Array::from(&values[..]).to_variant())?;
+        }
+        Ok(parts.to_variant())
+    }
+
+    pub fn complete_action_space(&self, scripted: &Variant) -> Result<Variant> {
+        self.complete_actions(scripted, |binding| match binding.kind {
+            ActionKind::Continuous(size) => declare_continuous(size as i64).to_variant(),
+            ActionKind::Discrete(size) => declare_discrete(size as i64).to_variant(),
+        })
+    }
+
+    /// A script's own answer for a node's action wins over the person's.
+    pub fn complete_manual_action(&self, scripted: &Variant) -> Result<Variant> {
+        let Some(own) = copy_of(scripted).filter(|_| self.can_act()) else {
+            return Ok(scripted.clone());
+        };
+        let mut all: VarDictionary =
+            self.complete_actions(&VarDictionary::new().to_variant(), |it| it.by_hand())?.to();
+        all.extend_dictionary(&own, true);
+        Ok(all.to_variant())
+    }
+
+    fn complete_actions(
+        &self,
+        scripted: &Variant,
+        value: fn(Binding) -> Variant,
+    ) -> Result<Variant> {
+        let Some(mut parts) = copy_of(scripted) else { return Ok(scripted.clone()) };
+        for action in &self.actions {
+            action.add_to(&mut parts, &action.with_binding(|binding| Ok(value(binding)))?)?;
+        }
+        Ok(parts.to_variant())
+    }
+
+    /// With no `presser` the agent is manual, and its inputs are a person's or its script's.
+    pub fn act(&self, decided: &VarDictionary, presser: Option<Presser>) -> Result<()> {
+        self.actions.iter().try_for_each(|action| {
+            action.using(|node| {
+                let (binding, value) = (node.bind().binding_to_act(), decided.at(&action.key));
+                presser.map_or(Ok(()), |presser| binding.press(&value, presser))?;
+                binding.steer(&value)
+            })
+        })
+    }
+
+    /// Presses the inputs of each action that `_manual_action` gave an answer for.
+    pub fn press_for_script(&self, scripted: &Variant, decided: &VarDictionary) -> Result<()> {
+        let answers = copy_of(scripted).unwrap_or_default();
+        self.actions.iter().try_for_each(|action| {
+            action.with_binding(|binding| match answers.contains_key(&action.key) {
+                true => binding.press(&decided.at(&action.key), Presser::Script),
+                false => {
+                    binding.release();
+                    Ok(())
+                }
+            })
+        })
+    }
+
+    pub fn let_go(&self) {
+        for action in self.actions.iter().filter(|action| action.id.lookup_validity()) {
+            let binding = action.part.bind().binding_to_let_go();
+            binding.let_go();
+        }
+        controls::deliver_presses();
+    }
+
+    pub fn reset(&self) -> Result<()> {
+        for action in &self.actions {
+            action.with_binding(|binding| binding.rest())?;
+        }
+        // Before the reset, which undoes whatever a script does on hearing of a release.
+        controls::deliver_presses();
+        for reset in &self.resets {
+            reset.using(KnackReset::put_back)?;
+        }
+        let forget = |sensor: &Attached<Box<dyn Sensor>>| {
+            sensor.using(|sensor| {
+                sensor.forget();
+                Ok(())
+            })
+        };
+        self.sensors.iter().try_for_each(forget)
+    }
+}
+
+/// Untyped, whatever the script typed its Dictionary as.
+fn copy_of(value: &Variant) -> Option<VarDictionary> {
+    let mut copy = VarDictionary::new();
+    for (key, value) in value.try_to::<AnyDictionary>().ok()?.iter_shared() {
+        copy.set(&key, &value);
+    }
+    Some(copy)
+}

@@ -1,0 +1,57 @@
+//! Small facts about the running engine.
+
+use godot::classes::{DisplayServer, Engine};
+use godot::prelude::*;
+use std::cell::Cell;
+
+thread_local! {
+    static IS_MAIN_THREAD: Cell<bool> = const { Cell::new(false) };
+    static NODES_ADDED: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+pub fn mark_main_thread() {
+    IS_MAIN_THREAD.set(true);
+}
+
+pub fn is_main_thread() -> bool {
+    IS_MAIN_THREAD.get()
+}
+
+pub fn is_headless() -> bool {
+    DisplayServer::singleton().get_name() == "headless"
+}
+
+/// The engine's count of physics ticks.
+pub fn now() -> u64 {
+    Engine::singleton().get_physics_frames()
+}
+
+pub fn scene_tree() -> Option<Gd<SceneTree>> {
+    Engine::singleton().get_main_loop()?.try_cast().ok()
+}
+
+pub fn is_paused() -> bool {
+    scene_tree().is_some_and(|tree| tree.is_paused())
+}
+
+pub fn root() -> Option<Gd<Node>> {
+    Some(scene_tree()?.get_root()?.upcast())
+}
+
+pub fn current_scene() -> Option<Gd<Node>> {
+    scene_tree()?.get_current_scene()
+}
+
+/// Every node below `node`, in the tree's order.
+pub fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
+    node.find_children_ex("*").owned(false).done().iter_shared().collect()
+}
+
+/// How many nodes have entered the tree. `None` where no session counts them, as in the editor.
+pub(crate) fn nodes_added() -> Option<u64> {
+    NODES_ADDED.get()
+}
+
+pub(crate) fn count_added_node() {
+    NODES_ADDED.set(Some(nodes_added().unwrap_or(0) + 1));
+}

@@ -1,0 +1,20 @@
+//! The Godot nodes that play, and the session that steps them. Nothing here trains or starts a thread.
+
+#[macro_use]
+pub mod attached;
+pub mod agent;
+pub mod codec;
+mod controls;
+pub mod diagnostics;
+pub mod engine;
+mod goal;
+pub mod pace;
+pub mod paths;
+pub mod resources;
+mod rewards;
+pub mod rl_agent;
+pub mod script_errors;
+pub mod scripts;
+mod sensors;
+pub mod session;
+pub mod takeover;

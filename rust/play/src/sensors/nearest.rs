@@ -1,0 +1,149 @@
+//! `KnackNearestSensor`.
+
+use super::frame::Frame;
+use super::motion::Motion;
+use super::{Reader, Sensor};
+use crate::attached::Link;
+use anyhow::{Result, ensure};
+use godot::prelude::*;
+
+const MAX_COUNT: i64 = 1024;
+const CIRCLE_SEGMENTS: u16 = 48;
+
+type Placed = (Gd<Node>, Vector3);
+
+/// Lets its agent know where the nearest nodes of a group are, in 2D or 3D.
+///
+/// Put it under an `RLAgent`, and name a `group`. For each of `count` places, nearest first, the agent
+/// gets 1 and the offset to the node, or only zeros if there are too few. Hidden nodes do not count,
+/// nor do its own body and nodes in another copy that a `KnackArenaTiler` made.
+#[derive(GodotClass)]
+#[class(init, tool, base = Node)]
+pub struct KnackNearestSensor {
+    /// The group whose nodes are sensed.
+    #[export]
+    group: GString,
+
+    /// How many of them.
+    #[export(range = (1.0, 16.0, or_greater))]
+    #[init(val = 3)]
+    count: i64,
+
+    /// Nodes further off than this do not count; 0 is unlimited.
+    #[export(range = (0.0, 1000.0, 0.01, or_greater, hide_slider))]
+    max_distance: f64,
+
+    /// If set, only nodes under this one count: for arenas that lie side by side in one scene.
+    #[export]
+    within: Link,
+
+    /// The node that they are sensed from. If empty, the agent's body.
+    #[export]
+    origin: Link,
+
+    /// Whether the offsets are along the axes of `origin`, rather than along the world's.
+    #[export]
+    turns_with_origin: bool,
+
+    /// Whether each offset is followed by the difference of the velocities.
+    #[export]
+    senses_velocity: bool,
+
+    motion: Motion,
+    base: Base<Node>,
+}
+
+sensor_node!(KnackNearestSensor, |this, what| this.motion.notice(what));
+
+impl KnackNearestSensor {
+    fn frame(&self) -> Result<Frame> {
+        ensure!(!self.group.is_empty(), "group is empty; name the group to sense.");
+        ensure!((1..=MAX_COUNT).contains(&self.count), "count must be from 1 to {MAX_COUNT}.");
+        Frame::of(&self.base(), self.origin, self.turns_with_origin)
+    }
+
+    fn problems(&self) -> Vec<String> {
+        Vec::from_iter(self.frame().err().map(|error| error.to_string()))
+    }
+
+    fn limit(&self) -> f32 {
+        if self.max_distance > 0.0 { self.max_distance as f32 } else { f32::INFINITY }
+    }
+
+    /// The nodes that count, up to `limit` away.
+    fn candidates(&self, frame: &Frame, limit: f32) -> Vec<Placed> {
+        let (viewport, within) = (frame.node.get_viewport(), self.within.in_tree());
+        let group = frame.node.get_tree().get_nodes_in_group(&StringName::from(&self.group));
+        let seen = |mut node: Gd<Node>| {
+            let position =
+                (node.get_viewport() == viewport).then(|| frame.position_of(&node))??;
+            let counts = position.distance_to(frame.origin) <= limit
+                && node != frame.node
+                && !node.is_ancestor_of(&frame.node)
+                && !node.is_queued_for_deletion()
+                && within.as_ref().is_none_or(|arena| arena.is_ancestor_of(&node))
+                && node.call("is_visible_in_tree", &[]).booleanize();
+            counts.then_some((node, position))
+        };
+        group.iter_shared().filter_map(seen).collect()
+    }
+
+    fn nearest(&self, frame: &Frame, mut nodes: Vec<Placed>) -> Vec<Placed> {
+        nodes.retain(|(_, position)| position.distance_to(frame.origin) <= self.limit());
+        let distance = |position: &Vector3| position.distance_squared_to(frame.origin);
+        nodes.sort_by(|(_, a), (_, b)| distance(a).total_cmp(&distance(b)));
+        nodes.truncate(self.count as usize);
+        nodes
+    }
+}
+
+impl Sensor for Gd<KnackNearestSensor> {
+    fn node(&self) -> Gd<Node> {
+        self.clone().upcast()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        self.bind().problems()
+    }
+
+    fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()> {
+        let settings = self.bind();
+        let frame = settings.frame()?;
+        let width = 1 + frame.axes() * (1 + usize::from(settings.senses_velocity));
+        let end = out.len() + settings.count as usize * width;
+        // A node that is not among the nearest is followed too, since it may be next time.
+        let limit = if settings.senses_velocity { f32::INFINITY } else { settings.limit() };
+        let candidates = settings.candidates(&frame, limit);
+        if settings.senses_velocity {
+            let places = candidates.iter().map(|(node, position)| (node.instance_id(), *position));
+            settings.motion.look(reader, places.chain([(frame.node.instance_id(), frame.origin)]));
+        }
+        for (node, position) in settings.nearest(&frame, candidates) {
+            out.push(1.0);
+            frame.push_seen(position - frame.origin, out);
+            if settings.senses_velocity {
+                let own = settings.motion.velocity_of(reader, &frame.node);
+                frame.push_seen(settings.motion.velocity_of(reader, &node) - own, out);
+            }
+        }
+        out.resize(end, 0.0);
+        Ok(())
+    }
+
+    fn forget(&self) {
+        self.bind().motion.forget();
+    }
+
+    fn outline(&self) -> Vec<[Vector3; 2]> {
+        let settings = self.bind();
+        let Ok(frame) = settings.frame() else { return Vec::new() };
+        let on_circle = |index: u16| {
+            let angle = std::f32::consts::TAU * f32::from(index) / f32::from(CIRCLE_SEGMENTS);
+            frame.on_ground(Vector2::from_angle(angle) * settings.max_distance as f32)
+        };
+        let circle = (0..CIRCLE_SEGMENTS).map(|index| [on_circle(index), on_circle(index + 1)]);
+        let nearest = settings.nearest(&frame, settings.candidates(&frame, settings.limit()));
+        let to_nodes = nearest.into_iter().map(|(_, position)| [frame.origin, position]);
+        to_nodes.chain(circle.filter(|_| settings.max_distance > 0.0)).collect()
+    }
+}

@@ -1,0 +1,40 @@
+//! The agents that are in the tree.
+
+use crate::agent::Agent;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// In the order in which they entered the tree, which is that of their ids.
+#[derive(Default)]
+pub struct Roster {
+    agents: RefCell<Vec<Rc<Agent>>>,
+    next_id: Cell<u64>,
+}
+
+impl Roster {
+    /// A copy, since hooks add and remove agents.
+    pub fn agents(&self) -> Vec<Rc<Agent>> {
+        let mut agents = self.agents.borrow_mut();
+        agents.retain(|agent| !agent.is_gone());
+        agents.clone()
+    }
+
+    /// Those whose `control_mode` leaves them to the command.
+    pub fn commanded_agents(&self) -> Vec<Rc<Agent>> {
+        let mut agents = self.agents();
+        agents.retain(|agent| agent.config().follows_command());
+        agents
+    }
+
+    pub(super) fn next_id(&self) -> u64 {
+        self.next_id.replace(self.next_id.get() + 1)
+    }
+
+    pub(super) fn add(&self, agent: Rc<Agent>) {
+        self.agents.borrow_mut().push(agent);
+    }
+
+    pub(super) fn clear(&self) {
+        drop(self.agents.take());
+    }
+}

@@ -1,0 +1,236 @@
+//! One tick of the session, from top to bottom.
+
+use super::{Intervention, Session, Step, Task};
+use crate::agent::{self, Agent, Assignment, Driver, EpisodeEnd, Event, control_mode};
+use crate::attached::Link;
+use crate::{controls, diagnostics, engine};
+use anyhow::{Result, bail};
+use knack_infer::policy::Batch;
+use knack_infer::random::generator;
+use std::rc::Rc;
+
+impl Session {
+    pub(super) fn start_tick(&self) {
+        self.call(|callback| callback.before_tick(self));
+        if !self.is_step_deferred.take() {
+            self.tick();
+        }
+    }
+
+    /// For a callback's `before_tick`: it will call [`Self::tick`] itself, later in this tick.
+    pub(crate) fn defer_step(&self) {
+        self.is_step_deferred.set(true);
+    }
+
+    /// Does nothing the second time in a tick.
+    pub(crate) fn tick(&self) {
+        if !self.clock.advance() {
+            return;
+        }
+        self.stopwatch.time(Task::Tick, || {
+            let agents = self.roster.agents();
+            self.call(|callback| callback.before_step(self));
+            if let Err(error) = self.mode().begin_tick(&self.roster) {
+                diagnostics::report_fault(None, &error);
+            }
+            if !self.is_stopped.get() {
+                self.step(agents);
+                self.call(|callback| callback.after_step(self));
+            }
+            self.call(|callback| callback.after_tick(self));
+        });
+    }
+
+    /// After every script's `_physics_process`.
+    pub(super) fn end_tick(&self) {
+        for mut node in self.skipped.take().into_iter().filter_map(Link::node) {
+            node.set_physics_process(true);
+        }
+        if !self.is_stopped.get() {
+            controls::deliver_presses();
+        }
+    }
+
+    /// Each stage is done for all agents before the next starts, so that one agent's reset or action
+    /// never shows in another's observation of the same tick.
+    fn step(&self, mut agents: Vec<Rc<Agent>>) {
+        controls::let_go_for_those_that_left();
+        agents.retain(|agent| {
+            let is_active = agent.is_active();
+            self.let_go_if_out_of_control(agent, is_active);
+            is_active
+        });
+        let is_due = |agent: &&Rc<Agent>| agent.attempt(Agent::observe_if_due) == Some(true);
+        let due: Vec<_> = agents.iter().filter(is_due).collect();
+        let step = Step { active: &agents, due: &due, now: engine::now() };
+        self.review(&step);
+        self.stopwatch.time(Task::Recording, || self.call(|it| it.after_observing(self, &step)));
+        self.close_and_reset(&step);
+
+        let running = due.iter().filter(|agent| agent.is_running());
+        let deciding: Vec<_> = running
+            .filter_map(|agent| Some((&***agent, agent.attempt(|it| self.prepare_decision(it))?)))
+            .collect();
+        self.decisions.set(self.decisions() + deciding.len() as u64);
+        self.stopwatch.time(Task::Inference, || self.decide(&deciding));
+        for (agent, _) in deciding.iter().filter(|(_, it)| it.driver != Driver::Remote) {
+            self.act(agent);
+        }
+    }
+
+    /// Lets go of an agent's controls as soon as their driver has lost them.
+    fn let_go_if_out_of_control(&self, agent: &Agent, is_active: bool) {
+        let keeps_driver = || agent.attempt(|agent| self.keeps_driver(agent)) == Some(true);
+        let keeps_control = || is_active && !agent.take_fault() && keeps_driver();
+        if agent.is_holding() && !keeps_control() && !agent.is_gone() {
+            agent.let_go();
+        }
+    }
+
+    /// Whether a policy that made the last decision will be followed by another.
+    fn keeps_driver(&self, agent: &Agent) -> Result<bool> {
+        let has_new_driver = agent.take_change_of_driver();
+        let is_outdated = |it: &Rc<Assignment>| has_new_driver || it.revision != self.revision();
+        let Some(before) = agent.assignment().filter(is_outdated) else { return Ok(true) };
+        Ok(self.assignment_of(agent)?.driver != Driver::Manual || before.driver == Driver::Manual)
+    }
+
+    /// Finds out what the last decisions have earned, and which episodes they have ended.
+    fn review(&self, step: &Step) {
+        agent::read_controllers(step.due);
+        for agent in step.due {
+            agent.attempt(Agent::truncate_at_limit);
+        }
+        for agent in step.active.iter().filter(|agent| agent.is_overtime()) {
+            agent.attempt(|agent| agent.review_late_touches(step.now));
+        }
+        for agent in step.active.iter().filter(|agent| agent.has_goal()) {
+            let judged = agent.attempt(|agent| agent.judge_goal(step.is_due(agent), step.now));
+            judged.flatten().inspect(|event| self.mode().handle(agent, event));
+        }
+        let has_input_event = self.has_input_event.take();
+        for agent in step.active.iter().filter(|it| it.is_played_by_hand() && !step.is_due(it)) {
+            agent.attempt(|agent| agent.note_taps(has_input_event));
+        }
+    }
+
+    fn close_and_reset(&self, Step { active, now, .. }: &Step) {
+        for agent in *active {
+            agent.close_if_over(*now).into_iter().for_each(|end| self.report_end(agent, end));
+        }
+        for mut node in
+            active.iter().filter(|it| it.is_overtime()).flat_map(|it| it.scripts_of_body())
+        {
+            node.set_physics_process(false);
+            self.skipped.borrow_mut().push(Link::to(Some(node)));
+        }
+        if active.iter().any(|agent| agent.is_being_reset()) {
+            self.rigid_bodies.let_move();
+        }
+        for agent in active.iter().filter(|it| it.awaits_reset() && self.mode().may_reset(it)) {
+            agent.attempt(|agent| self.reset(agent));
+        }
+    }
+
+    pub(super) fn report_end(&self, agent: &Agent, end: EpisodeEnd) {
+        let event = Event::EpisodeEnded(end);
+        self.mode().handle(agent, &event);
+        if let Event::EpisodeEnded(end) = &event {
+            agent.announce(&end.episode);
+        }
+    }
+
+    fn reset(&self, agent: &Agent) -> Result<()> {
+        if !agent.load_hooks()? {
+            return Ok(());
+        }
+        let start = self.mode().plan_episode(agent);
+        agent.reset(start)?;
+        if agent.is_running() {
+            self.call(|callback| callback.on_restart(self, agent));
+        }
+        Ok(())
+    }
+
+    fn revision(&self) -> (u64, u64) {
+        (self.mode_changes.get(), self.mode().revision())
+    }
+
+    /// The agent's last one if that still holds, or else a new one from the mode.
+    fn assignment_of(&self, agent: &Agent) -> Result<Rc<Assignment>> {
+        let config = agent.config();
+        let holds = |it: &Rc<Assignment>| it.revision == self.revision() && it.config == config;
+        if let Some(assignment) = agent.assignment().filter(holds) {
+            return Ok(assignment);
+        }
+        if config.control_mode == control_mode::TRAIN {
+            self.callbacks.iter().try_for_each(|callback| callback.on_training_wanted(self))?;
+        }
+        let mut assignment = Assignment::manual(config, self.is_commanded, self.revision())?;
+        self.mode().assign(agent, &mut assignment, &self.roster)?;
+        assignment.apply_noise()?;
+        let assignment = Rc::new(assignment);
+        agent.keep_assignment(assignment.clone());
+        Ok(assignment)
+    }
+
+    /// Gives who is to make the decision.
+    fn prepare_decision(&self, agent: &Agent) -> Result<Rc<Assignment>> {
+        let mut assignment = self.assignment_of(agent)?;
+        let intervention = self.mode().intervene(agent, &assignment);
+        match intervention {
+            Some(Intervention::Play(policy)) => assignment = Rc::new(assignment.playing(policy)),
+            Some(Intervention::Restart) => agent.start_afresh(),
+            None => {}
+        }
+        agent.prepare_decision(&assignment)?;
+        if assignment.driver == Driver::Scripted {
+            self.mode().decide_by_script(agent, &assignment);
+        }
+        Ok(assignment)
+    }
+
+    /// One forward pass for each policy in use.
+    fn decide(&self, deciding: &[(&Agent, Rc<Assignment>)]) {
+        let mut drivers: Vec<&Driver> = Vec::new();
+        for (_, assignment) in deciding {
+            if assignment.driver.policy().is_some() && !drivers.contains(&&assignment.driver) {
+                drivers.push(&assignment.driver);
+            }
+        }
+        let batch = &mut *self.batch.borrow_mut();
+        for driver in drivers {
+            let driven = || deciding.iter().filter(|(_, it)| it.driver == *driver).map(|it| it.0);
+            batch.clear();
+            driven().for_each(|agent| agent.join_batch(batch));
+            let by_mode = self.mode().decide(driver, batch);
+            let decided = by_mode.unwrap_or_else(|| self.decide_by_policy(driver, batch));
+            for (row, agent) in driven().enumerate() {
+                agent.attempt(|agent| match &decided {
+                    Ok(()) => agent.take_sample(batch, row),
+                    Err(error) => bail!("{error:#}"),
+                });
+            }
+        }
+    }
+
+    fn decide_by_policy(&self, driver: &Driver, batch: &mut Batch) -> Result<()> {
+        match driver {
+            Driver::Fixed(policy, noise) if *noise != 0.0 => {
+                let seeded = || generator(godot::global::randi() as u64, "sampled actions");
+                policy.0.act(batch, *noise, self.sampler.borrow_mut().get_or_insert_with(seeded))
+            }
+            // A learner's driver comes here if a hook has replaced its run during this tick.
+            _ => driver.policy().map_or(Ok(()), |policy| policy.decide(batch, None)),
+        }
+    }
+
+    /// Carries out the decision that an agent has prepared.
+    pub fn act(&self, agent: &Agent) {
+        agent.attempt(|agent| {
+            let Some(event) = agent.commit_decision() else { return Ok(()) };
+            self.mode().handle(agent, &event);
+            agent.act()
+        });
+    }
+}

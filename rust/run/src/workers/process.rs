@@ -1,0 +1,66 @@
+//! One headless copy of the game.
+
+use super::messages::{self, Orders, Report};
+use crate::threads::BackgroundThread;
+use anyhow::{Context, Result};
+use std::io::BufReader;
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+/// A round takes well under a second, and loading a large scene some tens.
+const LONGEST_ROUND: Duration = Duration::from_secs(120);
+const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
+
+pub struct Process {
+    child: Child,
+    /// The copy ends when this closes, so it cannot outlive a run that is killed.
+    orders: ChildStdin,
+    reports: Receiver<Report>,
+    _reader: BackgroundThread<()>,
+}
+
+impl Process {
+    pub fn start(mut command: Command, seed: u32) -> Result<Self> {
+        command.args(["--knack", "work", "--seed", &seed.to_string()]);
+        // Ctrl-C is for the run alone, which then ends its workers.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = piped.spawn().context("cannot start a worker")?;
+        let (orders, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        let ((outbox, reports), mut output) = (channel(), BufReader::new(output));
+        let read = move || loop {
+            outbox.send(messages::receive(&mut output)?)?;
+        };
+        Ok(Self {
+            child,
+            orders,
+            reports,
+            _reader: BackgroundThread::spawn("worker's reader", read)?,
+        })
+    }
+
+    /// A copy that has died is noticed when its report is due.
+    pub fn order(&mut self, orders: &Orders) {
+        let _ = messages::send(&mut self.orders, orders);
+    }
+
+    /// `None` if it has died or hangs, or the wait is cancelled.
+    pub fn report(&self, is_cancelled: impl Fn() -> bool) -> Option<Report> {
+        let started = Instant::now();
+        while started.elapsed() < LONGEST_ROUND && !is_cancelled() {
+            match self.reports.recv_timeout(INTERRUPT_CHECK) {
+                Err(RecvTimeoutError::Timeout) => {}
+                other => return other.ok(),
+            }
+        }
+        None
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop((self.child.kill(), self.child.wait()));
+    }
+}
