@@ -1,4 +1,4 @@
-//! Plays a policy in many manners, so that its clips differ in ways that a person can judge.
+//! Plays a policy with varied noise, so that its clips differ in ways that a person can judge.
 //!
 //! A policy's own noise is too quick to show: it averages out within a clip. A lasting lean on each
 //! action does show, and so does the difference between a steady clip and a shaky one.

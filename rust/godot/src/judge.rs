@@ -92,9 +92,7 @@ impl JudgeScript {
             .filter(|script| script.can_instantiate())
             .context("it is not a script that compiles")?;
         ensure!(script.get_instance_base_type() == "KnackJudge", "it must extend KnackJudge");
-        let mut root = knack_play::engine::scene_tree()
-            .and_then(|tree| tree.get_root())
-            .context("there is no scene tree")?;
+        let mut root = knack_play::engine::root().context("there is no scene tree")?;
         let node = KnackJudge::new_alloc();
         let mut base = node.clone().upcast::<Node>();
         base.set_script(&script);

@@ -23,13 +23,13 @@ use godot::prelude::*;
 use knack_play::session::{Callback, Session};
 use knack_play::takeover::Takeover;
 use knack_play::{engine, resources, script_errors};
-use recording::Recording;
+use recording::ClipRecording;
 use reporter::Reporter;
 use std::rc::Rc;
 use trainer::KnackTrainer;
 
 fn start_session() {
-    let (takeover, recording) = (Rc::<Takeover>::default(), Rc::<Recording>::default());
+    let (takeover, recording) = (Rc::<Takeover>::default(), Rc::<ClipRecording>::default());
     let runs = KnackTrainer::runs();
     let command = Command::from_command_line(runs.clone(), recording.clone()).map(Rc::new);
     let mut callbacks: Vec<Rc<dyn Callback>> = vec![

@@ -2,7 +2,7 @@
 
 use crate::judge::JudgeScript;
 use crate::modes::GivenPolicy;
-use crate::recording::{ClipRequest, Recording};
+use crate::recording::{ClipRecording, ClipRequest};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, value_parser};
 use knack_data::clip::MAX_STEPS;
@@ -148,7 +148,7 @@ impl LibraryOption {
     }
 
     /// Only once the scene is in the tree.
-    pub fn open(&self, recording: &Recording) -> Library {
+    pub fn open(&self, recording: &ClipRecording) -> Library {
         Library::open(self.given().unwrap_or_else(|| recording.scene_library()))
     }
 }

@@ -10,12 +10,12 @@ mod watchdog;
 
 use crate::inspection;
 use crate::modes::{Summary, Training};
-use crate::recording::Recording;
+use crate::recording::ClipRecording;
 use crate::runs::Runs;
 use anyhow::Result;
 use godot::classes::Os;
 use godot::prelude::*;
-use jobs::{CommandLine, Job, JobContext, Report, Step};
+use jobs::{CommandLine, Job, JobContext, JobState, Report};
 use knack_play::engine;
 use knack_play::session::{Callback, Session};
 use knack_run::run::StopReason;
@@ -35,7 +35,7 @@ const EXIT_INTERRUPTED: i32 = 130;
 pub struct Command {
     arguments: Vec<String>,
     runs: Rc<Runs>,
-    recording: Rc<Recording>,
+    recording: Rc<ClipRecording>,
     interrupted: Arc<AtomicBool>,
     /// Taken out while it is in use, since a job may call scripts.
     running: RefCell<Option<Running>>,
@@ -55,7 +55,7 @@ struct Running {
 
 impl Command {
     /// `None` if the game was started with no command.
-    pub fn from_command_line(runs: Rc<Runs>, recording: Rc<Recording>) -> Option<Self> {
+    pub fn from_command_line(runs: Rc<Runs>, recording: Rc<ClipRecording>) -> Option<Self> {
         let arguments = own_arguments().or_else(trainers_arguments)?;
         let (interrupted, running, exit_code, result) = Default::default();
         Some(Self { arguments, runs, recording, interrupted, running, exit_code, result })
@@ -164,8 +164,8 @@ impl Callback for Command {
                 return running.job.cut_short(context).map(Some);
             }
             match (running.job.tick(context, &mut running.line)?, &mut running.watchdog) {
-                (Step::Done(report), _) => Ok(Some(report)),
-                (Step::Working(progress), Some(watchdog)) => {
+                (JobState::Done(report), _) => Ok(Some(report)),
+                (JobState::Working(progress), Some(watchdog)) => {
                     watchdog.check(session, progress).map(|()| None)
                 }
                 _ => Ok(None),

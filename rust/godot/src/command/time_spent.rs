@@ -1,7 +1,7 @@
 //! The part of a run's summary that says where its time went, and what to change.
 
 use crate::modes::Summary;
-use knack_play::session::{Session, Task};
+use knack_play::session::{Session, Timed};
 use serde::Serialize;
 
 /// Seconds. All but `learning` are the main thread's, and add up to the run's time.
@@ -34,8 +34,8 @@ impl TimeSpent {
         seconds: f64,
         circumstances: Circumstances,
     ) -> Self {
-        let [own, inference, recording] =
-            [Task::Tick, Task::Inference, Task::Recording].map(|it| session.stopwatch.seconds(it));
+        let [own, inference, recording] = [Timed::Tick, Timed::Inference, Timed::Recording]
+            .map(|it| session.stopwatch.seconds(it));
         let for_learners = summary.waiting_time.as_secs_f64();
         let waiting = for_learners + circumstances.waited_for_workers;
         let learning = summary.statuses.iter().map(|status| status.learning_time).max();

@@ -25,7 +25,7 @@ use std::cell::RefCell;
 
 /// A capture reads scripts' properties, so `recorders` and `log` are taken out while they are in use.
 #[derive(Default)]
-pub struct Recording {
+pub struct ClipRecording {
     /// The `TrajectoryRecorder` nodes that have entered the tree since the last step.
     arrivals: RefCell<Vec<InstanceId>>,
     recorders: RefCell<Recorders>,
@@ -33,7 +33,7 @@ pub struct Recording {
     log: RefCell<Option<EpisodeLog>>,
 }
 
-impl Recording {
+impl ClipRecording {
     /// Replaces the request. Clips that are being cut are dropped.
     pub fn request(&self, request: Option<ClipRequest>) {
         self.recorders.borrow_mut().take_request(request);
@@ -85,7 +85,7 @@ impl Recording {
     }
 }
 
-impl Callback for Recording {
+impl Callback for ClipRecording {
     fn on_node_added(&self, _session: &Session, node: &Gd<Node>) {
         if node.clone().try_cast::<TrajectoryRecorder>().is_ok() {
             self.arrivals.borrow_mut().push(node.instance_id());

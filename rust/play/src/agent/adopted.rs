@@ -11,7 +11,7 @@ use knack_infer::episode::DEFAULT_CHANNEL;
 use std::rc::Rc;
 
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct ControllerState {
     is_done: bool,
     has_succeeded: bool,
     /// Since the game was asked to reset.
@@ -46,7 +46,7 @@ impl Agent {
     /// The game gets a whole period to reset, and all its agents keep deciding in the same tick.
     pub(super) fn has_waited_for_reset(&self) -> bool {
         let period = self.config().decision_period as u32;
-        let waited = &mut self.state.borrow_mut().reading.ticks_waited;
+        let waited = &mut self.state.borrow_mut().controller.ticks_waited;
         *waited += 1;
         *waited >= period && self.clock.starts_period(period, 0)
     }
@@ -66,18 +66,19 @@ impl Agent {
 
     fn read_done(&self, controller: &Controller) -> Result<()> {
         let is_done = controller.take_done()? && self.has_decided();
-        self.state.borrow_mut().reading.is_done = is_done;
+        self.state.borrow_mut().controller.is_done = is_done;
         Ok(())
     }
 
     fn read_success(&self, controller: &Controller) -> Result<()> {
         let has_succeeded = controller.reports_success()?;
-        self.state.borrow_mut().reading.has_succeeded = has_succeeded;
+        self.state.borrow_mut().controller.has_succeeded = has_succeeded;
         Ok(())
     }
 
     fn end_if_done(&self) -> Result<()> {
-        let Reading { is_done, has_succeeded: success, .. } = self.state.borrow().reading;
+        let ControllerState { is_done, has_succeeded: success, .. } =
+            self.state.borrow().controller;
         if is_done && self.is_running() {
             self.phase.set(Phase::Over { outcome: Outcome::Ended, success, tick: 0 });
             // The last observation of the episode stands in for its final one.
@@ -93,7 +94,7 @@ impl Agent {
     }
 
     pub(super) fn restart(&self, controller: &Controller) -> Result<()> {
-        if std::mem::take(&mut self.state.borrow_mut().reading).is_done {
+        if std::mem::take(&mut self.state.borrow_mut().controller).is_done {
             self.swap_observations();
             self.phase.set(Phase::Running);
             return Ok(());

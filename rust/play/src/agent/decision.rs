@@ -2,7 +2,7 @@
 
 use super::assignment::{Assignment, Driver};
 use super::event::Event;
-use super::transition::Experience;
+use super::transition::OwnedTransition;
 use super::{Agent, State};
 use crate::controls::Presser;
 use anyhow::{Context, Result};
@@ -76,6 +76,7 @@ impl Agent {
         if let Some(Assignment { driver: Driver::Fixed(policy, _), variety: Some(seed), .. }) =
             assignment.as_deref()
         {
+            // The stream's name seeds it, so a seeded recording depends on these words.
             let new =
                 || CorrelatedNoise::new(space, generator(*seed, &format!("manner of {}", self.id)));
             noise.get_or_insert_with(new).sample(
@@ -97,10 +98,10 @@ impl Agent {
         let hooks = self.hooks.get().filter(|_| self.is_running())?;
         let state = &mut *self.state.borrow_mut();
         let assignment = state.next.assignment.clone()?;
-        let experience = state.begin_decision(self.id, &assignment);
+        let transition = state.begin_decision(self.id, &assignment);
         state.goal.desired =
             hooks.goals().map(|(_, columns)| state.observation[columns.desired()].to_vec());
-        Some(Event::Decided(experience))
+        Some(Event::Decided(transition))
     }
 
     /// Carries the committed decision out.
@@ -159,9 +160,9 @@ impl Decision {
 }
 
 impl State {
-    fn begin_decision(&mut self, agent: u64, assignment: &Assignment) -> Option<Experience> {
+    fn begin_decision(&mut self, agent: u64, assignment: &Assignment) -> Option<OwnedTransition> {
         let learner = assignment.driving_learner().map(|learner| learner.id);
-        let experience = match self.open_learner().map(|learner| learner.id) {
+        let transition = match self.open_learner().map(|learner| learner.id) {
             _ if !assignment.config.follows_command() => {
                 self.interrupt();
                 None
@@ -181,6 +182,6 @@ impl State {
         self.length += 1;
         self.is_requested = false;
         self.ticks_to_decision = assignment.decision_period;
-        experience
+        transition
     }
 }

@@ -111,7 +111,7 @@ impl Agent {
         let episode = state.episode(outcome == Outcome::Truncated, success);
         // With goals the learner works out success itself, so only a failure is an end.
         let for_learner = if success && self.has_goal() { Outcome::Truncated } else { outcome };
-        let experience = state.close_transition(self.id, for_learner, false);
+        let transition = state.close_transition(self.id, for_learner, false);
         state.last_reward = take(&mut state.reward);
         (state.length, state.awaits_trainer) = (0, false);
         (state.final_mask, state.goal, state.ledger) = Default::default();
@@ -120,7 +120,7 @@ impl Agent {
             episode,
             assignment: state.last.assignment.take(),
             reward: state.last_reward,
-            experience,
+            transition,
             is_shared: take(&mut state.is_shared),
         }
     }

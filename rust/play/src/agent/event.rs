@@ -1,7 +1,7 @@
 //! What an agent returns for the session's mode to act on.
 
 use super::assignment::{Assignment, LearnerId};
-use super::transition::Experience;
+use super::transition::OwnedTransition;
 use knack_data::rollout::Transition;
 use knack_infer::episode::Episode;
 use knack_infer::goal::GoalRule;
@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 pub enum Event {
     /// It has made a decision, which closes the transition of the one before.
-    Decided(Option<Experience>),
+    Decided(Option<OwnedTransition>),
     /// A learner's step was judged by this rule.
     GoalJudged(LearnerId, GoalRule),
     EpisodeEnded(EpisodeEnd),
@@ -22,7 +22,7 @@ pub struct EpisodeEnd {
     /// Of the last decision, as is the reward. `None` if there was no decision.
     pub assignment: Option<Rc<Assignment>>,
     pub reward: f64,
-    pub(super) experience: Option<Experience>,
+    pub(super) transition: Option<OwnedTransition>,
     /// Whether a learner has shared the episode with any driver but the game itself.
     pub(super) is_shared: bool,
 }
@@ -30,13 +30,13 @@ pub struct EpisodeEnd {
 impl Event {
     /// The transition that it closes for a learner, with the episode if that learner played all of it.
     pub fn transition(&self) -> Option<(LearnerId, Transition<'_>, Option<Episode>)> {
-        let (experience, episode) = match self {
-            Self::Decided(experience) => (experience.as_ref()?, None),
+        let (transition, episode) = match self {
+            Self::Decided(transition) => (transition.as_ref()?, None),
             Self::EpisodeEnded(end) => {
-                (end.experience.as_ref()?, (!end.is_shared).then(|| end.episode.clone()))
+                (end.transition.as_ref()?, (!end.is_shared).then(|| end.episode.clone()))
             }
             Self::GoalJudged(..) | Self::Left => return None,
         };
-        Some((experience.learner, experience.transition(), episode))
+        Some((transition.learner, transition.borrowed(), episode))
     }
 }

@@ -96,7 +96,7 @@ struct State {
     start: Option<u64>,
     length: u64,
     goal: goal::GoalState,
-    reading: adopted::Reading,
+    controller: adopted::ControllerState,
     /// Whether `next` lacks only the action of a trainer in another process.
     awaits_trainer: bool,
     /// Whether a learner has shared the episode with any driver but the game itself.

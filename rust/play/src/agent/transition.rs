@@ -9,7 +9,7 @@ use knack_infer::goal::Ruling;
 use std::mem::take;
 
 /// A [`Transition`] that owns its rows.
-pub struct Experience {
+pub struct OwnedTransition {
     pub(super) learner: LearnerId,
     agent: u64,
     input: Vec<f32>,
@@ -24,8 +24,8 @@ pub struct Experience {
     ruling: Option<Ruling>,
 }
 
-impl Experience {
-    pub(super) fn transition(&self) -> Transition<'_> {
+impl OwnedTransition {
+    pub(super) fn borrowed(&self) -> Transition<'_> {
         Transition {
             stream: self.agent,
             input: &self.input,
@@ -76,7 +76,7 @@ impl State {
         agent: u64,
         outcome: Outcome,
         has_next: bool,
-    ) -> Option<Experience> {
+    ) -> Option<OwnedTransition> {
         if self.interrupted.is_some() {
             self.interrupt();
         }
@@ -96,7 +96,7 @@ impl State {
             }
         }
         let final_mask = self.final_mask.take();
-        Some(Experience {
+        Some(OwnedTransition {
             learner: learner.id,
             agent,
             input: take(&mut decision.input),

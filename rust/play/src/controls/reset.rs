@@ -77,12 +77,12 @@ impl KnackReset {
 
     pub fn put_back(this: &Gd<Self>) -> Result<()> {
         // A setter is a script, so the node is not bound while one runs.
-        let terms = this.bind();
-        let mut target = picked_or_body(terms.target, &terms.base()).context(NO_TARGET)?;
-        let (values, spots) = (terms.saved_values(&target), terms.spots());
-        let [x, y, z] = terms.scatter.to_array().map(|most| either_way(most.into()));
-        let turn = either_way(terms.turn_degrees.to_radians());
-        drop(terms);
+        let settings = this.bind();
+        let mut target = picked_or_body(settings.target, &settings.base()).context(NO_TARGET)?;
+        let (values, spots) = (settings.saved_values(&target), settings.spots());
+        let [x, y, z] = settings.scatter.to_array().map(|most| either_way(most.into()));
+        let turn = either_way(settings.turn_degrees.to_radians());
+        drop(settings);
 
         for (path, value) in values {
             target.set_indexed(&path, &copy(&value));

@@ -126,14 +126,6 @@ impl KnackGridSensor {
 }
 
 impl Sensor for Gd<KnackGridSensor> {
-    fn node(&self) -> Gd<Node> {
-        self.clone().upcast()
-    }
-
-    fn problems(&self) -> Vec<String> {
-        self.bind().problems()
-    }
-
     fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let settings = self.bind();
         let (frame, classes) =

@@ -20,6 +20,16 @@ macro_rules! sensor_node {
             }
         }
 
+        impl $crate::sensors::SensorNode for Gd<$class> {
+            fn node(&self) -> Gd<Node> {
+                self.clone().upcast()
+            }
+
+            fn problems(&self) -> Vec<String> {
+                self.bind().problems()
+            }
+        }
+
         attached_node!($class $(, $($more)*)?);
     };
 }
@@ -70,12 +80,17 @@ impl Drop for Observing {
     }
 }
 
-pub trait Sensor {
+/// `sensor_node!` implements this.
+pub trait SensorNode {
     fn node(&self) -> Gd<Node>;
 
     /// What keeps it from working.
     fn problems(&self) -> Vec<String>;
+}
 
+/// A node that adds a part to its agent's observation.
+pub trait Sensor: SensorNode {
+    /// Appends the same number of values every time. Only a sensor that remembers needs `reader`.
     fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()>;
 
     fn sense(&self, out: &mut Vec<f32>) -> Result<()> {
@@ -85,6 +100,7 @@ pub trait Sensor {
     /// After a reset, what it saw before says nothing about now.
     fn forget(&self) {}
 
+    /// The lines that picture it, in global points.
     fn outline(&self) -> Vec<[Vector3; 2]> {
         Vec::new()
     }

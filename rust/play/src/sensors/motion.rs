@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::frame::lift;
-use godot::classes::Engine;
+use crate::engine;
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use std::cell::RefCell;
@@ -41,7 +41,7 @@ impl Motion {
 
     /// Notes where these nodes are now. Any other is forgotten, as its way from here on is unknown.
     pub fn look(&self, reader: Reader, nodes: impl IntoIterator<Item = (InstanceId, Vector3)>) {
-        let (tick, rate) = (Engine::singleton().get_physics_frames(), crate::pace::tick_rate());
+        let (tick, rate) = (engine::now(), crate::pace::tick_rate());
         let before = self.sightings(reader).take();
         let sighting = |(id, position): (InstanceId, Vector3)| {
             let own = before.get(&id).copied();
@@ -77,7 +77,7 @@ impl Motion {
 
     /// Takes the sensor's notifications. No time passes for a node that stands still through a pause.
     pub fn notice(&mut self, what: NodeNotification) {
-        let now = || Engine::singleton().get_physics_frames();
+        let now = engine::now;
         let looks = [self.by_policy.get_mut(), self.by_onlookers.get_mut()];
         if what == NodeNotification::PAUSED {
             let known = looks.iter().flat_map(|look| look.keys());

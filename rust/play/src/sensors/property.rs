@@ -66,14 +66,6 @@ impl KnackPropertySensor {
 }
 
 impl Sensor for Gd<KnackPropertySensor> {
-    fn node(&self) -> Gd<Node> {
-        self.clone().upcast()
-    }
-
-    fn problems(&self) -> Vec<String> {
-        self.bind().problems()
-    }
-
     fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         // A getter is a script, so the node is not bound while it runs.
         let (source, property, is_angle) = {

@@ -4,7 +4,7 @@ use super::caster::Caster;
 use super::classes::Classes;
 use super::frame::{Frame, flat, lift};
 use super::own_body::OwnBody;
-use super::{Reader, Sensor};
+use super::{Reader, Sensor, SensorNode};
 use crate::attached::Link;
 use crate::engine;
 use anyhow::{Context, Result, ensure};
@@ -224,14 +224,6 @@ fn cast(
 }
 
 impl Sensor for Gd<KnackRaySensor> {
-    fn node(&self) -> Gd<Node> {
-        self.clone().upcast()
-    }
-
-    fn problems(&self) -> Vec<String> {
-        self.bind().problems()
-    }
-
     fn sense_for(&self, _reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         cast(self, |_, share, flags| {
             out.push(share);

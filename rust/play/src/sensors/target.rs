@@ -59,14 +59,6 @@ impl KnackTargetSensor {
 }
 
 impl Sensor for Gd<KnackTargetSensor> {
-    fn node(&self) -> Gd<Node> {
-        self.clone().upcast()
-    }
-
-    fn problems(&self) -> Vec<String> {
-        self.bind().problems()
-    }
-
     fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let settings = self.bind();
         let frame = settings.frame()?;

@@ -13,7 +13,7 @@ mod stopwatch;
 pub use callback::{Callback, Step};
 pub use mode::{Intervention, Manual, Mode, Playing};
 pub use roster::Roster;
-pub use stopwatch::Task;
+pub use stopwatch::Timed;
 
 use crate::agent::{Agent, Clock, Event};
 use crate::attached::Link;

@@ -1,6 +1,6 @@
 //! One tick of the session, from top to bottom.
 
-use super::{Intervention, Session, Step, Task};
+use super::{Intervention, Session, Step, Timed};
 use crate::agent::{self, Agent, Assignment, Driver, EpisodeEnd, Event, control_mode};
 use crate::attached::Link;
 use crate::{controls, diagnostics, engine};
@@ -27,7 +27,7 @@ impl Session {
         if !self.clock.advance() {
             return;
         }
-        self.stopwatch.time(Task::Tick, || {
+        self.stopwatch.time(Timed::Tick, || {
             let agents = self.roster.agents();
             self.call(|callback| callback.before_step(self));
             if let Err(error) = self.mode().begin_tick(&self.roster) {
@@ -64,7 +64,7 @@ impl Session {
         let due: Vec<_> = agents.iter().filter(is_due).collect();
         let step = Step { active: &agents, due: &due, now: engine::now() };
         self.review(&step);
-        self.stopwatch.time(Task::Recording, || self.call(|it| it.after_observing(self, &step)));
+        self.stopwatch.time(Timed::Recording, || self.call(|it| it.after_observing(self, &step)));
         self.close_and_reset(&step);
 
         let running = due.iter().filter(|agent| agent.is_running());
@@ -72,7 +72,7 @@ impl Session {
             .filter_map(|agent| Some((&***agent, agent.attempt(|it| self.prepare_decision(it))?)))
             .collect();
         self.decisions.set(self.decisions() + deciding.len() as u64);
-        self.stopwatch.time(Task::Inference, || self.decide(&deciding));
+        self.stopwatch.time(Timed::Inference, || self.decide(&deciding));
         for (agent, _) in deciding.iter().filter(|(_, it)| it.driver != Driver::Remote) {
             self.act(agent);
         }

@@ -15,7 +15,7 @@ use crate::{diagnostics, engine};
 use godot::classes::node::{InternalMode, ProcessMode};
 use godot::prelude::*;
 use node::KnackSync;
-use policies::{Policies, Reading};
+use policies::{ActionLayout, ImportedPolicies};
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use sync::Sync;
@@ -50,7 +50,7 @@ struct Game {
     /// Every node of the group, with its stand-in if it has one.
     members: Vec<(Link, Link)>,
     played_by_people: Vec<Controller>,
-    policies: Policies,
+    policies: ImportedPolicies,
 }
 
 impl Takeover {
@@ -186,7 +186,7 @@ impl Game {
             },
             policy: own.policy_for(&behavior, is_one_behavior).or_else(|| {
                 let model = controller.model(self.sync.as_ref().and_then(|it| it.model.clone()))?;
-                let reading = Reading {
+                let layout = ActionLayout {
                     sorts_actions: own.sorts_actions,
                     draws_choices: self.sync.as_ref().is_some_and(|sync| sync.draws_choices),
                 };
@@ -194,7 +194,7 @@ impl Game {
                     &model,
                     &controller,
                     (&behavior, decision_period as u32),
-                    reading,
+                    layout,
                 ))
             }),
             behavior: behavior.as_str().into(),

@@ -19,23 +19,23 @@ const NO_SPREAD: f32 = -30.0;
 
 /// How a model's output becomes actions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Reading {
+pub struct ActionLayout {
     pub sorts_actions: bool,
     pub draws_choices: bool,
 }
 
 /// By file and behaviour, so that the agents of one model share a forward pass.
 #[derive(Default)]
-pub struct Policies(HashMap<(String, String, Reading), Gd<KnackPolicy>>);
+pub struct ImportedPolicies(HashMap<(String, String, ActionLayout), Gd<KnackPolicy>>);
 
-impl Policies {
+impl ImportedPolicies {
     /// A model that cannot be used gives a policy that says why, should anyone try to play it.
     pub fn import(
         &mut self,
         model: &str,
         controller: &Controller,
         (name, decision_period): (&str, u32),
-        reading: Reading,
+        layout: ActionLayout,
     ) -> Gd<KnackPolicy> {
         // Those games spell paths for .NET: from the project's folder, and often with backslashes.
         let path = GString::from(&model.replace('\\', "/"));
@@ -50,9 +50,9 @@ impl Policies {
                 tick_rate: pace::tick_rate(),
             };
             let sibling = |name: &str| read(&paths::beside(&path, name));
-            let order = actions.order(reading.sorts_actions);
+            let order = actions.order(layout.sorts_actions);
             let mut policy = onnx::import(&read(&path)?, behavior, &order, &sibling)?;
-            if reading.draws_choices && actions.space.discrete_parts().next().is_some() {
+            if layout.draws_choices && actions.space.discrete_parts().next().is_some() {
                 // Sync draws the choices alone, and takes the mean of each continuous value.
                 policy.play.noise = 1.0;
                 policy.log_std_mut().fill(NO_SPREAD);
@@ -60,7 +60,7 @@ impl Policies {
             policy.to_bytes()
         };
         let imported = || KnackPolicy::from_bytes(import().with_context(|| path.clone()));
-        self.0.entry((path.clone(), name.into(), reading)).or_insert_with(imported).clone()
+        self.0.entry((path.clone(), name.into(), layout)).or_insert_with(imported).clone()
     }
 }
 

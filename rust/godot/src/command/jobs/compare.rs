@@ -1,7 +1,7 @@
 //! `compare`.
 
 use super::label_collector::LabelCollector;
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Clips, Judging, load_policy, scene_behavior, seed_parser};
 use crate::modes::{Evaluation, GivenPolicy};
@@ -112,9 +112,9 @@ impl Compare {
 }
 
 impl Job for Compare {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let Some(collector) = &mut self.collector else {
-            return self.begin(context).map(|()| Step::Working(0));
+            return self.begin(context).map(|()| JobState::Working(0));
         };
         if self.played.len() == 2 {
             collector.poll()?;
@@ -122,29 +122,29 @@ impl Job for Compare {
             let missing = self.pairs.count_unanswered(collector.library.labels());
             line.show_when_changed(collector.waiting_for(missing));
             return if missing == 0 {
-                self.cut_short(context).map(Step::Done)
+                self.cut_short(context).map(JobState::Done)
             } else {
-                Ok(Step::Waiting)
+                Ok(JobState::Waiting)
             };
         }
         if context.recording.saved_count() < self.arguments.pairs as usize {
-            return Ok(Step::Working(context.session.decisions()));
+            return Ok(JobState::Working(context.session.decisions()));
         }
         self.played.push(context.recording.saved().0);
         if self.play_next(context) {
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
         context.recording.request(None);
         self.pairs = ComparedPairs::draw(&self.played[0], &self.played[1], self.seed);
-        let Some(collector) = &mut self.collector else { return Ok(Step::Waiting) };
+        let Some(collector) = &mut self.collector else { return Ok(JobState::Waiting) };
         // A rule's scores are used directly, and no label is stored.
         if let Some(judge) = collector.judge.as_ref().filter(|judge| judge.has_rule()) {
             let wins =
                 self.pairs.win_rate_by_rule(|id| judge.scores(&collector.library.folder, id))?;
-            return Ok(Step::Done(report(wins)));
+            return Ok(JobState::Done(report(wins)));
         }
         collector.ask(&self.pairs.with_alternating_sides())?;
-        Ok(Step::Waiting)
+        Ok(JobState::Waiting)
     }
 
     fn cut_short(&mut self, _context: JobContext) -> Result<Report> {

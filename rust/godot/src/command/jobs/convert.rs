@@ -1,6 +1,6 @@
 //! `export` and `import`. Other tools' files have no names, so the scene's agent lends its own.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, LibraryOption, new_file, scene_behavior};
 use anyhow::{Context, Result, ensure};
@@ -50,9 +50,9 @@ pub struct ExportArguments {
 }
 
 impl Job for ExportArguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         let Some(agent) = agent_of(context.session, self.source.behavior.as_deref())? else {
-            return Ok(Step::Working(0));
+            return Ok(JobState::Working(0));
         };
         let (path, policy) = (new_file(&self.output)?, self.source.load(Some(&agent))?);
         agent.spaces()?.check_matches(&policy.behavior.spaces, "the policy")?;
@@ -63,7 +63,7 @@ impl Job for ExportArguments {
         if policy.play.noise > 0.0 {
             text += "\nThe policy plays with action noise, and the model has none. Check it with eval --action-noise 0.";
         }
-        Ok(Step::Done(Report {
+        Ok(JobState::Done(Report {
             text,
             json: json!({"model": path.to_string_lossy(), "actions": order}),
         }))
@@ -96,9 +96,9 @@ pub struct ImportArguments {
 }
 
 impl Job for ImportArguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         let Some(agent) = agent_of(context.session, self.behavior.as_deref())? else {
-            return Ok(Step::Working(0));
+            return Ok(JobState::Working(0));
         };
         let order = agent.action_order(self.layout.action_order == Order::Sorted)?;
         let report = match (&self.onnx, &self.output, &self.demonstrations) {
@@ -107,7 +107,7 @@ impl Job for ImportArguments {
                 self.import_demonstrations(context, file.as_deref().unwrap_or(""), &agent, &order)
             }
         };
-        report.map(Step::Done)
+        report.map(JobState::Done)
     }
 }
 

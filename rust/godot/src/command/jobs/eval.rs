@@ -1,6 +1,6 @@
 //! `eval`.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::arguments::{Policies, seed_parser};
 use crate::command::progress::ProgressLine;
 use crate::command::scores::with_intervals;
@@ -75,15 +75,15 @@ impl Arguments {
 }
 
 impl Job for Eval {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         let evaluation = context.session.mode_as::<Evaluation>();
         let Some(Evaluation { tally, decisions, .. }) = evaluation.as_deref() else {
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         };
         self.progress = tally.progress();
         Ok(match tally.is_complete() {
-            true => Step::Done(report(context.session, tally)),
-            false => Step::Working(*decisions),
+            true => JobState::Done(report(context.session, tally)),
+            false => JobState::Working(*decisions),
         })
     }
 

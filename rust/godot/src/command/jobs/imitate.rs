@@ -1,6 +1,6 @@
 //! `dpo` and `clone`.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, Changes, LibraryOption, new_file, scene_behavior};
 use anyhow::Result;
@@ -32,7 +32,7 @@ impl Common {
         Ok((config.apply(behavior, &Settings::default())?, config.seed.unwrap_or(0)))
     }
 
-    fn save(&self, policy: &Policy, figures: Scalars, notes: Vec<String>) -> Result<Step> {
+    fn save(&self, policy: &Policy, figures: Scalars, notes: Vec<String>) -> Result<JobState> {
         let path = new_file(&self.output)?;
         files::write_atomically(&path, &policy.to_bytes()?)?;
         let mut lines = notes;
@@ -40,7 +40,7 @@ impl Common {
         lines.push(format!("Wrote {}", path.display()));
         let mut json = json!(figures);
         json["policy"] = path.to_string_lossy().into();
-        Ok(Step::Done(Report { text: lines.join("\n"), json }))
+        Ok(JobState::Done(Report { text: lines.join("\n"), json }))
     }
 }
 
@@ -56,7 +56,7 @@ pub struct DpoArguments {
 }
 
 impl Job for DpoArguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         new_file(&self.common.output)?;
         let in_scene = if self.baseline.policy.is_none() {
             scene_behavior(context.session, self.baseline.behavior.as_deref())?
@@ -95,7 +95,7 @@ pub struct CloneArguments {
 }
 
 impl Job for CloneArguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         new_file(&self.common.output)?;
         let library = self.common.library.open(context.recording);
         let behavior = behavior_in(&library, self.behavior.as_deref())?;

@@ -1,7 +1,7 @@
 //! `label`.
 
 use super::label_collector::LabelCollector;
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Judging, LibraryOption};
 use crate::judge::JudgeScript;
@@ -126,30 +126,30 @@ impl Check {
 }
 
 impl Job for Labelling {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let Some(Progress { collector, behavior, settings, clips, awaited, check }) =
             &mut self.progress
         else {
             self.progress = Some(self.begin(context)?);
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         };
         if let Some(check) = check {
             if check.poll(collector)? {
-                return self.cut_short(context).map(Step::Done);
+                return self.cut_short(context).map(JobState::Done);
             }
             line.show(|| collector.waiting_for(check.open.len()));
             collector.rest();
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
         collector.poll()?;
         let labels = collector.count_labels(behavior);
         line.show(|| format!("{labels} of {} labels", settings.labels));
         if labels < *awaited {
             collector.rest();
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
         if labels >= settings.labels {
-            return self.cut_short(context).map(Step::Done);
+            return self.cut_short(context).map(JobState::Done);
         }
         let seed = self.config.seed.unwrap_or(0);
         let dataset = (settings.pair_selection == PairSelection::Disagreement)
@@ -162,7 +162,7 @@ impl Job for Labelling {
         let asked = collector.ask_about(clips, count, fitted.as_ref(), settings, seed)?;
         ensure!(asked > 0, "every pair has been answered, with {labels} labels; record more clips");
         *awaited = labels + asked;
-        Ok(Step::Waiting)
+        Ok(JobState::Waiting)
     }
 
     fn cut_short(&mut self, _context: JobContext) -> Result<Report> {

@@ -18,7 +18,7 @@ mod work;
 pub use work::tell_of_failure;
 
 use crate::modes::Summary;
-use crate::recording::Recording;
+use crate::recording::ClipRecording;
 use crate::runs::Runs;
 use anyhow::{Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -36,14 +36,14 @@ Knack's examples. Other relative paths start at the current folder.";
 #[command(name = "knack", bin_name = "knack", version)]
 pub struct CommandLine {
     #[command(subcommand)]
-    command: Command,
+    command: Subcommands,
     /// End with one line of JSON
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum Subcommands {
     /// Train the scene's agents
     #[command(after_help = settings_help())]
     Train(train::Arguments),
@@ -83,7 +83,7 @@ pub struct Report {
     pub json: Value,
 }
 
-pub enum Step {
+pub enum JobState {
     /// With a number that changes whenever the command gets on.
     Working(u64),
     /// For something that may take any time.
@@ -96,14 +96,14 @@ pub enum Step {
 pub struct JobContext<'a> {
     pub session: &'a Session,
     pub runs: &'a Runs,
-    pub recording: &'a Recording,
+    pub recording: &'a ClipRecording,
     /// Set by Ctrl-C.
     pub interrupted: &'a Arc<AtomicBool>,
 }
 
 pub trait Job {
     /// Called before each physics tick.
-    fn tick(&mut self, context: JobContext, line: &mut super::ProgressLine) -> Result<Step>;
+    fn tick(&mut self, context: JobContext, line: &mut super::ProgressLine) -> Result<JobState>;
 
     /// Called once the agents have acted, before those that died in doing so are freed.
     fn after_step(&mut self, _context: JobContext) -> Result<()> {
@@ -140,21 +140,21 @@ impl CommandLine {
 
     pub fn start(self, context: JobContext) -> Result<Box<dyn Job>> {
         Ok(match self.command {
-            Command::Train(arguments) => Box::new(arguments.start(context)?),
-            Command::Eval(arguments) => Box::new(arguments.start(context)?),
-            Command::Audit(arguments) => Box::new(arguments.start(context)?),
-            Command::Play(arguments) => Box::new(arguments.start(context)?),
-            Command::Record(arguments) => Box::new(arguments.start(context)?),
-            Command::Tune(arguments) => Box::new(arguments.start(context)?),
-            Command::Label(arguments) => Box::new(arguments.start(context)?),
-            Command::Probe(arguments) => Box::new(arguments),
-            Command::Compare(arguments) => Box::new(arguments.start()?),
-            Command::Dpo(arguments) => Box::new(arguments),
-            Command::Clone(arguments) => Box::new(arguments),
-            Command::Work(arguments) => Box::new(arguments.start(context)?),
-            Command::Export(arguments) => Box::new(arguments),
-            Command::Import(arguments) => Box::new(arguments),
-            Command::Serve(arguments) => Box::new(arguments.start()),
+            Subcommands::Train(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Eval(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Audit(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Play(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Record(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Tune(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Label(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Probe(arguments) => Box::new(arguments),
+            Subcommands::Compare(arguments) => Box::new(arguments.start()?),
+            Subcommands::Dpo(arguments) => Box::new(arguments),
+            Subcommands::Clone(arguments) => Box::new(arguments),
+            Subcommands::Work(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Export(arguments) => Box::new(arguments),
+            Subcommands::Import(arguments) => Box::new(arguments),
+            Subcommands::Serve(arguments) => Box::new(arguments.start()),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! `play`.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::Policies;
 use crate::modes::{Evaluation, GivenPolicy};
@@ -61,7 +61,7 @@ impl Play {
 }
 
 impl Job for Play {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         if std::mem::take(&mut self.arguments.overlay) {
             add_overlay();
         }
@@ -78,7 +78,7 @@ impl Job for Play {
             let steps: u64 = self.steps.iter().sum();
             line.show_when_changed(format!("Playing the policy of step {steps}"));
         }
-        Ok(Step::Waiting)
+        Ok(JobState::Waiting)
     }
 
     fn cut_short(&mut self, _context: JobContext) -> Result<Report> {

@@ -1,6 +1,6 @@
 //! `probe`.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, LibraryOption};
 use anyhow::Result;
@@ -40,7 +40,7 @@ pub struct Arguments {
 }
 
 impl Job for Arguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         let (config, mut library) =
             (self.changes.config(&[])?, self.library.open(context.recording));
         for clip in &self.wrong {
@@ -82,6 +82,6 @@ impl Job for Arguments {
                 .map(|(labels, accuracy)| json!({"labels": labels, "accuracy": accuracy}))
                 .collect();
         }
-        Ok(Step::Done(Report { text: lines.join("\n"), json }))
+        Ok(JobState::Done(Report { text: lines.join("\n"), json }))
     }
 }

@@ -1,6 +1,6 @@
 //! `record`.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Clips, Policies, seed_parser};
 use crate::modes::Evaluation;
@@ -22,13 +22,13 @@ pub struct Arguments {
     /// How many clips to add [default: 60, or with --manual until the window is closed]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     clips: Option<u32>,
-    /// Play the policy as a game would, rather than in many manners
+    /// Play the policy as a game would, rather than with varied noise
     #[arg(long)]
     exact: bool,
     /// Record a person playing the first agent, in a window
     #[arg(long, conflicts_with_all = ["run", "policy"])]
     manual: bool,
-    /// Seeds the manners and Godot's global generator [default: a new one each time]
+    /// Seeds that noise and Godot's global generator [default: a new one each time]
     #[arg(long, value_name = "N", value_parser = seed_parser())]
     seed: Option<u64>,
 }
@@ -56,17 +56,17 @@ impl Arguments {
 }
 
 impl Job for Record {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let saved = context.recording.saved_count();
         if self.wanted.is_some_and(|wanted| saved >= wanted) {
-            return self.cut_short(context).map(Step::Done);
+            return self.cut_short(context).map(JobState::Done);
         }
         line.show(|| {
             self.wanted.map_or(format!("Recorded {saved} clips"), |wanted| {
                 format!("Recorded {saved} of {wanted} clips")
             })
         });
-        Ok(Step::Working(context.session.decisions()))
+        Ok(JobState::Working(context.session.decisions()))
     }
 
     fn cut_short(&mut self, context: JobContext) -> Result<Report> {

@@ -1,6 +1,6 @@
 //! `serve`: lets a trainer that speaks the protocol of Godot RL Agents drive the scene.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::seed_parser;
 use crate::modes::{FinalStep, Serving};
@@ -56,7 +56,7 @@ struct Slot {
 enum Owed {
     Nothing,
     Reset,
-    Step,
+    JobState,
 }
 
 pub struct Serve {
@@ -85,9 +85,9 @@ impl Arguments {
 }
 
 impl Job for Serve {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         if self.is_closed {
-            return self.cut_short(context).map(Step::Done);
+            return self.cut_short(context).map(JobState::Done);
         }
         if self.period.is_none()
             && let Some(first) = context.session.roster.commanded_agents().first()
@@ -109,7 +109,7 @@ impl Job for Serve {
             pace::set_speed_up(self.arguments.speedup);
             self.period = Some(period);
         }
-        Ok(Step::Working(context.session.decisions()))
+        Ok(JobState::Working(context.session.decisions()))
     }
 
     fn after_step(&mut self, context: JobContext) -> Result<()> {
@@ -122,14 +122,14 @@ impl Job for Serve {
         let is_anyone_asking = || {
             context.session.roster.commanded_agents().iter().any(|it| it.open_question().is_some())
         };
-        if !is_due || engine::is_paused() || (self.owed != Owed::Step && !is_anyone_asking()) {
+        if !is_due || engine::is_paused() || (self.owed != Owed::JobState && !is_anyone_asking()) {
             return Ok(());
         }
         self.place_newcomers(session)?;
         let reply = match self.owed {
             Owed::Nothing => None,
             Owed::Reset => Some(self.report(session, "reset")),
-            Owed::Step => Some(self.report(session, "step")),
+            Owed::JobState => Some(self.report(session, "step")),
         };
         self.converse(context, reply)
     }
@@ -244,7 +244,7 @@ impl Serve {
                 self.steps += 1;
             }
         }
-        self.owed = Owed::Step;
+        self.owed = Owed::JobState;
         Ok(())
     }
 }

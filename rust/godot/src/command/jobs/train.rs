@@ -1,7 +1,7 @@
 //! `train`.
 
 use super::work::same_game;
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
@@ -267,9 +267,11 @@ impl Train {
 }
 
 impl Job for Train {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let session = context.session;
-        let Some(mut training) = session.mode_as::<Training>() else { return Ok(Step::Waiting) };
+        let Some(mut training) = session.mode_as::<Training>() else {
+            return Ok(JobState::Waiting);
+        };
         if let Some((name, _)) = &self.warm_start
             && let Some((behavior, _)) = scene_behavior(session, name.as_deref())?
             && let Some((_, warm_start)) = self.warm_start.take()
@@ -283,14 +285,14 @@ impl Job for Train {
         }
         self.write_status(session, &training, line);
         if !training.is_running() {
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
         self.show_new_warnings(session, &training, line);
         if training.is_paused() {
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
         line.show_training(session, &training);
-        Ok(Step::Working(training.run.steps()))
+        Ok(JobState::Working(training.run.steps()))
     }
 
     fn training_stopped(

@@ -1,6 +1,6 @@
 //! `work`, which `train --workers` starts its other copies of the game with.
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::modes::Feeding;
 use anyhow::Result;
@@ -39,9 +39,9 @@ pub fn tell_of_failure(session: &Session, message: &str) {
 }
 
 impl Job for Work {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
         context.session.mode_as::<Feeding>().map(|mut feeding| feeding.tick()).transpose()?;
-        Ok(Step::Waiting)
+        Ok(JobState::Waiting)
     }
 
     fn cut_short(&mut self, context: JobContext) -> Result<Report> {

@@ -2,7 +2,7 @@
 
 mod behavior;
 
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, Policies};
 use crate::modes::{AuditPlayer, Evaluation, GivenPolicy, Summary, Training};
@@ -200,10 +200,10 @@ impl Job for Audit {
         }
     }
 
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let (is_over, decisions) = self.progress(context);
         if !is_over {
-            return Ok(Step::Working(self.earlier_decisions + decisions));
+            return Ok(JobState::Working(self.earlier_decisions + decisions));
         }
         self.earlier_decisions += decisions;
         if self.playing == Some(AuditPlay::Random) {
@@ -219,13 +219,13 @@ impl Job for Audit {
             }
         }
         context.recording.with_log(|log| log.set_play(self.playing));
-        let Some(play) = self.playing else { return self.report(context).map(Step::Done) };
+        let Some(play) = self.playing else { return self.report(context).map(JobState::Done) };
         line.show_when_changed(match play {
             AuditPlay::Exploring => "Optimising against the reward".into(),
             play => format!("Playing: {}", play.name()),
         });
         context.session.roster.agents().iter().for_each(|agent| agent.start_afresh());
-        Ok(Step::Working(self.earlier_decisions))
+        Ok(JobState::Working(self.earlier_decisions))
     }
 
     fn training_stopped(

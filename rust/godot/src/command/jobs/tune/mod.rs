@@ -4,7 +4,7 @@ mod tune_loop;
 
 use super::label_collector::LabelCollector;
 use super::train::Train;
-use super::{Job, JobContext, Report, Step};
+use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, Changes, Clips, Judging, run_folder, scene_behavior};
 use crate::command::status::{StatusFile, joined};
@@ -188,7 +188,7 @@ impl Tune {
 }
 
 impl Job for Tune {
-    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         let step = self.train.tick(context, line)?;
         if Training::running(context.session).is_none() {
             return Ok(step);
@@ -199,7 +199,7 @@ impl Job for Tune {
             } else {
                 self.begin_loop(context)
             }?;
-            return Ok(Step::Working(context.session.decisions()));
+            return Ok(JobState::Working(context.session.decisions()));
         };
         if std::mem::take(&mut self.train.is_told_to_finish) {
             tune_loop.ask_no_more();

@@ -2,7 +2,7 @@
 
 use crate::command::ProgressLine;
 use crate::command::jobs::label_collector::LabelCollector;
-use crate::command::jobs::{JobContext, Step};
+use crate::command::jobs::{JobContext, JobState};
 use crate::modes::Training;
 use crate::recording::ClipRequest;
 use anyhow::Result;
@@ -66,16 +66,16 @@ impl TuneLoop {
         }
     }
 
-    pub fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<Step> {
+    pub fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
         if self.collector.poll()? {
             self.schedule.labels = self.collector.count_labels(&self.behavior);
         }
         let steps = steps(context);
         match self.schedule.next_task(steps, || context.recording.saved_count()) {
-            Some(Task::KeepRecording) => return Ok(Step::Working(context.session.decisions())),
+            Some(Task::KeepRecording) => return Ok(JobState::Working(context.session.decisions())),
             Some(Task::StopRecording { pairs }) => {
                 self.stop_recording_and_ask(context, pairs)?;
-                return Ok(Step::Working(context.session.decisions()));
+                return Ok(JobState::Working(context.session.decisions()));
             }
             Some(Task::StartRecording(round)) => self.start_recording(context, round, steps),
             Some(Task::Fit) => self.fit(context, steps, line)?,
@@ -93,9 +93,9 @@ impl TuneLoop {
         if must_wait && self.schedule.missing_labels() > 0 {
             line.show_when_changed(self.state(context).1);
             self.collector.rest();
-            return Ok(Step::Waiting);
+            return Ok(JobState::Waiting);
         }
-        Ok(Step::Working(context.session.decisions()))
+        Ok(JobState::Working(context.session.decisions()))
     }
 
     /// Clips to be labelled vary; those of a snapshot show the policy as a game would play it.
