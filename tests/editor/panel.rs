@@ -90,13 +90,16 @@ fn the_empty_panel_of_a_new_project_records_the_open_scene_or_says_why_not() {
 
 #[test]
 fn advice_is_given_in_the_panels_own_words() {
+    const LIKE_ADVICE: &str = "choose one with --behavior";
     let project = Project::copy_examples();
     project.write_untrained_level();
+    project.write("level.tscn", &project.read("level.tscn").replace("Player", LIKE_ADVICE));
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, "res://level.tscn");
     editor.open_page("Compare");
     editor.click("RecordScene");
     editor.wait_for_text("Status/Message", "\"default\"; train it on the Train page");
+    editor.wait_for_text("Status/Message", LIKE_ADVICE);
     editor.quit_with("ctrl+q");
 }
 

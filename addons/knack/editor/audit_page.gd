@@ -6,6 +6,7 @@ const ClipBrowser := preload("clip_browser.gd")
 const GodotProcess := preload("godot_process.gd")
 const Look := preload("../viewer/look.gd")
 const Notice := preload("../viewer/notice.gd")
+const PanelWords := preload("panel_words.gd")
 const VersionedJson := preload("versioned_json.gd")
 const Wording := preload("../viewer/wording.gd")
 const REPORT_VERSION := 1
@@ -126,7 +127,7 @@ func _show_last_report() -> void:
 	elif report.findings.is_empty():
 		var caveat := "A longer training may still find a flaw that this one did not."
 		var heading := "The last audit of %s found no flaw" % _scene_path.get_file()
-		_say(heading, " ".join(report.notes) if report.notes else caveat)
+		_say(heading, " ".join(report.notes.map(PanelWords.of)) if report.notes else caveat)
 	else:
 		_list_findings(report.findings)
 

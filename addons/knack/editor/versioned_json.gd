@@ -2,7 +2,6 @@
 extends RefCounted
 ## Reads the JSON files through which commands report to the editor.
 
-const PanelWords := preload("panel_words.gd")
 const MAX_BYTES := 16 << 20
 
 
@@ -12,7 +11,7 @@ static func read(path: String, version: int) -> Dictionary:
 	if file == null or file.get_length() > MAX_BYTES:
 		return {}
 	var json := JSON.new()
-	if json.parse(PanelWords.of(file.get_as_text())) != OK:
+	if json.parse(file.get_as_text()) != OK:
 		return {}
 	var found: Variant = json.data.get("version") if json.data is Dictionary else null
 	if found is float and found > version:

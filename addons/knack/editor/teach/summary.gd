@@ -3,6 +3,7 @@ extends VBoxContainer
 ## A column that tells how a run is going, with the buttons that end it.
 
 const Look := preload("../../viewer/look.gd")
+const PanelWords := preload("../panel_words.gd")
 const Run := preload("../run.gd")
 const StartForm := preload("start_form.gd")
 const Wording := preload("../../viewer/wording.gd")
@@ -88,7 +89,7 @@ func _show_run() -> void:
 	_show_share(_label_bar, _labels, labels, wanted, "labels")
 	_show_share(_step_bar, _steps, _run.number("steps"), _run.number("step_limit"), "steps")
 	var warnings: Variant = status.get("warnings")
-	_fill(_warnings, "\n".join(warnings) if warnings is Array else null)
+	_fill(_warnings, "\n".join(warnings.map(PanelWords.of)) if warnings is Array else null)
 	_fill(_accuracy, status.get("accuracy_in_words"))
 	_fill(_task, _describe_task(status.get("recent")))
 

@@ -4,6 +4,7 @@ extends VBoxContainer
 ## set its pace, and any warnings or its last error.
 
 const Look := preload("../../viewer/look.gd")
+const PanelWords := preload("../panel_words.gd")
 const Run := preload("../run.gd")
 const Wording := preload("../../viewer/wording.gd")
 
@@ -73,7 +74,7 @@ func _show_score(about: Dictionary, is_done: bool) -> void:
 
 func _show_pace(time: Dictionary) -> void:
 	_pace.visible = not time.is_empty()
-	_pace.text = time.get("advice", "")
+	_pace.text = PanelWords.of_pace(time.get("advice", ""))
 	var tasks := ["engine", "hooks", "inference", "recording", "waiting", "learning"]
 	var spent := func(task: String) -> String: return "%s %.1f s" % [task, time.get(task, 0.0)]
 	_pace.tooltip_text = "%s\nTime: %s alongside." % [_pace.text, ", ".join(tasks.map(spent))]
@@ -86,7 +87,7 @@ func _show_warnings(run: Run) -> void:
 	var failure := run.failure()
 	if not failure.is_empty():
 		lines.insert(0, failure)
-	_warnings.text = "\n".join(Array(lines).map(Wording.sentence))
+	_warnings.text = "\n".join(Array(lines).map(PanelWords.of).map(Wording.sentence))
 	_warnings.tooltip_text = _warnings.text
 	_warnings.visible = not lines.is_empty()
 	var color := Look.color(self, "error_color" if failure else "warning_color")
