@@ -8,7 +8,7 @@ use knack_infer::tensor_file;
 use std::collections::BTreeMap;
 use toml::{Table, Value};
 
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 1 << 20;
 /// Whole numbers up to here pass through TOML, JSON and GDScript unchanged.
 pub const MAX_SEED: i64 = (1 << 53) - 1;

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 pub const INITIAL_LOG_STD: f32 = -0.5;
 /// Half the logarithm of 2 pi.
 pub const LOG_NORMALIZER: f32 = 0.918_938_5;
-/// Where [`unsquash`] puts an action of exactly 1 (tanh is 0.995 there): further out, one held
-/// key would outweigh every other recorded action.
+/// Where [`Squash::undo`] puts an action of exactly 1 (tanh is 0.995 there): further out, one
+/// held key would outweigh every other recorded action.
 const UNSQUASH_LIMIT: f32 = 3.0;
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ pub fn sample_uniformly(space: &ActionSpace, mask: &[bool], rng: &mut Rng, sampl
     let outputs = vec![0.0; space.size()];
     Distribution { space, outputs: &outputs, log_std: &[], mask }.sample(Some(rng), sample);
     sample[..space.continuous_size()].fill_with(|| rng.random_range(-1.0..=1.0));
-    unsquash(space, sample);
+    Squash::Tanh.undo(space, sample);
 }
 
 /// How a sample's continuous values are brought within -1 to 1. Only imported policies clamp.
@@ -88,31 +88,22 @@ pub enum Squash {
 }
 
 impl Squash {
+    /// Turns a sample into the action that the game sees.
     pub fn apply(self, space: &ActionSpace, row: &mut [f32]) {
+        let values = row[..space.continuous_size()].iter_mut();
         match self {
-            Self::Tanh => squash(space, row),
-            Self::Clamp => {
-                row[..space.continuous_size()].iter_mut().for_each(|x| *x = x.clamp(-1.0, 1.0))
-            }
+            Self::Tanh => values.for_each(|x| *x = fast_tanh(*x)),
+            Self::Clamp => values.for_each(|x| *x = x.clamp(-1.0, 1.0)),
         }
     }
 
+    /// Turns a recorded action into a sample.
     pub fn undo(self, space: &ActionSpace, row: &mut [f32]) {
         if self == Self::Tanh {
-            unsquash(space, row);
+            for value in &mut row[..space.continuous_size()] {
+                *value = value.clamp(-1.0, 1.0).atanh().clamp(-UNSQUASH_LIMIT, UNSQUASH_LIMIT);
+            }
         }
-    }
-}
-
-/// Turns a sample into the action that the game sees.
-pub fn squash(space: &ActionSpace, row: &mut [f32]) {
-    row[..space.continuous_size()].iter_mut().for_each(|value| *value = fast_tanh(*value));
-}
-
-/// Turns a recorded action into a sample.
-pub fn unsquash(space: &ActionSpace, row: &mut [f32]) {
-    for value in &mut row[..space.continuous_size()] {
-        *value = value.clamp(-1.0, 1.0).atanh().clamp(-UNSQUASH_LIMIT, UNSQUASH_LIMIT);
     }
 }
 

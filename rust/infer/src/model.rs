@@ -90,11 +90,13 @@ impl Model {
 
     /// Whether `input` has no effect on the outputs.
     pub fn ignores(&self, parameters: &[f32], input: usize) -> bool {
-        parameters[self.trunk.weights_of_input(input)].iter().all(|&weight| weight == 0.0)
+        let width = self.trunk.layer(0).outputs;
+        parameters[input * width..][..width].iter().all(|&weight| weight == 0.0)
     }
 
     pub fn ignore(&self, parameters: &mut [f32], input: usize) {
-        parameters[self.trunk.weights_of_input(input)].fill(0.0);
+        let width = self.trunk.layer(0).outputs;
+        parameters[input * width..][..width].fill(0.0);
     }
 
     /// Adds `count` inputs after the others. They are ignored until they have been learned.

@@ -4,7 +4,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 use std::fmt::Write;
 
 /// Escaped, a name this long still fits a file name.
-pub const MAX_NAME_BYTES: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 
 /// The error for a name that is not among `known`, with the nearest that is.
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {

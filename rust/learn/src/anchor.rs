@@ -54,16 +54,6 @@ impl Anchor {
         Distributions::new(compute, &self.reference.behavior.spaces.action, outputs, log_std, masks)
     }
 
-    pub fn divergence(
-        &self,
-        compute: &Compute,
-        policy: &Distributions,
-        outputs: Tensor<2>,
-        masks: &[bool],
-    ) -> Tensor<1> {
-        policy.divergence_from(&self.distributions(compute, outputs, masks))
-    }
-
     /// The divergence's weight in a loss.
     pub fn pull(&self, settings: &Settings) -> f32 {
         if settings.kl_budget > 0.0 { self.weight } else { 0.0 }

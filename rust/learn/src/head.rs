@@ -34,7 +34,7 @@ pub struct Row<'a> {
     pub by_log_p: &'a mut [f32],
 }
 
-pub fn zeroed(values: &mut Vec<f32>, length: usize) {
+fn zeroed(values: &mut Vec<f32>, length: usize) {
     values.clear();
     values.resize(length, 0.0);
 }

@@ -11,7 +11,7 @@ pub mod imitation;
 mod inputs;
 pub mod learner;
 pub mod network;
-pub mod off_policy;
+mod off_policy;
 mod parallel;
 pub mod ppo;
 mod regression;

@@ -115,7 +115,7 @@ pub fn gather_into<T: Copy>(out: &mut Vec<T>, table: &[T], columns: usize, rows:
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Network {
     pub model: Model,
     /// The model's parameters, and after them any that its owner learns with it.

@@ -23,7 +23,7 @@ pub fn row_worth(outputs: &[f32], choices: &[f32]) -> f32 {
 
 #[derive(Default)]
 pub struct Regression {
-    pub pass: Pass,
+    pass: Pass,
     /// What the critic made of each row.
     pub values: Vec<f32>,
     pub loss: f32,

@@ -105,7 +105,7 @@ impl ClipWriter {
 
 /// How the main thread cuts the learners short.
 #[derive(Default)]
-pub struct Signals {
+pub(crate) struct Signals {
     /// Abandon the update under way.
     pub cancelled: AtomicBool,
     /// The run failed, so a policy that never had an update is not worth a file.
@@ -113,7 +113,7 @@ pub struct Signals {
 }
 
 /// A learner on its own thread. It saves and ends when `deliveries` is dropped.
-pub struct LearnerThread {
+pub(crate) struct LearnerThread {
     pub deliveries: Option<Sender<Delivery>>,
     pub updates: Receiver<Status>,
     pub worker: BackgroundThread<()>,

@@ -53,8 +53,6 @@ pub struct Attempt {
     pub episode: Episode,
     /// From the first decision to the last.
     pub clip: Clip,
-    /// False for one that was still going on when its play was over.
-    pub is_whole: bool,
 }
 
 impl Attempt {
@@ -66,8 +64,7 @@ impl Attempt {
             truncated: matches!(ending, Ending::Truncated | Ending::Continues),
             ..Episode::default()
         };
-        let mut attempt =
-            Self { play, start, episode, clip, is_whole: ending != Ending::Continues };
+        let mut attempt = Self { play, start, episode, clip };
         let sum = |name: &String| (name.clone(), attempt.rewards(name).sum());
         attempt.episode.channels = attempt.clip.info.channels.iter().map(sum).collect();
         attempt
@@ -79,13 +76,18 @@ impl Attempt {
         for clip in clips {
             by_episode.entry(clip.info.episode).or_default().push(clip);
         }
-        let whole = by_episode.into_values().filter_map(|mut clips| {
+        let joined = by_episode.into_values().filter_map(|mut clips| {
             clips.sort_by_key(|clip| clip.info.first_step);
             let mut clips = clips.into_iter();
             let first = clips.next().filter(|clip| clip.info.first_step == 0)?;
-            clips.try_fold(first, join).filter(|clip| clip.info.ending != Ending::Continues)
+            Some(Self::new(AuditPlay::Demonstrated, None, clips.try_fold(first, join)?))
         });
-        whole.map(|clip| Self::new(AuditPlay::Demonstrated, None, clip)).collect()
+        joined.filter(Self::is_whole).collect()
+    }
+
+    /// False for one that was still going on when its play was over.
+    pub fn is_whole(&self) -> bool {
+        self.clip.info.ending != Ending::Continues
     }
 
     pub fn steps(&self) -> usize {

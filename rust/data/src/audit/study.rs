@@ -36,11 +36,11 @@ impl Deref for Case<'_> {
 }
 
 impl Case<'_> {
-    pub fn worth_in(&self, channel: &str) -> f64 {
+    fn worth_in(&self, channel: &str) -> f64 {
         self.worth_by_channel.get(channel).copied().unwrap_or(0.0)
     }
 
-    pub fn shares_start_with(&self, other: &Self) -> bool {
+    fn shares_start_with(&self, other: &Self) -> bool {
         self.start.is_some()
             && self.start == other.start
             && is_same_start(self.clip.observation(0), other.clip.observation(0))
@@ -61,7 +61,7 @@ pub struct Study<'a> {
 impl<'a> Study<'a> {
     pub fn of(evidence: &'a Evidence) -> Self {
         let Evidence { attempts, settings, .. } = evidence;
-        let whole = || attempts.iter().enumerate().filter(|(_, attempt)| attempt.is_whole);
+        let whole = || attempts.iter().enumerate().filter(|(_, attempt)| attempt.is_whole());
         let episodes: Vec<_> = whole().map(|(_, attempt)| attempt.episode.clone()).collect();
         let mut mixer = Mixer::default();
         mixer.measure_episodes(&evidence.channels, &episodes);

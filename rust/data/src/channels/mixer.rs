@@ -29,7 +29,7 @@ pub struct Elapsed {
 }
 
 /// The root mean square of the sums that were not zero.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Size {
     mean_square: f64,
     count: u32,
@@ -51,7 +51,7 @@ impl Size {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Mixer {
     outcome: Size,
     path: Size,

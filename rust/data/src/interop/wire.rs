@@ -12,7 +12,7 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 pub const DEFAULT_PORT: u16 = 11008;
-pub const MAX_FRAME_BYTES: usize = 4 << 20;
+const MAX_FRAME_BYTES: usize = 4 << 20;
 const MAJOR_VERSION: &str = "0";
 /// How often a wait looks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);

@@ -192,13 +192,9 @@ impl Replay {
         }
     }
 
-    /// Unfinished stretches are stored as cut: a resumed scene starts afresh.
-    pub fn write(&self, file: &mut TensorWriter, name: &str) -> usize {
-        self.write_latest(file, name, usize::MAX)
-    }
-
-    /// As [`Self::write`], for as many of the latest rows as fit in `max_bytes`.
-    pub fn write_latest(&self, file: &mut TensorWriter, name: &str, max_bytes: usize) -> usize {
+    /// Stores as many of the latest rows as fit in `max_bytes`, and gives their number. Unfinished
+    /// stretches are stored as cut: a resumed scene starts afresh.
+    pub fn write(&self, file: &mut TensorWriter, name: &str, max_bytes: usize) -> usize {
         let mut whole = self.clone();
         whole.close_all();
         let count = whole.table.len().min(max_bytes / self.bytes_per_row());

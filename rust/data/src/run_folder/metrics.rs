@@ -11,7 +11,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 /// Values by tag, such as `train/critic_loss`.
 pub type Scalars = BTreeMap<String, f64>;

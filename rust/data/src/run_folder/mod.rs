@@ -98,7 +98,7 @@ impl RunFolder {
         steps
     }
 
-    pub fn file_of(&self, behavior: &str, ending: &str) -> PathBuf {
+    fn file_of(&self, behavior: &str, ending: &str) -> PathBuf {
         self.0.join(format!("{}.{ending}", names::file_stem(behavior)))
     }
 

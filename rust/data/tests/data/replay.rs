@@ -186,7 +186,7 @@ proptest! {
             done[agent] += 1;
             if index == saved_at {
                 let mut file = TensorWriter::default();
-                let rows = replay.write(&mut file, "replay");
+                let rows = replay.write(&mut file, "replay", usize::MAX);
                 let bytes = file.finish(FORMAT, &()).unwrap();
                 let (file, _): (_, serde::de::IgnoredAny) = TensorReader::open(FORMAT, &bytes).unwrap();
                 replay = buffer(10, None);

@@ -197,7 +197,7 @@ pub fn follow(target: &mut [f32], source: &[f32], share: f32) {
 }
 
 pub const ADAM_BETA_1: f32 = 0.9;
-pub const ADAM_BETA_2: f32 = 0.999;
+const ADAM_BETA_2: f32 = 0.999;
 pub const ADAM_EPSILON: f32 = 1e-5;
 
 /// Step number `time` (from 1) of Adam, in one pass, on `gradient * gradient_scale`.

@@ -77,12 +77,6 @@ impl Mlp {
         (0..=self.hidden_layers).map(|index| self.layer(index))
     }
 
-    /// Where the first layer's weights for one input lie.
-    pub fn weights_of_input(&self, input: usize) -> Range<usize> {
-        let width = self.layer(0).outputs;
-        input * width..(input + 1) * width
-    }
-
     pub fn parameter_count(&self) -> usize {
         self.layer(self.hidden_layers).bias.end
     }

@@ -11,7 +11,7 @@ use knack_data::clip::Clip;
 use knack_data::preferences::{Comparison, Dataset};
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
-use knack_infer::distribution::{Squash, squash};
+use knack_infer::distribution::Squash;
 use knack_infer::normalizer::RunningMoments;
 use knack_infer::policy::{HeadKind, Policy};
 use knack_infer::random::{generator, normal};
@@ -197,7 +197,7 @@ pub fn against_noise(demonstrations: Vec<Clip>, noise: f32, seed: u64) -> Datase
                     sample[column] = 1.0;
                 }
             }
-            squash(space, sample);
+            Squash::Tanh.apply(space, sample);
             copy.actions[(step + 1) * space.size()..][..space.size()].copy_from_slice(sample);
         }
         dataset.clips.extend([clip, copy]);

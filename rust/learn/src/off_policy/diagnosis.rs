@@ -16,7 +16,7 @@ const LEAST_GAIN: f64 = 0.05;
 const GOOD_SUCCESS: f64 = 0.5;
 
 /// A count, and how many of them were hits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Share(u64, u64);
 
 impl Share {
@@ -30,7 +30,7 @@ impl Share {
 }
 
 /// Since the last review.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Shares {
     relabelled_successes: Share,
     moved: Share,
@@ -38,7 +38,7 @@ struct Shares {
     wild_values: Share,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Diagnosis {
     shares: Shares,
     /// The lowest and the highest achieved goal on each axis.

@@ -3,7 +3,7 @@
 use super::OffPolicy;
 use knack_data::replay::ReplaySample;
 use knack_data::rollout::{Outcome, Rollout};
-use knack_infer::distribution::squash;
+use knack_infer::distribution::Squash;
 use knack_infer::normalizer::Normalizer;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub fn horizon(gamma: f64) -> f64 {
 }
 
 /// The sizes of the rewards so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RewardScale {
     count: u64,
     squares: f64,
@@ -80,7 +80,9 @@ impl Minibatch {
         let horizon = horizon(gamma);
         let factor = (VALUE_RANGE / horizon.min(100.0) / scale.typical(horizon.min(100.0))) as f32;
         self.actions.clone_from(&steps.samples);
-        self.actions.chunks_exact_mut(space.size()).for_each(|action| squash(space, action));
+        self.actions
+            .chunks_exact_mut(space.size())
+            .for_each(|action| Squash::Tanh.apply(space, action));
         let discount = |&outcome| if outcome == Outcome::Ended { 0.0 } else { gamma as f32 };
         let (low, high) = scale.bounds(horizon as f32);
         normalizer.apply(&steps.inputs, &mut self.inputs);

@@ -60,7 +60,7 @@ pub struct OffPolicy {
 }
 
 /// All that changes in training, apart from the networks and the buffers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct State {
     algorithm: Algorithm,
     inputs: RunningMoments,
@@ -122,10 +122,6 @@ impl OffPolicy {
             behavior,
             settings,
         }
-    }
-
-    pub fn gradient_steps(&self) -> u64 {
-        self.state.updates
     }
 
     fn goals(&self) -> Option<(&GoalRule, GoalColumns)> {
@@ -362,15 +358,16 @@ impl Learner for OffPolicy {
             Method::ActorCritic(method) => method.write(file),
             Method::Dqn(method) => method.write(file),
         }
-        let replayed = self.settings.save_replay.then(|| self.replay.write(file, "replay"));
+        let replayed =
+            self.settings.save_replay.then(|| self.replay.write(file, "replay", usize::MAX));
         // A run that is always stopped this soon would otherwise never get past its warm-up.
         let is_brief = self.state.steps - self.outset.steps <= self.settings.warmup_steps;
         let carried = (replayed.is_none() && is_brief)
-            .then(|| self.replay.write_latest(file, "carried", MAX_CARRIED_BYTES));
+            .then(|| self.replay.write(file, "carried", MAX_CARRIED_BYTES));
         let state = State {
             carried_rows: carried.unwrap_or(0),
             anchor_weight: self.anchor.as_ref().map(|anchor| anchor.write(file)).transpose()?,
-            stored_rows: (replayed, self.demonstrations.write(file, "demonstrations")),
+            stored_rows: (replayed, self.demonstrations.write(file, "demonstrations", usize::MAX)),
             ..self.state.clone()
         };
         file.field(STATE_KEY, &state)

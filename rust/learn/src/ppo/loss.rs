@@ -88,10 +88,8 @@ impl Loss<'_> {
             let surrogate = (ratio * advantages).min_pair(clipped).mean().neg();
             let divergence = anchor.map(|anchor| {
                 let reference = matrix(&batch.reference, space.size());
-                (
-                    anchor.divergence(compute, &policy, reference, &batch.masks),
-                    anchor.pull(settings),
-                )
+                let reference = anchor.distributions(compute, reference, &batch.masks);
+                (policy.divergence_from(&reference), anchor.pull(settings))
             });
 
             if let Some(totals) = totals {

@@ -45,7 +45,7 @@ pub struct Ppo {
 }
 
 /// All that changes in training, apart from the networks.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct State {
     inputs: RunningMoments,
     /// The critic predicts returns in units of these moments, so rewards may have any scale.

@@ -6,7 +6,7 @@ use crate::{preferences, world};
 use knack_data::clip::Clip;
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_data::settings::{Algorithm, Backend, Settings};
-use knack_infer::distribution::{sample_uniformly, squash};
+use knack_infer::distribution::{Squash, sample_uniformly};
 use knack_infer::network::{Mlp, kernels};
 use knack_infer::policy::{Batch, Behavior, Policy};
 use knack_infer::random::{Rng, generator, normal};
@@ -79,7 +79,7 @@ fn demonstration(behavior: &Behavior, rng: &mut Rng) -> Clip {
     for _ in 0..clip.info.steps {
         let ((observation, mask), mut action) = (state(space, rng), vec![0.0; space.size()]);
         sample_uniformly(space, &mask, rng, &mut action);
-        squash(space, &mut action);
+        Squash::Tanh.apply(space, &mut action);
         clip.observations.extend(observation);
         clip.masks.extend(mask);
         clip.actions.extend(action);

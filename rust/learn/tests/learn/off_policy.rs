@@ -1,19 +1,21 @@
 use crate::world::{self, World, behavior};
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_data::settings::{Algorithm, Settings};
-use knack_infer::distribution::{sample_uniformly, squash};
+use knack_infer::distribution::{Squash, sample_uniformly};
 use knack_infer::episode::Episode;
 use knack_infer::goal::{GoalColumns, GoalRule};
 use knack_infer::policy::{Batch, Behavior, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_infer::tensor_file::TensorReader;
 use knack_learn::checkpoint;
 use knack_learn::trainer::{Delivery, Trainer};
 use rand::RngExt;
 
 pub fn gradient_steps(trainer: &Trainer) -> u64 {
-    let learner: &dyn std::any::Any = &*trainer.learner;
-    learner.downcast_ref::<knack_learn::off_policy::OffPolicy>().unwrap().gradient_steps()
+    let bytes = checkpoint::write(trainer).unwrap();
+    let (_, header) = TensorReader::open::<serde_json::Value>(checkpoint::FORMAT, &bytes).unwrap();
+    header["off_policy"]["updates"].as_u64().unwrap()
 }
 
 pub fn settings(algorithm: Algorithm) -> Settings {
@@ -197,7 +199,7 @@ impl Bits {
                 if self.rng.random_bool(random_rate) {
                     sample_uniformly(&spaces.action, &mask, &mut self.rng, &mut batch.samples);
                 }
-                squash(&spaces.action, &mut batch.samples);
+                Squash::Tanh.apply(&spaces.action, &mut batch.samples);
                 bits.iter_mut()
                     .zip(&batch.samples)
                     .for_each(|(bit, flip)| *bit = (*bit - flip).abs());

@@ -1,7 +1,7 @@
 use crate::world::{self, behavior, explore};
 use knack_data::rollout::{Outcome, Rollout};
 use knack_data::settings::{Backend, Settings};
-use knack_infer::distribution::{Distribution, unsquash};
+use knack_infer::distribution::{Distribution, Squash};
 use knack_learn::distribution::Distributions;
 use knack_learn::learner::{Learner, Update};
 use knack_learn::network::{Compute, to_vec};
@@ -129,7 +129,7 @@ fn a_masked_choice_has_probability_zero_and_no_gradient_in_training() {
 #[test]
 fn saturated_actions_have_finite_log_probabilities_and_gradients() {
     let mut recorded = [1.0, 1.0, 0.0, 0.0];
-    unsquash(&behavior().spaces.action, &mut recorded);
+    Squash::Tanh.undo(&behavior().spaces.action, &mut recorded);
     for (mean, sample) in [(0.0, [20.0, 1.0, 0.0, 0.0]), (20.0, recorded), (0.0, recorded)] {
         let (value, gradient) =
             log_probability(Backend::Fused, [mean, 0.0, 0.0, 0.0], [true; 3], sample);

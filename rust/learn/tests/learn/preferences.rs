@@ -1,7 +1,7 @@
 use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};
 use knack_data::preferences::{Comparison, Dataset, RewardModel};
 use knack_data::settings::{Algorithm, Backend, Settings};
-use knack_infer::distribution::{INITIAL_LOG_STD, squash};
+use knack_infer::distribution::{INITIAL_LOG_STD, Squash};
 use knack_infer::episode::Episode;
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::generator;
@@ -104,7 +104,7 @@ fn mean_aim(policy: &Policy) -> f32 {
     batch
         .samples
         .chunks_exact_mut(4)
-        .map(|row| (squash(&behavior().spaces.action, row), row[0]).1)
+        .map(|row| (Squash::Tanh.apply(&behavior().spaces.action, row), row[0]).1)
         .sum::<f32>()
         / 4.0
 }

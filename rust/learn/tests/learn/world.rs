@@ -2,7 +2,7 @@
 
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_data::settings::{Algorithm, Settings};
-use knack_infer::distribution::squash;
+use knack_infer::distribution::Squash;
 use knack_infer::episode::Episode;
 use knack_infer::goal::GoalColumns;
 use knack_infer::policy::{Batch, Behavior, HeadKind, Policy};
@@ -66,7 +66,7 @@ impl World {
         self.batch.push(&[500.0 + mark, 0.0, 0.0, 0.0, 0.0][..inputs], &[true, true, false]);
         decide(&mut self.batch);
         let mut action = self.batch.samples.clone();
-        squash(&behavior().spaces.action, &mut action);
+        Squash::Tanh.apply(&behavior().spaces.action, &mut action);
         assert_eq!(action[3], 0.0, "a masked choice was taken");
         let reward = action[1 + usize::from(mark > 0.0)] - (action[0] - mark).abs();
         let transition = Transition {

@@ -167,7 +167,7 @@ impl Evaluator {
     /// Call once per tick. It ends a round that is over.
     pub fn poll(&mut self) {
         let Some((round, _)) = &mut self.round else { return };
-        let turns = (round.wanted() + self.agents.len()) as u64;
+        let turns = (round.wanted + self.agents.len()) as u64;
         if self.decisions - round.opened_at > PATIENCE * turns * round.lengths.longest {
             round.shares.remove_all();
         }
@@ -175,7 +175,7 @@ impl Evaluator {
         if let Some((round, then)) = self.round.take_if(|(it, _)| it.is_over(is_out_of_budget)) {
             self.selector.conclude(&round, &then, &self.settings);
             if round.purpose == Purpose::Confirm {
-                self.episodes_to_confirm = self.settings.score_window.min(2 * round.wanted());
+                self.episodes_to_confirm = self.settings.score_window.min(2 * round.wanted);
             }
             self.is_unsaved = true;
         }

@@ -14,7 +14,7 @@ const CLEAR_LEAD: f64 = 2.0;
 const ENOUGH_EPISODES: f64 = 12.0;
 const ROUNDS_KEPT: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Trial {
     pub sample: Sample,
     pub has_stalled: bool,
@@ -37,7 +37,7 @@ impl Trial {
 pub type Trials = [Option<Trial>; LEVELS.len()];
 
 /// The latest rounds, with the steps of their policies.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NoiseEvidence(Vec<(u64, Trials)>);
 
 impl NoiseEvidence {

@@ -43,7 +43,7 @@ pub struct Round {
     /// The behaviour's decisions as it opened.
     pub opened_at: u64,
     pub shares: Shares,
-    wanted: usize,
+    pub wanted: usize,
     /// For each agent in a counted episode: the candidate that it plays, and what it had earned when
     /// that episode was as long as the longest of training.
     playing: BTreeMap<u64, (usize, Option<f64>)>,
@@ -105,9 +105,5 @@ impl Round {
     pub fn is_over(&self, is_out_of_budget: bool) -> bool {
         let finished: usize = self.candidates.iter().map(|it| it.episodes.len()).sum();
         self.playing.is_empty() && (finished >= self.wanted || is_out_of_budget)
-    }
-
-    pub fn wanted(&self) -> usize {
-        self.wanted
     }
 }

@@ -32,7 +32,7 @@ pub struct ShippedScore {
 }
 
 /// What is known of one policy.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Standing {
     pub steps: u64,
     pub shipped: Option<(Sample, ShippedScore)>,
@@ -56,7 +56,7 @@ impl Standing {
 }
 
 /// The content of `BEHAVIOR.evaluation.json`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     /// Decisions that evaluation has taken.
     pub spent: u64,

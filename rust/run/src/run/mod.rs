@@ -215,10 +215,6 @@ impl Run {
     }
 
     /// Starts training a behaviour, and gives the index of its learner.
-    pub fn add(&mut self, behavior: Behavior, scene_settings: &Settings) -> Result<usize> {
-        self.add_with_goal(behavior, scene_settings, None)
-    }
-
     pub fn add_with_goal(
         &mut self,
         behavior: Behavior,
@@ -238,7 +234,7 @@ impl Run {
         if let Some(library) = &warm_start.demonstrations {
             trainer.learner.add_demonstrations(&demonstrations(library, &behavior)?)?;
         }
-        if let Some(policy) = warm_start.starting_policy() {
+        if let Some(policy) = warm_start.policy.clone() {
             trainer.learner.start_from(policy);
         }
         let noise = warm_start.policy.as_ref().map_or(0.0, |policy| policy.play.noise);

@@ -23,10 +23,6 @@ pub struct WarmStart {
 }
 
 impl WarmStart {
-    pub(super) fn starting_policy(&self) -> Option<Arc<Policy>> {
-        self.policy.clone()
-    }
-
     pub(super) fn shape(&self, settings: Settings) -> Settings {
         let previous_action = settings.previous_action || self.sees_previous_action;
         let Some(policy) = &self.policy else { return Settings { previous_action, ..settings } };

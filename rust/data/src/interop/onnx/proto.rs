@@ -9,7 +9,7 @@ pub const INT32: i32 = 6;
 pub const INT64: i32 = 7;
 pub const DOUBLE: i32 = 11;
 /// The type of an attribute that holds one integer.
-pub const INT_ATTRIBUTE: i32 = 2;
+const INT_ATTRIBUTE: i32 = 2;
 /// Each costs far more in memory than in the file.
 const MAX_ENTRIES: usize = 100_000;
 

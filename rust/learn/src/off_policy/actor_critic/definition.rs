@@ -45,7 +45,8 @@ pub fn actor_gradient(
         }
         if let Some(anchor) = anchor {
             let reference = compute.matrix(anchor.outputs(&batch.inputs), space.size());
-            let divergence = anchor.divergence(compute, &proposal.policy, reference, &batch.masks);
+            let reference = anchor.distributions(compute, reference, &batch.masks);
+            let divergence = proposal.policy.divergence_from(&reference);
             progress.divergence = Some(divergence.clone().into_scalar());
             loss = loss + divergence * anchor.pull(settings);
         }
