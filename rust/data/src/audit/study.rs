@@ -51,7 +51,7 @@ pub type Cases<'a> = Vec<&'a Case<'a>>;
 
 pub struct Study<'a> {
     pub evidence: &'a Evidence,
-    pub weights: Weights<'a>,
+    pub weights: Weights,
     /// Every channel that any attempt has.
     pub channels: BTreeSet<&'a str>,
     /// The whole attempts.

@@ -4,8 +4,8 @@
 //! episodes in which it paid, so its size does not vanish as success becomes certain or rules are kept.
 //! The path counts for little until the outcome is being earned, or the agent would learn not to try.
 
-use super::{Channels, Kind, Merit};
-use crate::rollout::Rollout;
+use super::{Channels, Kind};
+use crate::rollout::{Payment, Rollout};
 use crate::run_folder::metrics::Scalars;
 use crate::settings::Settings;
 use knack_infer::episode::Episode;
@@ -109,12 +109,7 @@ impl Mixer {
         Self { earning: 1.0, ..self.clone() }
     }
 
-    pub fn weights<'a>(
-        &self,
-        channels: &'a Channels,
-        settings: &Settings,
-        elapsed: Elapsed,
-    ) -> Weights<'a> {
+    pub fn weights(&self, channels: &Channels, settings: &Settings, elapsed: Elapsed) -> Weights {
         let strictness =
             if self.episodes == 0 { 1.0 } else { self.earning.sqrt().max(LEAST_STRICTNESS) };
         let scale = if settings.scale_path {
@@ -128,42 +123,56 @@ impl Mixer {
             Kind::Progress => settings.progress_weight,
             Kind::Learned | Kind::Curiosity => 1.0,
         };
-        let declared =
-            channels.iter().map(|channel| of_kind(channel.kind) * channel.weight_at(elapsed));
-        Weights { channels, declared: declared.collect(), undeclared: settings.outcome_weight }
+        let weigh = |it: &super::Channel| {
+            (it.name.clone(), it.kind, of_kind(it.kind) * it.weight_at(elapsed))
+        };
+        Weights {
+            declared: channels.iter().map(weigh).collect(),
+            undeclared: settings.outcome_weight,
+        }
     }
 
     /// With the weights as they will be when every schedule has run out.
     pub fn merit(&self, channels: &Channels, settings: &Settings) -> Merit {
         let at_the_end = Elapsed { steps: u64::MAX, share_of_run: 1.0 };
         let weights = self.eventual().weights(channels, settings, at_the_end);
-        Merit {
-            declared: weights.each().map(|(channel, it)| (channel.name.clone(), it)).collect(),
-            undeclared: weights.undeclared,
-            counts_rules: settings.path_weight > 0.0,
-        }
+        Merit { weights, counts_rules: settings.path_weight > 0.0 }
+    }
+}
+
+/// What an episode is worth when policies are ranked.
+#[derive(Clone)]
+pub struct Merit {
+    weights: Weights,
+    counts_rules: bool,
+}
+
+impl Merit {
+    /// Its success, which counts half if it broke a rule, and its weighted return.
+    pub fn of(&self, episode: &Episode) -> (f64, f64) {
+        let is_unlawful = self.counts_rules && episode.total_violations() > 0;
+        let success = f64::from(episode.success) * if is_unlawful { 0.5 } else { 1.0 };
+        (success, self.weights.total(&episode.channels))
     }
 }
 
 /// What each channel's raw reward is multiplied by, at one point in training.
-pub struct Weights<'a> {
-    channels: &'a Channels,
-    declared: Vec<f64>,
+#[derive(Clone)]
+pub struct Weights {
+    /// Each channel's name, kind and weight.
+    declared: Vec<(String, Kind, f64)>,
     undeclared: f64,
 }
 
-impl Weights<'_> {
-    fn each(&self) -> impl Iterator<Item = (&super::Channel, f64)> {
-        self.channels.iter().zip(self.declared.iter().copied())
-    }
-
+impl Weights {
     pub fn of(&self, name: &str) -> f64 {
-        self.each().find(|(channel, _)| channel.name == name).map_or(self.undeclared, |(_, it)| it)
+        let found = self.declared.iter().find(|(known, ..)| known == name);
+        found.map_or(self.undeclared, |&(.., weight)| weight)
     }
 
     /// For the rewards that Knack makes itself, the learned one and curiosity.
     pub fn of_kind(&self, kind: Kind) -> f64 {
-        self.each().filter(|(channel, _)| channel.kind == kind).map(|(_, it)| it).product()
+        self.declared.iter().filter(|(_, its, _)| *its == kind).map(|(.., weight)| weight).product()
     }
 
     /// The weighted return, from the raw sum in each channel.
@@ -178,24 +187,21 @@ impl Weights<'_> {
 
     /// A potential is paid as `gamma * next - now` (Ng et al. 1999), so no loop earns anything.
     pub fn rewards(&self, rollout: &Rollout, gamma: f64) -> Vec<f32> {
+        let weigh = |payment: &Payment| {
+            let discount = (gamma - 1.0) * f64::from(payment.potential);
+            let weight = payment.channel.map_or(self.undeclared, |at| self.declared[at].2);
+            weight * (f64::from(payment.amount) + discount)
+        };
         let mix = |(row, &raw): (usize, &f32)| match rollout.payments.get(row) {
-            Some(payments) if !payments.is_empty() => payments
-                .iter()
-                .map(|payment| {
-                    let discount = (gamma - 1.0) * f64::from(payment.potential);
-                    let weight = payment.channel.map_or(self.undeclared, |at| self.declared[at]);
-                    weight * (f64::from(payment.amount) + discount)
-                })
-                .sum::<f64>(),
+            Some(payments) if !payments.is_empty() => payments.iter().map(weigh).sum::<f64>(),
             _ => self.undeclared * f64::from(raw),
         };
         rollout.rewards.iter().enumerate().map(|row| mix(row) as f32).collect()
     }
 
     pub fn log(&self, scalars: &mut Scalars) {
-        let tagged = |(channel, weight): (&super::Channel, f64)| {
-            (format!("reward_weight/{}", channel.name), weight)
-        };
-        scalars.extend(self.each().map(tagged));
+        for (name, _, weight) in &self.declared {
+            scalars.insert(format!("reward_weight/{name}"), *weight);
+        }
     }
 }

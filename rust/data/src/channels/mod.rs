@@ -1,10 +1,8 @@
 //! Named reward channels: what kind of reward each carries, and how much it counts.
 
-mod merit;
 mod mixer;
 
-pub use merit::Merit;
-pub use mixer::{Elapsed, Mixer, Weights};
+pub use mixer::{Elapsed, Merit, Mixer, Weights};
 
 use anyhow::{Result, ensure};
 use knack_infer::episode::{Episode, MAX_CHANNELS};

@@ -35,7 +35,7 @@ pub struct Experience<'a> {
     /// The share of the run that came before them.
     pub progress: f64,
     /// Of the scene's reward channels, at this point of the run.
-    pub weights: &'a Weights<'a>,
+    pub weights: &'a Weights,
     /// Turns the rollout's samples into actions.
     pub squash: Squash,
     pub reward_model: Option<&'a Arc<RewardModel>>,
