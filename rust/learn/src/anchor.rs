@@ -31,10 +31,11 @@ impl Anchor {
         Ok(self.weight)
     }
 
-    pub fn read(file: &TensorReader, weight: f32, model: &Model) -> Result<Self> {
+    pub fn read(file: &TensorReader, weight: Option<f32>, model: &Model) -> Result<Option<Self>> {
+        let Some(weight) = weight else { return Ok(None) };
         let reference = Arc::new(Policy::from_bytes(file.bytes("baseline")?)?);
         ensure!(reference.model == *model, "it is damaged (its baseline does not fit)");
-        Ok(Self { reference, weight })
+        Ok(Some(Self { reference, weight }))
     }
 
     /// For scaled inputs.

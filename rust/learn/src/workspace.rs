@@ -60,14 +60,8 @@ impl Pass {
         out: &mut Vec<f32>,
     ) {
         out.resize(inputs.len(), 0.0);
-        model.backward(
-            parameters,
-            inputs,
-            &self.hidden,
-            above,
-            (None, Some(out)),
-            &mut self.scratch,
-        );
+        let wanted = (None, Some(&mut out[..]));
+        model.backward(parameters, inputs, &self.hidden, above, wanted, &mut self.scratch);
     }
 }
 

@@ -14,6 +14,7 @@ use knack_infer::policy::Policy;
 use std::ops::Range;
 
 /// The steps of many clips as `policy` would see them, a row each.
+#[derive(Default)]
 struct Steps {
     /// Scaled.
     inputs: Vec<f32>,
@@ -25,8 +26,7 @@ struct Steps {
 
 impl Steps {
     fn of(clips: &[Clip], policy: &Policy) -> Self {
-        let mut steps =
-            Self { inputs: Vec::new(), samples: Vec::new(), masks: Vec::new(), clips: Vec::new() };
+        let mut steps = Self::default();
         for clip in clips {
             steps.clips.push(steps.len()..steps.len() + clip.info.steps);
             steps.inputs.extend(policy.normalizer.applied(&clip.inputs(policy.layout)));
@@ -35,15 +35,11 @@ impl Steps {
         }
         // A person may do what the mask forbids, and that must not have probability zero.
         let space = &policy.behavior.spaces.action;
-        let choices = steps
-            .samples
-            .chunks_exact(space.size())
-            .flat_map(|row| &row[space.continuous_size()..]);
-        steps
-            .masks
-            .iter_mut()
-            .zip(choices)
-            .for_each(|(allowed, &chosen)| *allowed |= chosen == 1.0);
+        let rows = steps.samples.chunks_exact(space.size());
+        let choices = rows.flat_map(|row| &row[space.continuous_size()..]);
+        for (allowed, &chosen) in steps.masks.iter_mut().zip(choices) {
+            *allowed |= chosen == 1.0;
+        }
         steps
     }
 
@@ -60,10 +56,8 @@ impl Steps {
         rows: &[usize],
     ) -> (Distributions, Vec<bool>, Tensor<2>) {
         let space = &like.behavior.spaces.action;
-        let (inputs, masks) = (
-            compute.rows(&self.inputs, like.model.inputs(), rows),
-            gather(&self.masks, space.mask_size(), rows),
-        );
+        let inputs = compute.rows(&self.inputs, like.model.inputs(), rows);
+        let masks = gather(&self.masks, space.mask_size(), rows);
         let distributions =
             Distributions::of_actor(compute, (&like.model, parameters), space, inputs, &masks);
         (distributions, masks, compute.rows(&self.samples, space.size(), rows))

@@ -3,26 +3,25 @@
 use knack_data::clip::{Clip, Ending};
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_infer::distribution::Squash;
-use knack_infer::goal::{self, Ruling};
+use knack_infer::goal::{self, GoalRule, Ruling};
 use knack_infer::input::InputLayout;
 
 /// The buffer joins clips of one episode where one starts in the state in which the last stopped.
-pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted: bool) -> Rollout {
+pub fn rollout(clips: &[Clip], layout: InputLayout, rule: Option<&GoalRule>) -> Rollout {
+    let (has_goals, is_scripted) = (rule.is_some(), rule.is_some_and(|rule| rule.is_scripted));
     let mut clips: Vec<_> = clips.iter().collect();
     clips.sort_by_key(|clip| (clip.info.episode, clip.info.first_step));
     let (mut rollout, mut last_input) = (Rollout::default(), Vec::new());
     let masks = || clips.iter().flat_map(|clip| (0..clip.info.steps).map(|step| mask(clip, step)));
     let masks_vary = masks().zip(masks().skip(1)).any(|(a, b)| a != b);
     for (index, clip) in clips.iter().enumerate() {
-        let (info, inputs, samples) = (&clip.info, clip.inputs(layout), clip.samples(Squash::Tanh));
+        let (info, samples) = (&clip.info, clip.samples(Squash::Tanh));
+        let mut inputs = clip.inputs(layout);
         let (space, width) = (&info.behavior.spaces.action, inputs.len() / info.steps);
         let last = info.steps - 1;
-        layout.advance(
-            &inputs[last * width..],
-            clip.observation(info.steps),
-            clip.action(last),
-            &mut last_input,
-        );
+        let observation = clip.observation(info.steps);
+        layout.advance(&inputs[last * width..], observation, clip.action(last), &mut last_input);
+        inputs.extend_from_slice(&last_input);
         let ending = match info.ending {
             Ending::Continues => Outcome::Continued,
             Ending::Truncated => Outcome::Truncated,
@@ -52,11 +51,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, has_goals: bool, is_scripted
                 reward: rewards.iter().sum::<f32>() - for_goal,
                 payments: &[],
                 next_mask: if step == last { last_mask } else { mask(clip, step + 1) },
-                next_input: if step == last {
-                    &last_input
-                } else {
-                    &inputs[(step + 1) * width..][..width]
-                },
+                next_input: &inputs[(step + 1) * width..][..width],
                 outcome: if step == last { ending } else { Outcome::Continued },
                 ruling: is_scripted.then_some(&ruling),
             });
@@ -115,7 +110,7 @@ mod tests {
 
     #[test]
     fn each_step_has_the_mask_of_its_next_state_or_is_left_out() {
-        let steps = |clips: &[Clip]| rollout(clips, InputLayout::default(), false, false);
+        let steps = |clips: &[Clip]| rollout(clips, InputLayout::default(), None);
         let cut = steps(&[clip(0, Ending::Continues), clip(2, Ending::Truncated)]);
         assert_eq!(cut.next_inputs, [1.0, 2.0, 3.0]);
         assert_eq!(cut.next_masks, [true, false, true, true, true, false]);

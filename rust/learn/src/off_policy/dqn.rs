@@ -3,24 +3,21 @@
 use super::minibatch::Minibatch;
 use super::values::Tracked;
 use crate::head::dot;
-use crate::network::{Compute, Network};
+use crate::network::Compute;
 use crate::parallel::join;
 use crate::regression::Regression;
 use crate::workspace::{Pass, Workspace};
 use anyhow::Result;
 use knack_data::settings::Settings;
 use knack_infer::distribution::Distribution;
-use knack_infer::normalizer::Normalizer;
-use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
 use knack_infer::space::{ActionSpace, Spaces};
-use knack_infer::tensor_file::{TensorReader, TensorWriter};
 
 #[derive(Clone)]
 pub struct Dqn {
     space: ActionSpace,
     settings: Settings,
-    values: Tracked,
+    pub values: Tracked,
     work: Workspace<Work>,
 }
 
@@ -35,25 +32,9 @@ struct Work {
 impl Dqn {
     pub fn new(spaces: &Spaces, settings: &Settings, rng: &mut Rng) -> Self {
         let model = settings.model(spaces);
-        let values = Tracked::new(Network::new(model.clone(), model.initial_parameters(0.01, rng)));
-        Self {
-            space: spaces.action.clone(),
-            settings: settings.clone(),
-            values,
-            work: Workspace::default(),
-        }
-    }
-
-    pub fn start_from(&mut self, policy: &Policy) {
-        self.values = Tracked::new(Network::new(policy.model.clone(), policy.parameters.clone()));
-    }
-
-    pub fn network(&self) -> &Network {
-        &self.values.network
-    }
-
-    pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
-        self.values.clear_ignored(normalizer);
+        let values = Tracked::new(model.clone(), model.initial_parameters(0.01, rng));
+        let (space, settings) = (spaces.action.clone(), settings.clone());
+        Self { space, settings, values, work: Workspace::default() }
     }
 
     pub fn step(&mut self, compute: &Compute, batch: &Minibatch) -> Result<&Regression> {
@@ -77,13 +58,5 @@ impl Dqn {
         self.values.fit(compute, (&batch.inputs, &batch.actions), targets, learning_rate)?;
         self.values.move_target(self.settings.tau as f32);
         Ok(&self.values.last_fit)
-    }
-
-    pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) {
-        self.values.write(file, "values");
-    }
-
-    pub fn read(&mut self, file: &TensorReader) -> Result<()> {
-        self.values.read(file, "values")
     }
 }

@@ -31,6 +31,7 @@ use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use minibatch::{Minibatch, RewardScale};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use values::Tracked;
 
 const STATE_KEY: &str = "off_policy";
 const CRITIC_TAGS: [&str; 2] = ["train/critic_loss", "train/mean_value"];
@@ -86,13 +87,10 @@ impl OffPolicy {
         let mut rng = generator(seed, &format!("off-policy learner of {}", behavior.name));
         let (spaces, layout) = (&behavior.spaces, settings.layout());
         let method = match settings.algorithm {
-            Algorithm::Dqn => Method::Dqn(Box::new(Dqn::new(spaces, &settings, &mut rng))),
-            _ => Method::ActorCritic(Box::new(ActorCritic::new(
-                spaces,
-                &settings,
-                goal.is_some(),
-                &mut rng,
-            ))),
+            Algorithm::Dqn => Method::Dqn(Dqn::new(spaces, &settings, &mut rng).into()),
+            _ => Method::ActorCritic(
+                ActorCritic::new(spaces, &settings, goal.is_some(), &mut rng).into(),
+            ),
         };
         let verdicts =
             goal.as_ref().filter(|rule| rule.is_scripted).map(|_| settings.hindsight_goals);
@@ -149,8 +147,8 @@ impl OffPolicy {
     fn rescale(&mut self, rows: &[f32]) -> Normalizer {
         let so_far = self.normalizer();
         match &mut self.method {
-            Method::ActorCritic(method) => method.clear_ignored(&so_far),
-            Method::Dqn(method) => method.clear_ignored(&so_far),
+            Method::ActorCritic(it) => it.networks().for_each(|it| it.clear_ignored(&so_far)),
+            Method::Dqn(it) => it.values.clear_ignored(&so_far),
         }
         self.state.inputs.add(rows);
         self.normalizer()
@@ -278,21 +276,18 @@ impl Learner for OffPolicy {
     }
 
     fn policy(&self, steps: u64) -> Policy {
-        let (actor, parameters) = match &self.method {
-            Method::ActorCritic(method) => (method.actor(), method.playing_parameters()),
-            Method::Dqn(method) => (method.network(), method.network().parameters.clone()),
+        let (head, actor, parameters) = match &self.method {
+            Method::ActorCritic(it) => (HeadKind::Distribution, &it.actor, it.playing_parameters()),
+            Method::Dqn(it) => (HeadKind::Values, &it.values, it.values.network.parameters.clone()),
         };
         inputs::handed_out(Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
             normalizer: self.normalizer(),
-            model: actor.model.clone(),
+            model: actor.network.model.clone(),
             parameters,
             squash: Squash::Tanh,
-            head: match self.method {
-                Method::ActorCritic(_) => HeadKind::Distribution,
-                Method::Dqn(_) => HeadKind::Values,
-            },
+            head,
             play: Play::default(),
             steps,
         })
@@ -300,21 +295,16 @@ impl Learner for OffPolicy {
 
     fn start_from(&mut self, policy: Arc<Policy>) {
         let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
+        let network = Tracked::new(policy.model.clone(), policy.parameters.clone());
         match &mut self.method {
-            Method::ActorCritic(method) => method.start_from(&policy),
-            Method::Dqn(method) => method.start_from(&policy),
+            Method::ActorCritic(method) => method.actor = network,
+            Method::Dqn(method) => method.values = network,
         }
         self.anchor = Some(Anchor::new(policy));
     }
 
     fn add_demonstrations(&mut self, clips: &[Clip]) -> Result<()> {
-        let is_scripted = self.goal.as_ref().is_some_and(|rule| rule.is_scripted);
-        let rollout = demonstrations::rollout(
-            clips,
-            self.settings.layout(),
-            self.goal.is_some(),
-            is_scripted,
-        );
+        let rollout = demonstrations::rollout(clips, self.settings.layout(), self.goal.as_ref());
         self.demonstrations.add(&rollout, &mut |_| {});
         self.demonstrations.close_all();
         Ok(())
@@ -356,7 +346,7 @@ impl Learner for OffPolicy {
     fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
         match &self.method {
             Method::ActorCritic(method) => method.write(file),
-            Method::Dqn(method) => method.write(file),
+            Method::Dqn(method) => method.values.write(file, "values"),
         }
         let replayed =
             self.settings.save_replay.then(|| self.replay.write(file, "replay", usize::MAX));
@@ -383,8 +373,7 @@ impl Learner for OffPolicy {
             "it is damaged (its statistics do not fit its spaces)"
         );
         let model = self.settings.model(&self.behavior.spaces);
-        self.anchor =
-            state.anchor_weight.map(|weight| Anchor::read(file, weight, &model)).transpose()?;
+        self.anchor = Anchor::read(file, state.anchor_weight, &model)?;
         self.state = state;
         let (replayed, demonstrated) = self.state.stored_rows;
         match replayed {
@@ -399,7 +388,7 @@ impl Learner for OffPolicy {
         }
         match &mut self.method {
             Method::ActorCritic(method) => method.read(file),
-            Method::Dqn(method) => method.read(file),
+            Method::Dqn(method) => method.values.read(file, "values"),
         }
     }
 }

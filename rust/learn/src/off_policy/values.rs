@@ -5,6 +5,7 @@ use crate::network::{Compute, Network};
 use crate::regression::Regression;
 use crate::workspace::Workspace;
 use anyhow::Result;
+use knack_infer::model::Model;
 use knack_infer::network::kernels;
 use knack_infer::normalizer::Normalizer;
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
@@ -21,7 +22,8 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    pub fn new(network: Network) -> Self {
+    pub fn new(model: Model, parameters: Vec<f32>) -> Self {
+        let network = Network::new(model, parameters);
         Self { target: network.parameters.clone(), network, last_fit: Workspace::default() }
     }
 

@@ -1,11 +1,9 @@
 //! The passes over one rollout. The actor's and the critic's share nothing but the order of the rows.
 
-use super::loss::{Loss, Minibatch, Totals};
-use crate::head::Head;
+use super::loss::{ActorWork, Loss, Totals};
 use crate::network::{Compute, Network, gather_into};
 use crate::parallel::IsCancelled;
 use crate::regression::Regression;
-use crate::workspace::ActorPass;
 use anyhow::Result;
 use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
@@ -26,13 +24,6 @@ pub struct PreparedRollout<'a> {
     pub trains_actor: bool,
     /// The rows to learn from.
     pub rows: Vec<usize>,
-}
-
-#[derive(Default)]
-pub struct ActorWork {
-    batch: Minibatch,
-    actor: ActorPass,
-    reference: Head,
 }
 
 #[derive(Default)]
@@ -60,17 +51,16 @@ impl Epochs<'_> {
         work: &mut ActorWork,
     ) -> Result<Totals> {
         let PreparedRollout { rollout, inputs, advantages, reference, .. } = self.prepared;
-        let (space, batch, mut totals) = (loss.space, &mut work.batch, Totals::default());
+        let (space, mut totals) = (loss.space, Totals::default());
         self.each_minibatch(|rows, is_last_epoch| {
+            let batch = &mut work.batch;
             gather_into(&mut batch.inputs, inputs, actor.model.inputs(), rows);
             gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
             gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
             gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
             gather_into(&mut batch.advantages, advantages, 1, rows);
             gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
-            let totals = is_last_epoch.then_some(&mut totals);
-            loss.gradient(actor, batch, (&mut work.actor, &mut work.reference), totals);
-            self.descend(actor, &work.actor.pass.gradient)
+            self.descend(actor, loss.gradient(actor, work, is_last_epoch.then_some(&mut totals)))
         })?;
         Ok(totals)
     }

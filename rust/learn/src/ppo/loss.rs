@@ -22,6 +22,13 @@ pub struct Minibatch {
     pub reference: Vec<f32>,
 }
 
+#[derive(Default)]
+pub struct ActorWork {
+    pub batch: Minibatch,
+    actor: ActorPass,
+    reference: Head,
+}
+
 /// Sums over rows.
 #[derive(Default)]
 pub struct Totals {
@@ -47,18 +54,17 @@ impl Totals {
 }
 
 impl Loss<'_> {
-    /// Leaves the gradient in `work`.
-    pub fn gradient(
+    pub fn gradient<'w>(
         &self,
         actor: &Network,
-        batch: &Minibatch,
-        (work, reference): (&mut ActorPass, &mut Head),
+        work: &'w mut ActorWork,
         totals: Option<&mut Totals>,
-    ) {
+    ) -> &'w [f32] {
         match self.compute.is_fused() {
-            true => self.fused(actor, batch, (work, reference), totals),
-            false => work.pass.gradient = self.by_definition(actor, batch, totals),
+            true => self.fused(actor, work, totals),
+            false => work.actor.pass.gradient = self.by_definition(actor, &work.batch, totals),
         }
+        &work.actor.pass.gradient
     }
 
     fn by_definition(
@@ -72,13 +78,8 @@ impl Loss<'_> {
         let (rows, clip) = (batch.advantages.len() as f64, settings.clip_range as f32);
         compute.gradient(&actor.parameters, |parameters| {
             let inputs = matrix(&batch.inputs, actor.model.inputs());
-            let policy = Distributions::of_actor(
-                compute,
-                (&actor.model, parameters),
-                space,
-                inputs,
-                &batch.masks,
-            );
+            let network = (&actor.model, parameters);
+            let policy = Distributions::of_actor(compute, network, space, inputs, &batch.masks);
             let log_probability = policy.log_probability(&matrix(&batch.samples, space.size()));
             let log_ratio =
                 (log_probability - matrix(&batch.log_probabilities, 1)).clamp_max(MAX_LOG_RATIO);
@@ -104,16 +105,11 @@ impl Loss<'_> {
         })
     }
 
-    fn fused(
-        &self,
-        actor: &Network,
-        batch: &Minibatch,
-        (work, reference): (&mut ActorPass, &mut Head),
-        mut totals: Option<&mut Totals>,
-    ) {
+    fn fused(&self, actor: &Network, work: &mut ActorWork, mut totals: Option<&mut Totals>) {
+        let ActorWork { batch, actor: pass, reference } = work;
         let Self { space, settings, anchor, .. } = *self;
         let network = (&actor.model, &actor.parameters[..]);
-        let head = work.forward(network, space, &batch.inputs, &batch.masks);
+        let head = pass.forward(network, space, &batch.inputs, &batch.masks);
         let (rows, clip) = (batch.advantages.len() as f32, settings.clip_range as f32);
         let entropy_weight = -settings.entropy_bonus as f32 / rows;
         for (index, sample) in batch.samples.chunks_exact(space.size()).enumerate() {
@@ -139,6 +135,6 @@ impl Loss<'_> {
             let divergence = head.add_divergence(reference, anchor.pull(settings));
             totals.into_iter().for_each(|it| it.from_reference += f64::from(divergence * rows));
         }
-        work.backward(network, space, &batch.inputs);
+        pass.backward(network, space, &batch.inputs);
     }
 }

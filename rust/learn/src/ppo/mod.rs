@@ -12,7 +12,7 @@ use crate::parallel::join;
 use crate::workspace::Workspace;
 use crate::{inputs, waiting};
 use anyhow::{Result, bail, ensure};
-use epochs::{ActorWork, CriticWork, Epochs, PreparedRollout};
+use epochs::{CriticWork, Epochs, PreparedRollout};
 use knack_data::clip::Clip;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
@@ -21,7 +21,7 @@ use knack_infer::normalizer::{Normalizer, RunningMoments};
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
-use loss::{Loss, Totals};
+use loss::{ActorWork, Loss};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -120,10 +120,7 @@ impl Ppo {
             advantages::estimate(rollout, &successors, &values, &next_values, discounts);
         let returns: Vec<_> =
             advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
-        ensure!(
-            returns.iter().all(|x| x.is_finite()),
-            "the returns overflow; make the rewards smaller"
-        );
+        check_finite(&returns)?;
 
         let trains_actor = !self.is_warming_up();
         self.state.returns.add(&returns);
@@ -146,10 +143,7 @@ impl Ppo {
     ) -> Result<PreparedRollout<'a>> {
         let groups::Comparison { advantages, rows, skipped } =
             groups::compare(rollout, self.settings.gamma);
-        ensure!(
-            advantages.iter().all(|x| x.is_finite()),
-            "the returns overflow; make the rewards smaller"
-        );
+        check_finite(&advantages)?;
         scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
         scalars.insert("grpo/skipped_groups".into(), skipped as f64);
         Ok(PreparedRollout { rows, ..self.prepared(rollout, advantages) })
@@ -165,11 +159,7 @@ impl Ppo {
         let inputs = self.normalizer().applied(&rollout.inputs);
         PreparedRollout {
             rollout,
-            reference: self
-                .anchor
-                .as_ref()
-                .map(|anchor| anchor.outputs(&inputs))
-                .unwrap_or_default(),
+            reference: self.anchor.as_ref().map_or(Vec::new(), |anchor| anchor.outputs(&inputs)),
             trains_actor: true,
             inputs,
             advantages,
@@ -177,6 +167,14 @@ impl Ppo {
             rows: (0..rollout.len()).collect(),
         }
     }
+}
+
+fn check_finite(returns: &[f32]) -> Result<()> {
+    ensure!(
+        returns.iter().all(|x| x.is_finite()),
+        "the returns overflow; make the rewards smaller"
+    );
+    Ok(())
 }
 
 impl Learner for Ppo {
@@ -189,7 +187,7 @@ impl Learner for Ppo {
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
-        let prepared = match self.settings.advantages {
+        let prepared = &match self.settings.advantages {
             Advantages::Gae => self.prepare(&rollout, &mut scalars)?,
             Advantages::Grpo => self.prepare_groups(&rollout, &mut scalars)?,
         };
@@ -201,27 +199,16 @@ impl Learner for Ppo {
         let Self { compute, settings, actor, critic, work, .. } = self;
         let shuffler = Rng::from_rng(&mut self.state.shuffler);
         let learning_rate = learning_rate as f32;
-        let epochs = Epochs {
-            prepared: &prepared,
-            compute,
-            settings,
-            shuffler,
-            learning_rate,
-            is_cancelled,
-        };
+        let epochs = Epochs { prepared, compute, settings, shuffler, learning_rate, is_cancelled };
         let space = &self.behavior.spaces.action;
         let loss = Loss { compute, space, settings, anchor: self.anchor.as_ref() };
         let (actor_work, critic_work) = &mut **work;
         let (totals, critic_loss) = join(
-            || {
-                prepared
-                    .trains_actor
-                    .then(|| epochs.train_actor(actor, &loss, actor_work))
-                    .transpose()
-            },
-            || trains_critic.then(|| epochs.train_critic(critic, critic_work)).transpose(),
+            || prepared.trains_actor.then(|| epochs.train_actor(actor, &loss, actor_work)),
+            || trains_critic.then(|| epochs.train_critic(critic, critic_work)),
         );
-        let (totals, critic_loss): (Totals, _) = (totals?.unwrap_or_default(), critic_loss?);
+        let (totals, critic_loss) =
+            (totals.transpose()?.unwrap_or_default(), critic_loss.transpose()?);
         if is_cancelled() {
             return Ok(None);
         }
@@ -295,10 +282,7 @@ impl Learner for Ppo {
         let state: State = saved_state(file, STATE_KEY, &self.settings)?;
         let fits = state.inputs.size() == self.state.inputs.size() && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
-        self.anchor = state
-            .anchor_weight
-            .map(|weight| Anchor::read(file, weight, &self.actor.model))
-            .transpose()?;
+        self.anchor = Anchor::read(file, state.anchor_weight, &self.actor.model)?;
         self.state = state;
         self.actor.read(file, "actor")?;
         self.critic.read(file, "critic")

@@ -147,3 +147,20 @@ pub fn accuracy(model: &RewardModel, dataset: &Dataset) -> Accuracy {
         is_by_people: dataset.is_by_people,
     }
 }
+
+/// The accuracy on all held-out labels of a model fitted on the first 25, 50, 100... of the others.
+pub fn learning_curve(
+    dataset: &Dataset,
+    settings: &Settings,
+    seed: u64,
+) -> Result<Vec<(usize, Proportion)>> {
+    const SIZES: [usize; 7] = [25, 50, 100, 250, 500, 1000, 2500];
+    let all = dataset.training.len();
+    let (mut part, mut curve) = (dataset.clone(), Vec::new());
+    for size in SIZES.into_iter().filter(|&size| size < all).chain([all]) {
+        part.training = dataset.training[..size].to_vec();
+        let held_out = accuracy(&fit(&part, settings, seed)?, dataset).held_out;
+        curve.extend(held_out.map(|accuracy| (size, accuracy)));
+    }
+    Ok(curve)
+}

@@ -10,7 +10,7 @@ mod fused;
 use super::minibatch::Minibatch;
 use super::values::{MAX_GRADIENT_NORM, Tracked};
 use crate::anchor::{Anchor, KL_TAG};
-use crate::network::{Compute, Network};
+use crate::network::Compute;
 use crate::parallel::join;
 use crate::regression::{Regression, row_worth};
 use crate::workspace::{Pass, Workspace};
@@ -19,8 +19,6 @@ use fused::Proposal;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::INITIAL_LOG_STD;
 use knack_infer::model::Model;
-use knack_infer::normalizer::Normalizer;
-use knack_infer::policy::Policy;
 use knack_infer::random::{Rng, normal};
 use knack_infer::space::{ActionSpace, Spaces};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
@@ -42,7 +40,7 @@ pub struct ActorCritic {
     settings: Settings,
     /// A bonus for entropy at each step would pay for never reaching the goal.
     values_entropy: bool,
-    actor: Tracked,
+    pub actor: Tracked,
     critics: Vec<Tracked>,
     /// SAC's, for the continuous actions and for the discrete ones.
     log_temperatures: [f32; 2],
@@ -109,12 +107,11 @@ impl ActorCritic {
             [actor.initial_parameters(0.01, rng), vec![log_std; space.continuous_size()]];
         let critic = actor.action_critic(space.continuous_size(), space.mask_size());
         let count = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
-        let critics = (0..count).map(|_| {
-            Tracked::new(Network::new(critic.clone(), critic.initial_parameters(0.1, rng)))
-        });
+        let critics =
+            (0..count).map(|_| Tracked::new(critic.clone(), critic.initial_parameters(0.1, rng)));
         Self {
             critics: critics.collect(),
-            actor: Tracked::new(Network::new(actor.clone(), parameters.concat())),
+            actor: Tracked::new(actor, parameters.concat()),
             space,
             settings: settings.clone(),
             values_entropy: is_sac && !has_goals,
@@ -123,20 +120,12 @@ impl ActorCritic {
         }
     }
 
-    pub fn start_from(&mut self, policy: &Policy) {
-        self.actor = Tracked::new(Network::new(policy.model.clone(), policy.parameters.clone()));
-    }
-
-    pub fn actor(&self) -> &Network {
-        &self.actor.network
-    }
-
     /// The actor's parameters for play. Only SAC learns its spread. The others keep the one that they
     /// started with as the anchor's unit of distance, and play with `exploration_noise`.
     pub fn playing_parameters(&self) -> Vec<f32> {
-        let mut parameters = self.actor().parameters.clone();
+        let mut parameters = self.actor.network.parameters.clone();
         if let Some(log_std) = self.fixed_log_std() {
-            parameters[self.actor().model.parameter_count()..].fill(log_std);
+            parameters[self.actor.network.model.parameter_count()..].fill(log_std);
         }
         parameters
     }
@@ -145,9 +134,8 @@ impl ActorCritic {
         (!self.is_sac()).then(|| self.settings.exploration_noise.ln() as f32)
     }
 
-    pub fn clear_ignored(&mut self, normalizer: &Normalizer) {
-        let networks = self.critics.iter_mut().chain([&mut self.actor]);
-        networks.for_each(|network| network.clear_ignored(normalizer));
+    pub fn networks(&mut self) -> impl Iterator<Item = &mut Tracked> {
+        self.critics.iter_mut().chain([&mut self.actor])
     }
 
     fn is_sac(&self) -> bool {
@@ -194,11 +182,9 @@ impl ActorCritic {
         };
 
         let learning_rate = self.settings.learning_rate as f32;
+        let (taken, targets) = ((&taken.0[..], &taken.1[..]), &next.values);
         let fit = |critics: &mut [Tracked]| {
-            let taken = (&taken.0[..], &taken.1[..]);
-            critics
-                .iter_mut()
-                .try_for_each(|it| it.fit(compute, taken, &next.values, learning_rate))
+            critics.iter_mut().try_for_each(|it| it.fit(compute, taken, targets, learning_rate))
         };
         let (first, second) = self.critics.split_at_mut(1);
         let (first, second) = join(|| fit(first), || fit(second));
@@ -218,16 +204,15 @@ impl ActorCritic {
         let Work { taken: (inputs, choices), shown: (pass, shown), noises, .. } = work;
         let (continuous, critic) = (self.space.continuous_size(), &self.critics[0].network);
         [&mut *inputs, choices, shown].into_iter().for_each(Vec::clear);
-        let states = batch.inputs.chunks_exact(self.actor().model.inputs());
-        for (state, action) in states.zip(batch.actions.chunks_exact(self.space.size())) {
+        let states = batch.inputs.chunks_exact(self.actor.network.model.inputs());
+        let actions = batch.actions.chunks_exact(self.space.size());
+        for (state, action) in states.zip(actions.clone()) {
             inputs.extend(state.iter().chain(&action[..continuous]));
             choices.extend_from_slice(&action[continuous..]);
         }
         if trains_actor && batch.demonstrated > 0 && self.settings.demonstration_weight > 0.0 {
             let outputs = pass.forward(&critic.model, &critic.parameters, inputs);
-            let rows = outputs
-                .chunks_exact(critic.model.outputs())
-                .zip(batch.actions.chunks_exact(self.space.size()));
+            let rows = outputs.chunks_exact(critic.model.outputs()).zip(actions);
             shown.extend(rows.map(|(outputs, action)| row_worth(outputs, &action[continuous..])));
         }
         let is_noisy = [self.settings.algorithm != Algorithm::Ddpg, self.is_sac() && trains_actor];
@@ -238,7 +223,7 @@ impl ActorCritic {
         }
         // TD3's targets are smoothed by `exploration_noise` too, whatever spread the actor holds.
         if let Some(wanted) = self.fixed_log_std() {
-            let held = &self.actor.target[self.actor().model.parameter_count()..];
+            let held = &self.actor.target[self.actor.network.model.parameter_count()..];
             let values = noises[0].iter_mut().zip(held.iter().cycle());
             values.for_each(|(noise, held)| *noise *= (wanted - held).exp());
         }
@@ -251,7 +236,7 @@ impl ActorCritic {
         batch: &'a Minibatch,
         noises: &'a [Vec<f32>; 2],
     ) -> [Judgement<'a>; 2] {
-        let (actor, critic) = (self.actor(), &self.critics[0]);
+        let (actor, critic) = (&self.actor.network, &self.critics[0]);
         let temperatures =
             |counts: bool| self.log_temperatures.map(|log| f32::from(counts) * log.exp());
         let own = Judgement {
@@ -303,10 +288,7 @@ impl ActorCritic {
 
     pub fn move_targets(&mut self) {
         let share = (self.settings.tau as f32 * self.settings.actor_delay as f32).min(1.0);
-        self.critics
-            .iter_mut()
-            .chain([&mut self.actor])
-            .for_each(|network| network.move_target(share));
+        self.networks().for_each(|network| network.move_target(share));
     }
 
     pub fn write<'a>(&'a self, file: &mut TensorWriter<'a>) {
