@@ -1,9 +1,9 @@
 //! Every thread that Knack starts. None touches the engine, and each is joined when its handle
 //! is dropped.
 
-use crate::writer::{RunWriter, WriteJob};
+use crate::writer::WriteJob;
 use anyhow::{Context, Result, anyhow};
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use knack_data::clip::Id;
 use knack_data::library::{ClipStore, LibraryFolder, Recording};
 use knack_learn::trainer::{Delivery, Status, Trainer};
@@ -28,10 +28,8 @@ impl<T: Send + 'static> BackgroundThread<T> {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<Self> {
         let handle = std::thread::Builder::new().name(format!("knack {name}")).spawn(work);
-        Ok(Self {
-            name,
-            handle: Some(handle.with_context(|| format!("cannot start the {name} thread"))?),
-        })
+        let handle = handle.with_context(|| format!("cannot start the {name} thread"))?;
+        Ok(Self { name, handle: Some(handle) })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -41,10 +39,8 @@ impl<T: Send + 'static> BackgroundThread<T> {
     /// Waits for the result; `None` if it was taken before.
     pub fn join(&mut self) -> Result<Option<T>> {
         let crashed = |panic: Box<dyn std::any::Any + Send>| {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref::<&str>().copied());
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let text = formatted.or(panic.downcast_ref::<&str>().copied());
             Err(anyhow!("the {} crashed: {}", self.name, text.unwrap_or("no reason given")))
         };
         self.handle.take().map(|handle| handle.join().unwrap_or_else(crashed)).transpose()
@@ -57,14 +53,16 @@ impl<T> Drop for BackgroundThread<T> {
     }
 }
 
-/// Writes a run's files in the order given, until every sender is dropped.
-pub(crate) fn spawn_writer(
-    mut writer: RunWriter,
-) -> Result<(Sender<WriteJob>, BackgroundThread<()>)> {
-    // Bounded, so a slow disk holds up the learners and never fills the memory.
-    let (jobs, queue) = bounded(16);
-    let write = move || queue.iter().try_for_each(|job| writer.write(job));
-    Ok((jobs, BackgroundThread::spawn("writer", write)?))
+/// Waits for a message. `None` if the sender is gone, or the wait is cancelled.
+pub(crate) fn receive<T>(queue: &Receiver<T>, is_cancelled: impl Fn() -> bool) -> Option<T> {
+    const CHECK_EVERY: Duration = Duration::from_millis(20);
+    while !is_cancelled() {
+        match queue.recv_timeout(CHECK_EVERY) {
+            Err(RecvTimeoutError::Timeout) => {}
+            other => return other.ok(),
+        }
+    }
+    None
 }
 
 /// What became of a clip that was handed to a [`ClipWriter`].
@@ -120,7 +118,7 @@ pub(crate) struct LearnerThread {
 }
 
 impl LearnerThread {
-    pub(crate) fn spawn(
+    pub fn spawn(
         trainer: Trainer,
         writer: Sender<WriteJob>,
         signals: Arc<Signals>,

@@ -2,6 +2,7 @@
 
 use crate::evaluation::Selection;
 use anyhow::Result;
+use crossbeam_channel::Receiver;
 use knack_data::run_folder::RunFolder;
 use knack_data::run_folder::metrics::{MetricsLog, Row};
 use knack_infer::files::{create_ignored_folder, write_atomically};
@@ -19,40 +20,28 @@ pub enum WriteJob {
     Select(String, Box<Selection>),
 }
 
-pub struct RunWriter {
-    folder: RunFolder,
-    log: MetricsLog,
-    /// By behaviour: what was last chosen, and the policy that was last saved.
-    known: HashMap<String, (Selection, Option<Arc<Policy>>)>,
-}
-
-impl RunWriter {
-    pub fn new(folder: RunFolder, log: MetricsLog) -> Self {
-        Self { folder, log, known: HashMap::new() }
-    }
-
-    pub fn write(&mut self, job: WriteJob) -> Result<()> {
-        match job {
-            WriteJob::Log(row) => self.log.append(&row),
-            WriteJob::Save(trainer) => {
-                let (selection, saved) =
-                    self.known.entry(trainer.behavior.name.clone()).or_default();
-                *saved = Some(trainer.policy());
-                save(&self.folder, &trainer, selection)
-            }
-            WriteJob::Snapshot(trainer) => {
-                let known = self.known.get(&trainer.behavior.name);
-                let noise = known.map_or(0.0, |(selection, _)| selection.noise);
-                let folder = self.folder.snapshot(trainer.counters.steps);
-                save(&folder, &trainer, &Selection { noise, ..Selection::default() })
-            }
-            WriteJob::Select(behavior, chosen) => {
-                let (selection, saved) = self.known.entry(behavior).or_default();
-                *selection = *chosen;
-                saved.as_ref().map_or(Ok(()), |latest| selection.save(&self.folder, latest))
-            }
+/// Does the jobs in the order given, until every sender is dropped or one fails.
+pub fn write_all(folder: &RunFolder, mut log: MetricsLog, jobs: Receiver<WriteJob>) -> Result<()> {
+    // By behaviour: what was last chosen, and the policy that was last saved.
+    let mut known = HashMap::<String, (Selection, Option<Arc<Policy>>)>::new();
+    jobs.iter().try_for_each(|job| match job {
+        WriteJob::Log(row) => log.append(&row),
+        WriteJob::Save(trainer) => {
+            let (selection, saved) = known.entry(trainer.behavior.name.clone()).or_default();
+            *saved = Some(trainer.policy());
+            save(folder, &trainer, selection)
         }
-    }
+        WriteJob::Snapshot(trainer) => {
+            let noise = known.get(&trainer.behavior.name).map_or(0.0, |(chosen, _)| chosen.noise);
+            let folder = folder.snapshot(trainer.counters.steps);
+            save(&folder, &trainer, &Selection { noise, ..Selection::default() })
+        }
+        WriteJob::Select(behavior, chosen) => {
+            let (selection, saved) = known.entry(behavior).or_default();
+            *selection = *chosen;
+            saved.as_ref().map_or(Ok(()), |latest| selection.save(folder, latest))
+        }
+    })
 }
 
 fn save(folder: &RunFolder, trainer: &Trainer, selection: &Selection) -> Result<()> {

@@ -93,8 +93,7 @@ impl Run {
 
     /// Unless it `may_wait` for the writer, it leaves the rest for the next tick.
     fn save_selections(&mut self, may_wait: bool) {
-        let Some((sender, _)) = &mut self.writer else { return };
-        let Some(jobs) = sender else { return };
+        let Some(jobs) = &self.jobs else { return };
         for learner in self.learners.iter_mut().filter(|learner| learner.evaluator.is_unsaved) {
             let selection = Box::new(learner.evaluator.selection().clone());
             let job = WriteJob::Select(learner.name().to_owned(), selection);
@@ -107,13 +106,13 @@ impl Run {
             learner.evaluator.is_unsaved = false;
         }
         if self.stage == Stage::Closing && !self.learners.iter().any(|it| it.evaluator.is_unsaved) {
-            *sender = None;
+            self.jobs = None;
         }
     }
 
     /// Whether it is time for [`Self::finish`], which then waits only in lockstep.
     pub fn has_ended(&self) -> bool {
-        let has_writer = self.writer.as_ref().is_some_and(|(_, worker)| !worker.is_finished());
+        let has_writer = self.writer.as_ref().is_some_and(|writer| !writer.is_finished());
         self.stage == Stage::Closing && (self.options.lockstep || !has_writer)
     }
 
@@ -126,7 +125,7 @@ impl Run {
         self.join_learners();
         self.move_towards_end();
         self.save_selections(true);
-        let written = self.writer.as_mut().map_or(Ok(None), |(_, worker)| worker.join());
+        let written = self.writer.as_mut().map_or(Ok(None), |writer| writer.join());
         std::mem::replace(&mut self.result, Ok(())).and(written.map(drop))
     }
 }

@@ -1,9 +1,8 @@
 //! The main thread's end of one behaviour's training: gathers rollouts and takes in new policies.
 
 use crate::evaluation::Evaluator;
-use crate::threads::LearnerThread;
+use crate::threads::{LearnerThread, receive};
 use anyhow::{Context, Result};
-use crossbeam_channel::RecvTimeoutError;
 use knack_data::channels::Channels;
 use knack_data::groups::{Groups, StartSeeds};
 use knack_data::preferences::RewardModel;
@@ -14,11 +13,10 @@ use knack_infer::goal::GoalRule;
 use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
 use knack_learn::trainer::{Delivery, Status};
+use knack_learn::waiting;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-
-const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
 
 pub struct LearnerHandle {
     pub settings: Settings,
@@ -153,12 +151,10 @@ impl LearnerHandle {
     /// Lockstep: blocks until no more than `policy_lag` updates are outstanding.
     pub(super) fn catch_up(&mut self, interrupted: &AtomicBool) {
         let started = Instant::now();
-        while self.awaited_updates > self.lag() && !interrupted.load(Relaxed) {
-            match self.thread.updates.recv_timeout(INTERRUPT_CHECK) {
-                Ok(status) => self.accept(status),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
-            }
+        while self.awaited_updates > self.lag()
+            && let Some(status) = receive(&self.thread.updates, || interrupted.load(Relaxed))
+        {
+            self.accept(status);
         }
         self.waited = (self.waited.0 + started.elapsed(), started.elapsed());
     }
@@ -195,11 +191,7 @@ impl LearnerHandle {
         if self.status.learning_time.is_zero() && !self.rollout.is_empty() {
             let gathered = std::mem::take(&mut self.rollout).len();
             let needed = self.settings.delivery_steps(self.earlier_steps);
-            self.status.advice.push(knack_learn::waiting::for_rollout(
-                &self.settings,
-                gathered,
-                needed,
-            ));
+            self.status.advice.push(waiting::for_rollout(&self.settings, gathered, needed));
         }
         result.map(drop).with_context(|| format!("behavior {:?}", self.name()))
     }

@@ -11,10 +11,10 @@ pub use rollback::roll_back;
 pub use warm_start::WarmStart;
 
 use crate::evaluation::{Evaluator, Selection};
-use crate::threads::{BackgroundThread, LearnerThread, Signals, spawn_writer};
-use crate::writer::{RunWriter, WriteJob};
+use crate::threads::{BackgroundThread, LearnerThread, Signals};
+use crate::writer::{WriteJob, write_all};
 use anyhow::{Context, Result, bail, ensure};
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Sender, bounded};
 use ending::Stage;
 use knack_data::config::Config;
 use knack_data::groups::Groups;
@@ -110,7 +110,8 @@ pub struct Run {
     signals: Arc<Signals>,
     // Dropped in this order, each ending the next.
     learners: Vec<LearnerHandle>,
-    writer: Option<(Option<Sender<WriteJob>>, BackgroundThread<()>)>,
+    jobs: Option<Sender<WriteJob>>,
+    writer: Option<BackgroundThread<()>>,
     _lock: File,
 }
 
@@ -164,6 +165,7 @@ impl Run {
             result: Ok(()),
             signals: Arc::default(),
             learners: Vec::new(),
+            jobs: None,
             writer: None,
             _lock: lock,
         })
@@ -182,8 +184,10 @@ impl Run {
         let only_behavior =
             (behaviors.len() == 1 && stored.len() <= 1).then(|| behaviors[0].to_owned());
         let log = MetricsLog::open(self.folder(), &self.resumed_at, only_behavior)?;
-        let (jobs, worker) = spawn_writer(RunWriter::new(self.folder().clone(), log))?;
-        self.writer = Some((Some(jobs), worker));
+        // Bounded, so a slow disk holds up the learners and never fills the memory.
+        let ((jobs, queue), folder) = (bounded(16), self.folder().clone());
+        let writer = BackgroundThread::spawn("writer", move || write_all(&folder, log, queue))?;
+        (self.jobs, self.writer) = (Some(jobs), Some(writer));
         Ok(())
     }
 
@@ -250,11 +254,7 @@ impl Run {
         self.resolved.pin(&name, &settings);
         files::write_atomically(&self.folder().config(), self.resolved.to_toml().as_bytes())?;
 
-        let jobs = self
-            .writer
-            .as_ref()
-            .and_then(|(jobs, _)| jobs.clone())
-            .context("the run is not under way")?;
+        let jobs = self.jobs.clone().context("the run is not under way")?;
         let status = trainer.status();
         let rng =
             generator(self.seed, &format!("actions of {name} from {}", status.counters.steps));
@@ -304,14 +304,10 @@ impl Run {
             self.learners.len() < MAX_BEHAVIORS,
             "a run trains at most {MAX_BEHAVIORS} behaviors"
         );
-        if let Some(twin) = self
-            .learners
-            .iter()
-            .find(|learner| learner.name().to_lowercase() == name.to_lowercase())
-        {
+        let mut others = self.learners.iter().map(LearnerHandle::name);
+        if let Some(twin) = others.find(|other| other.to_lowercase() == name.to_lowercase()) {
             bail!(
-                "the behaviors {:?} and {name:?} differ only in case, so their files would collide",
-                twin.name()
+                "the behaviors {twin:?} and {name:?} differ only in case, so their files would collide"
             );
         }
         memory_limits::check_network(behavior, settings)
@@ -395,17 +391,15 @@ impl Run {
     fn stop_if_done(&mut self) {
         let mut with_target =
             self.learners.iter().filter(|learner| learner.settings.has_target()).peekable();
+        let has_met_targets =
+            with_target.peek().is_some() && with_target.all(|it| it.evaluator.has_met_target());
+        let is_gaming =
+            |it: &LearnerHandle| it.settings.stop_on_gaming && !it.status.warnings.is_empty();
         if self.options.interrupted.load(Relaxed) {
             self.stop(StopReason::Requested);
-        } else if with_target.peek().is_some()
-            && with_target.all(|learner| learner.evaluator.has_met_target())
-        {
+        } else if has_met_targets {
             self.stop(StopReason::Target);
-        } else if self
-            .learners
-            .iter()
-            .any(|learner| learner.settings.stop_on_gaming && !learner.status.warnings.is_empty())
-        {
+        } else if self.learners.iter().any(is_gaming) {
             self.stop(StopReason::Gaming);
         } else if (1..=self.steps).contains(&self.step_limit()) {
             self.stop(StopReason::Steps);
@@ -418,7 +412,7 @@ impl Run {
         if !self.options.lockstep {
             self.learners.iter_mut().for_each(LearnerHandle::take_updates);
         }
-        let writer_ended = self.writer.as_ref().is_some_and(|(_, worker)| worker.is_finished());
+        let writer_ended = self.writer.as_ref().is_some_and(BackgroundThread::is_finished);
         if self.stop_reason.is_none()
             && (writer_ended || self.learners.iter().any(LearnerHandle::has_ended))
         {

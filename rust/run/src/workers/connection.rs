@@ -3,10 +3,10 @@
 use super::messages::{self, LearnerOrders, Need, Orders, Report};
 use crate::threads::BackgroundThread;
 use anyhow::{Context, Result};
+use crossbeam_channel::{Receiver, unbounded};
 use knack_data::settings::Settings;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, channel};
 
 static HAS_LISTENER: AtomicBool = AtomicBool::new(false);
 
@@ -24,7 +24,7 @@ pub struct RunConnection {
 
 impl RunConnection {
     pub fn open() -> Result<Self> {
-        let (inbox, orders) = channel();
+        let (inbox, orders) = unbounded();
         let listen = move || -> Result<()> {
             let mut input = std::io::stdin().lock();
             while let Ok(orders) = messages::receive(&mut input) {
@@ -36,13 +36,8 @@ impl RunConnection {
         // A read cannot be cancelled, so the thread ends with the process: see `exit_if_worker`.
         std::mem::forget(BackgroundThread::spawn("worker's listener", listen)?);
         HAS_LISTENER.store(true, Relaxed);
-        Ok(Self {
-            orders,
-            ticks_left: None,
-            speed_up: None,
-            unread: Vec::new(),
-            difficulties: HashMap::new(),
-        })
+        let (unread, difficulties) = Default::default();
+        Ok(Self { orders, ticks_left: None, speed_up: None, unread, difficulties })
     }
 
     /// Call before each tick. After a round it sends `played`, and waits for the next. Gives the

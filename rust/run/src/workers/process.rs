@@ -1,16 +1,15 @@
 //! One headless copy of the game.
 
 use super::messages::{self, Orders, Report};
-use crate::threads::BackgroundThread;
+use crate::threads::{BackgroundThread, receive};
 use anyhow::{Context, Result};
+use crossbeam_channel::{Receiver, unbounded};
 use std::io::BufReader;
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 /// A round takes well under a second, and loading a large scene some tens.
 const LONGEST_ROUND: Duration = Duration::from_secs(120);
-const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
 
 pub struct Process {
     child: Child,
@@ -29,16 +28,12 @@ impl Process {
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = piped.spawn().context("cannot start a worker")?;
         let (orders, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
-        let ((outbox, reports), mut output) = (channel(), BufReader::new(output));
+        let ((outbox, reports), mut output) = (unbounded(), BufReader::new(output));
         let read = move || loop {
             outbox.send(messages::receive(&mut output)?)?;
         };
-        Ok(Self {
-            child,
-            orders,
-            reports,
-            _reader: BackgroundThread::spawn("worker's reader", read)?,
-        })
+        let _reader = BackgroundThread::spawn("worker's reader", read)?;
+        Ok(Self { child, orders, reports, _reader })
     }
 
     /// A copy that has died is noticed when its report is due.
@@ -49,13 +44,7 @@ impl Process {
     /// `None` if it has died or hangs, or the wait is cancelled.
     pub fn report(&self, is_cancelled: impl Fn() -> bool) -> Option<Report> {
         let started = Instant::now();
-        while started.elapsed() < LONGEST_ROUND && !is_cancelled() {
-            match self.reports.recv_timeout(INTERRUPT_CHECK) {
-                Err(RecvTimeoutError::Timeout) => {}
-                other => return other.ok(),
-            }
-        }
-        None
+        receive(&self.reports, || started.elapsed() >= LONGEST_ROUND || is_cancelled())
     }
 }
 

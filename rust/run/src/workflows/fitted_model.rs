@@ -19,12 +19,8 @@ impl FittedModel {
         let started = Instant::now();
         let model = Arc::new(fit(dataset, settings, seed)?);
         let accuracy = accuracy(&model, dataset);
-        Ok(Self {
-            model,
-            accuracy,
-            notes: dataset.notes.clone(),
-            seconds: started.elapsed().as_secs_f64(),
-        })
+        let (notes, seconds) = (dataset.notes.clone(), started.elapsed().as_secs_f64());
+        Ok(Self { model, accuracy, notes, seconds })
     }
 
     pub fn in_words(&self) -> String {
