@@ -26,11 +26,7 @@ impl Id {
 
     pub fn parse(text: &str) -> Result<Self> {
         let is_id = text.len() == 32 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
-        ensure!(
-            is_id,
-            "{:?} is not an id, which has 32 hex digits",
-            text.chars().take(40).collect::<String>()
-        );
+        ensure!(is_id, "{:?} is not an id, which has 32 hex digits", format!("{text:.40}"));
         Ok(Self(u128::from_str_radix(text, 16)?))
     }
 }

@@ -8,7 +8,7 @@ const MAX_NAME_BYTES: usize = 64;
 
 /// The error for a name that is not among `known`, with the nearest that is.
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    let shown: String = name.chars().take(MAX_NAME_BYTES).collect();
+    let shown = format!("{name:.MAX_NAME_BYTES$}");
     let typed = shown.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&typed, &other.to_lowercase());
     match known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {

@@ -54,9 +54,8 @@ pub fn read_header<H: DeserializeOwned>(format: Format, file: &mut impl Read) ->
     file.take(HEADER_GUESS).read_to_end(&mut bytes)?;
     files::check_not_lfs_pointer(&bytes)?;
     let length = bytes.first_chunk().map(|length| u64::from_le_bytes(*length));
-    let end = 8 + length
-        .filter(|&length| length < format.max_bytes)
-        .ok_or_else(|| format.damaged("it has no header"))?;
+    let length = length.filter(|&length| length < format.max_bytes);
+    let end = 8 + length.ok_or_else(|| format.damaged("it has no header"))?;
     if end > HEADER_GUESS {
         file.take(end - HEADER_GUESS).read_to_end(&mut bytes)?;
     }
@@ -72,6 +71,14 @@ pub fn check_version(format: &str, version: u32, newest: u32) -> Result<()> {
         "it has {format} format version {version}, and this Knack reads up to {newest}; update Knack"
     );
     Ok(())
+}
+
+/// A JSON object with the version of its format in front.
+#[derive(Serialize, Deserialize)]
+pub struct Versioned<T> {
+    pub version: u32,
+    #[serde(flatten)]
+    pub content: T,
 }
 
 #[derive(Serialize)]
@@ -103,22 +110,13 @@ struct Tensor<'a> {
 impl<'a> TensorWriter<'a> {
     pub fn floats(&mut self, name: impl Into<String>, shape: &[usize], values: &'a [f32]) {
         let bytes = Cow::Borrowed(bytemuck::cast_slice(values));
-        self.tensors.push(Tensor {
-            name: name.into(),
-            dtype: Dtype::F32,
-            shape: shape.to_vec(),
-            bytes,
-        });
+        let (name, shape) = (name.into(), shape.to_vec());
+        self.tensors.push(Tensor { name, dtype: Dtype::F32, shape, bytes });
     }
 
     pub fn bytes(&mut self, name: impl Into<String>, bytes: impl Into<Cow<'a, [u8]>>) {
-        let bytes = bytes.into();
-        self.tensors.push(Tensor {
-            name: name.into(),
-            dtype: Dtype::U8,
-            shape: vec![bytes.len()],
-            bytes,
-        });
+        let (name, bytes) = (name.into(), bytes.into());
+        self.tensors.push(Tensor { name, dtype: Dtype::U8, shape: vec![bytes.len()], bytes });
     }
 
     /// Adds a key to the header.

@@ -84,11 +84,8 @@ impl Tally {
     }
 
     pub fn scores_by_behavior(&self) -> BTreeMap<&str, Score> {
-        let scores = self
-            .finished
-            .iter()
-            .map(|(name, episodes)| Some((name.as_str(), Score::of(episodes)?)));
-        scores.flatten().collect()
+        let by_behavior = self.finished.iter();
+        by_behavior.filter_map(|(name, all)| Some((name.as_str(), Score::of(all)?))).collect()
     }
 }
 

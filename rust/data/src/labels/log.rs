@@ -22,6 +22,7 @@ struct LabelFile {
     problems: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct LabelLog {
     folder: PathBuf,
     files: BTreeMap<PathBuf, LabelFile>,
@@ -35,13 +36,7 @@ pub struct LabelLog {
 
 impl LabelLog {
     pub fn new(folder: PathBuf) -> Self {
-        Self {
-            folder,
-            files: BTreeMap::new(),
-            labels: Vec::new(),
-            known: HashSet::new(),
-            own_files: BTreeMap::new(),
-        }
+        Self { folder, ..Self::default() }
     }
 
     pub fn labels(&self) -> &[Label] {
@@ -136,12 +131,8 @@ impl LabelLog {
     }
 
     fn new_file(&self, writer: &str) -> PathBuf {
-        let stem = names::file_stem(&writer.chars().take(16).collect::<String>());
-        self.folder.join(format!(
-            "{stem}-{}-{}.jsonl",
-            microseconds() / 1_000_000,
-            &fresh_id().to_string()[..8]
-        ))
+        let (stem, id) = (names::file_stem(&format!("{writer:.16}")), fresh_id().to_string());
+        self.folder.join(format!("{stem}-{}-{id:.8}.jsonl", microseconds() / 1_000_000))
     }
 }
 

@@ -9,6 +9,7 @@ pub use statistics::{Agreement, Statistics};
 
 use crate::clip::Id;
 use anyhow::{Result, bail, ensure};
+use knack_infer::tensor_file::{Versioned, check_version};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
@@ -36,10 +37,7 @@ impl Choice {
             "tie" | "equal" => Self::Tie,
             "skip" => Self::Skip,
             "wrong" => Self::Wrong,
-            _ => bail!(
-                "the choice {:?} is not a, b, tie, skip or wrong",
-                text.chars().take(40).collect::<String>()
-            ),
+            _ => bail!("the choice {:?} is not a, b, tie, skip or wrong", format!("{text:.40}")),
         })
     }
 
@@ -80,10 +78,7 @@ impl Judge {
             "" | "person" => Self::Person,
             "script" => Self::Script,
             "model" => Self::Model,
-            _ => bail!(
-                "the judge {:?} is not person, script or model",
-                text.chars().take(40).collect::<String>()
-            ),
+            _ => bail!("the judge {:?} is not person, script or model", format!("{text:.40}")),
         })
     }
 
@@ -117,18 +112,8 @@ impl Label {
     /// A person's label, as of now.
     pub fn new(a: Id, b: Id, choice: Choice, person: &str) -> Self {
         let (person, judge, time) = (person.to_owned(), Judge::Person, microseconds() / 1_000_000);
-        Self {
-            id: fresh_id(),
-            a,
-            b,
-            choice,
-            person,
-            judge,
-            time,
-            seconds: 0.0,
-            question: String::new(),
-            reason: String::new(),
-        }
+        let (seconds, question, reason) = Default::default();
+        Self { id: fresh_id(), a, b, choice, person, judge, time, seconds, question, reason }
     }
 
     /// The same whichever clip was on the left.
@@ -179,10 +164,12 @@ pub fn fresh_id() -> Id {
 }
 
 /// One line of a label file.
-#[derive(Debug, PartialEq)]
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
 enum Record {
-    Label(Label),
     Undo(Id),
+    #[serde(untagged)]
+    Label(Label),
 }
 
 impl Record {
@@ -193,7 +180,7 @@ impl Record {
             undo: Option<Id>,
         }
         let start: Start = serde_json::from_str(line)?;
-        knack_infer::tensor_file::check_version("label", start.version, VERSION)?;
+        check_version("label", start.version, VERSION)?;
         if let Some(undone) = start.undo {
             return Ok(Self::Undo(undone));
         }
@@ -202,18 +189,6 @@ impl Record {
     }
 
     fn to_line(&self) -> Result<String> {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            version: u32,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            undo: Option<Id>,
-            #[serde(flatten)]
-            label: Option<&'a Label>,
-        }
-        let line = match self {
-            Self::Label(label) => Line { version: VERSION, undo: None, label: Some(label) },
-            Self::Undo(undone) => Line { version: VERSION, undo: Some(*undone), label: None },
-        };
-        Ok(serde_json::to_string(&line)? + "\n")
+        Ok(serde_json::to_string(&Versioned { version: VERSION, content: self })? + "\n")
     }
 }

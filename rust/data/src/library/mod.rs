@@ -14,7 +14,8 @@ use crate::clip::{Clip, ClipInfo, Id};
 use crate::labels::{Label, LabelLog};
 use anyhow::{Context, Result};
 use knack_infer::files;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use knack_infer::policy::Behavior;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 /// A folder's time says nothing of changes made within this long of it.
@@ -40,16 +41,8 @@ impl Library {
     /// A folder that does not exist is an empty library.
     pub fn open(folder: LibraryFolder) -> Self {
         let log = LabelLog::new(folder.labels());
-        let mut library = Self {
-            folder,
-            clips: HashMap::new(),
-            order: Vec::new(),
-            unreadable: BTreeMap::new(),
-            damaged: BTreeMap::new(),
-            listed: None,
-            log,
-            request: None,
-        };
+        let (clips, order, unreadable, damaged, listed, request) = Default::default();
+        let mut library = Self { folder, clips, order, unreadable, damaged, listed, log, request };
         library.refresh();
         library
     }
@@ -172,22 +165,17 @@ impl Library {
         if let Some(example) = orphans.first() {
             problems.push(format!("{} labels name a clip that is missing, such as {example}; they are kept, but not trained on", orphans.len()));
         }
-        let mut newest = BTreeMap::new();
-        let mut changes = BTreeMap::new();
-        for (_, ClipInfo { behavior, .. }) in self.clips().rev() {
-            let current = *newest.entry(&behavior.name).or_insert(behavior);
-            if behavior.spaces != current.spaces
-                && let Err(change) = current.spaces.check_matches(&behavior.spaces, "older clips")
+        let (mut newest, mut changes) = (BTreeMap::new(), BTreeSet::new());
+        for (_, ClipInfo { behavior: Behavior { name, spaces, .. }, .. }) in self.clips().rev() {
+            let current = *newest.entry(name).or_insert(spaces);
+            if spaces != current
+                && let Err(change) = current.check_matches(spaces, "older clips")
             {
                 changes
-                    .entry(format!(
-                        "behavior {:?}: {change}; those are kept, but not used",
-                        behavior.name
-                    ))
-                    .or_insert(());
+                    .insert(format!("behavior {name:?}: {change}; those are kept, but not used"));
             }
         }
-        problems.extend(changes.into_keys());
+        problems.extend(changes);
         problems
     }
 }

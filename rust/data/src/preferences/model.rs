@@ -3,7 +3,8 @@
 use crate::clip::Clip;
 use crate::settings::{EnsembleReward, MAX_ENSEMBLE_SIZE, Settings};
 use anyhow::{Result, ensure};
-use knack_infer::network::{MAX_HIDDEN_LAYERS, MAX_HIDDEN_SIZE, Mlp};
+use knack_infer::model::Model;
+use knack_infer::network::Mlp;
 use knack_infer::normalizer::{IGNORED, Normalizer, ROUNDING, RunningMoments};
 use knack_infer::space::Spaces;
 use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
@@ -159,8 +160,7 @@ impl RewardModel {
         let (file, Header { spaces, network, scales, trust }) = TensorReader::open(FORMAT, bytes)?;
         ensure!(
             (network.inputs, network.outputs) == (Self::feature_count(&spaces), 1)
-                && (1..=MAX_HIDDEN_SIZE).contains(&network.hidden_size)
-                && network.hidden_layers <= MAX_HIDDEN_LAYERS
+                && Model { trunk: network }.is_within_limits()
                 && (1..=MAX_ENSEMBLE_SIZE).contains(&scales.len())
                 && scales.iter().all(|(_, std)| *std > 0.0)
                 && (0.0..=1.0).contains(&trust),

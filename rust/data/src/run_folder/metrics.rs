@@ -4,7 +4,7 @@ use super::RunFolder;
 use super::tensorboard::EventFile;
 use anyhow::{Context, Result};
 use knack_infer::files;
-use knack_infer::tensor_file;
+use knack_infer::tensor_file::{self, Versioned};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -34,11 +34,6 @@ impl Row {
     }
 }
 
-#[derive(Deserialize)]
-struct Versioned {
-    version: u32,
-}
-
 pub struct MetricsLog {
     path: PathBuf,
     lines: File,
@@ -65,7 +60,7 @@ impl MetricsLog {
             |row: Row| resumed_at.get(&row.behavior).is_some_and(|&step| row.step <= step);
         let mut kept = String::new();
         for line in String::from_utf8_lossy(&old).trim_start_matches('\u{feff}').lines() {
-            if let Ok(Versioned { version }) = serde_json::from_str(line) {
+            if let Ok(Versioned { version, content: () }) = serde_json::from_str(line) {
                 tensor_file::check_version("metrics", version, VERSION).with_context(failed)?;
             }
             if serde_json::from_str(line).is_ok_and(is_kept) {

@@ -19,7 +19,7 @@ impl Allowed {
             other => other.to_string(),
         };
         let number = text.replace('_', "").parse::<f64>().ok();
-        let shown: String = value.to_string().chars().take(40).collect();
+        let shown = format!("{:.40}", value.to_string());
         Ok(match self {
             Self::Int(low, high) => match number {
                 Some(n) if n.fract() == 0.0 && (low as f64..=high as f64).contains(&n) => {

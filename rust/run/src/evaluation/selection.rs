@@ -7,7 +7,7 @@ use knack_data::run_folder::RunFolder;
 use knack_infer::episode::Score;
 use knack_infer::files;
 use knack_infer::policy::{self, Policy};
-use knack_infer::tensor_file;
+use knack_infer::tensor_file::{self, Versioned};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -65,13 +65,6 @@ pub struct Record {
     /// An earlier sitting's figure, whose policy lost its place before it could play again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<(Sample, ShippedScore)>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
 }
 
 #[derive(Clone, Default)]
