@@ -167,12 +167,8 @@ impl Clip {
     pub fn inputs(&self, layout: InputLayout) -> Vec<f32> {
         let (mut rows, mut previous, mut input) = (Vec::new(), Vec::new(), Vec::new());
         for step in 0..self.info.steps {
-            layout.advance(
-                &previous,
-                self.observation(step),
-                self.previous_action(step),
-                &mut input,
-            );
+            let (observation, action) = (self.observation(step), self.previous_action(step));
+            layout.advance(&previous, observation, action, &mut input);
             rows.extend_from_slice(&input);
             std::mem::swap(&mut previous, &mut input);
         }
@@ -199,10 +195,7 @@ impl Clip {
         file.floats("observations", &[steps + 1, spaces.observation.size()], &self.observations);
         file.floats("actions", &[steps + 1, spaces.action.size()], &self.actions);
         file.floats("rewards", &[steps, self.info.channels.len()], &self.rewards);
-        file.bytes(
-            "masks",
-            self.masks.iter().map(|&allowed| u8::from(allowed)).collect::<Vec<_>>(),
-        );
+        file.bytes("masks", bytemuck::cast_slice(&self.masks));
         file.bytes("tracks", &self.tracks[..]);
         file.finish(FORMAT, &self.info)
     }

@@ -28,12 +28,8 @@ pub struct CorrelatedNoise {
 
 impl CorrelatedNoise {
     pub fn new(space: &ActionSpace, rng: Rng) -> Self {
-        let mut noise = Self {
-            rng,
-            shakiness: 0.0,
-            leans: vec![(0.0, 0.0); space.size()],
-            outputs: Vec::new(),
-        };
+        let leans = vec![(0.0, 0.0); space.size()];
+        let mut noise = Self { rng, shakiness: 0.0, leans, outputs: Vec::new() };
         noise.resample();
         noise
     }

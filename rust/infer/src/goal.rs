@@ -114,11 +114,8 @@ impl GoalColumns {
     pub fn of(space: &ObservationSpace) -> Option<Self> {
         let (_, size) = space.parts().find(|(name, _)| *name == PARTS[0])?;
         let before = space.parts().take_while(|(name, _)| *name != PARTS[0]);
-        Some(Self {
-            start: before.map(|(_, size)| size).sum(),
-            size,
-            observation_size: space.size(),
-        })
+        let start = before.map(|(_, size)| size).sum();
+        Some(Self { start, size, observation_size: space.size() })
     }
 
     /// `own` with the parts for goals of `size` values.

@@ -21,24 +21,15 @@ impl Proportion {
         let middle = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
         let half =
             Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
-        (count > 0).then_some(Self {
-            share,
-            low: (middle - half).max(0.0),
-            high: (middle + half).min(1.0),
-            count,
-        })
+        let (low, high) = ((middle - half).max(0.0), (middle + half).min(1.0));
+        (count > 0).then_some(Self { share, low, high, count })
     }
 }
 
 impl std::fmt::Display for Proportion {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{:.0}% (likely {:.0} to {:.0}%)",
-            100.0 * self.share,
-            100.0 * self.low,
-            100.0 * self.high
-        )
+        let [share, low, high] = [self.share, self.low, self.high].map(|share| 100.0 * share);
+        write!(f, "{share:.0}% (likely {low:.0} to {high:.0}%)")
     }
 }
 

@@ -75,10 +75,8 @@ impl Distributions {
             let standardized = distance * log_std.clone().neg().exp();
             standardized.square() * -0.5 - (log_std.clone() + LOG_NORMALIZER)
         });
-        let discrete = self
-            .categoricals
-            .iter()
-            .map(|(part, log_p)| log_p.clone() * columns(samples, part.clone()));
+        let parts = self.categoricals.iter();
+        let discrete = parts.map(|(part, log_p)| log_p.clone() * columns(samples, part.clone()));
         total(continuous.chain(discrete).map(|terms| terms.sum_dim(1)))
     }
 
@@ -127,10 +125,8 @@ impl Distributions {
             });
             (log_std.clone() + (LOG_NORMALIZER + 0.5)).sum() + total(of_squash).sum_dim(1).mean()
         });
-        let discrete = self
-            .categoricals
-            .iter()
-            .map(|(_, log_p)| (log_p.clone().exp() * log_p.clone()).sum_dim(1).mean().neg());
+        let parts = self.categoricals.iter().map(|(_, log_p)| log_p.clone().exp() * log_p.clone());
+        let discrete = parts.map(|terms| terms.sum_dim(1).mean().neg());
         total(continuous.chain(discrete))
     }
 }

@@ -77,17 +77,12 @@ impl Backward<Flex, 2> for MlpBackward {
         let (inputs, parameters) = (values(&pass.inputs), values(&pass.parameters));
         let mut of_inputs = input_node.map(|node| (node.id, vec![0.0; inputs.len()]));
         let mut of_parameters = parameter_node.map(|node| (node.id, vec![0.0; parameters.len()]));
-        pass.shape.backward(
-            parameters,
-            inputs,
-            &pass.hidden,
-            values(&from_above),
-            (
-                of_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
-                of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
-            ),
-            &mut Default::default(),
+        let wanted = (
+            of_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
+            of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
         );
+        let (above, mut scratch) = (values(&from_above), Default::default());
+        pass.shape.backward(parameters, inputs, &pass.hidden, above, wanted, &mut scratch);
         if let Some((node, gradient)) = of_parameters {
             let data = TensorData::new(gradient, [parameters.len()]);
             gradients.register::<Flex>(node, FlexTensor::from_data(data));

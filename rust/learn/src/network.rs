@@ -153,14 +153,8 @@ impl Network {
         match compute.backend {
             Backend::Fused => {
                 let moments = (&mut self.first_moment[..], &mut self.second_moment[..]);
-                kernels::adam(
-                    &mut self.parameters,
-                    gradient,
-                    moments,
-                    self.adam_steps,
-                    learning_rate,
-                    scale,
-                );
+                let time = self.adam_steps;
+                kernels::adam(&mut self.parameters, gradient, moments, time, learning_rate, scale);
             }
             Backend::Ndarray => self.stock_adam(compute, gradient, learning_rate, scale),
         }
@@ -173,12 +167,9 @@ impl Network {
         let state =
             AdamState::new(AdaptiveMomentumState::new(self.adam_steps as usize - 1, first, second));
         let adam = AdamConfig::new().with_epsilon(kernels::ADAM_EPSILON).build();
-        let (parameters, state) = adam.step(
-            learning_rate.into(),
-            tensor(&self.parameters),
-            tensor(gradient) * scale,
-            Some(state),
-        );
+        let (parameters, gradient) = (tensor(&self.parameters), tensor(gradient) * scale);
+        let (parameters, state) =
+            adam.step(learning_rate.into(), parameters, gradient, Some(state));
         self.parameters = to_vec(parameters);
         if let Some(AdamState { momentum }) = state {
             self.first_moment = to_vec(momentum.moment_1);

@@ -32,11 +32,10 @@ fn known_column(name: &str) -> Option<&'static str> {
 pub fn export(labels: &[Label], path: &Path) -> Result<()> {
     let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("csv") => to_csv(labels)?,
-        Some("jsonl") => labels
-            .iter()
-            .map(|label| Record::Label(label.clone()).to_line())
-            .collect::<Result<String>>()?
-            .into(),
+        Some("jsonl") => {
+            let lines = labels.iter().map(|label| Record::Label(label.clone()).to_line());
+            lines.collect::<Result<String>>()?.into()
+        }
         _ => bail!("{} must end in .csv or .jsonl", path.display()),
     };
     files::write_atomically(path, &bytes)
@@ -51,19 +50,10 @@ fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
     };
     for Label { id, a, b, choice, person, judge, time, seconds, question, reason } in labels {
         let [id, a, b] = [id, a, b].map(Id::to_string);
+        let [person, question, reason] = [person, question, reason].map(|cell| text(cell));
         let (choice, judge) = (choice.name().into(), judge.name().into());
-        csv.write_record([
-            id,
-            a,
-            b,
-            choice,
-            text(person),
-            judge,
-            time.to_string(),
-            seconds.to_string(),
-            text(question),
-            text(reason),
-        ])?;
+        let (time, seconds) = (time.to_string(), seconds.to_string());
+        csv.write_record([id, a, b, choice, person, judge, time, seconds, question, reason])?;
     }
     Ok(csv.into_inner()?)
 }
@@ -136,11 +126,8 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
         };
         let title = &bytes[..records.reader().position().byte() as usize];
         files::check_no_conflict(&String::from_utf8_lossy(title))?;
-        if let Some(twice) = COLUMNS
-            .iter()
-            .chain(&OTHER_COLUMNS)
-            .find(|column| header.iter().filter(|name| name == column).count() > 1)
-        {
+        let is_repeated = |column: &&str| header.iter().filter(|name| *name == column).count() > 1;
+        if let Some(twice) = COLUMNS.into_iter().chain(OTHER_COLUMNS).find(is_repeated) {
             bail!("there are two columns named {twice}");
         }
 
@@ -158,15 +145,8 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
                 "{place} has more cells than the header"
             );
             if !record.iter().all(is_blank) && names(record.clone()) != header {
-                let cells = record.iter().map(|cell| {
-                    cell.strip_prefix('\'')
-                        .filter(|rest| rest.starts_with(FRAGILE_STARTS))
-                        .unwrap_or(cell)
-                });
-                let fields = columns
-                    .iter()
-                    .zip(cells)
-                    .filter_map(|(name, cell)| Some(((*name)?, cell.to_owned())));
+                let cells = columns.iter().zip(record.iter().map(unescaped));
+                let fields = cells.filter_map(|(name, cell)| Some(((*name)?, cell.to_owned())));
                 rows.push((place, fields.collect()));
             }
         }
@@ -174,6 +154,10 @@ fn csv_rows(text: &str) -> Result<Vec<(String, Row)>> {
     }
     files::check_no_conflict(text)?;
     bail!("no row names the columns a, b and choice, or chosen and rejected")
+}
+
+fn unescaped(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FRAGILE_STARTS)).unwrap_or(cell)
 }
 
 /// Drops the spaces that people type before a cell, which would also hide its opening quote.

@@ -55,10 +55,8 @@ impl LabelLog {
     pub fn refresh(&mut self) -> bool {
         let mut before = std::mem::take(&mut self.files);
         let mut has_changed = false;
-        for name in files::names_in(&self.folder)
-            .iter()
-            .filter(|name| name.to_lowercase().ends_with(".jsonl"))
-        {
+        let names = files::names_in(&self.folder);
+        for name in names.iter().filter(|name| name.to_lowercase().ends_with(".jsonl")) {
             let path = self.folder.join(name);
             let stamp = stamp_of(&path);
             let file =
@@ -112,15 +110,11 @@ impl LabelLog {
         let text = records.iter().map(Record::to_line).collect::<Result<String>>()?;
         // A file that git has changed or taken away belongs to another branch now.
         let is_as_left = |path: &PathBuf| {
-            self.files
-                .get(path)
-                .is_some_and(|file| file.stamp.is_some() && file.stamp == stamp_of(path))
+            let stamp = self.files.get(path).and_then(|file| file.stamp);
+            stamp.is_some() && stamp == stamp_of(path)
         };
-        let path = self
-            .own_files
-            .remove(writer)
-            .filter(is_as_left)
-            .unwrap_or_else(|| self.new_file(writer));
+        let own_file = self.own_files.remove(writer).filter(is_as_left);
+        let path = own_file.unwrap_or_else(|| self.new_file(writer));
         append_durably(&path, text.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
         let file = self.files.entry(path.clone()).or_default();
@@ -169,11 +163,9 @@ fn read(path: &Path, name: &str) -> LabelFile {
             Ok(record) => file.records.push(record),
             Err(_) if file.problems.len() == MAX_PROBLEMS_PER_FILE => {}
             Err(error) => {
-                let is_torn = !line.ends_with('}');
-                let cause = if is_torn {
-                    "it is cut off, as by a crash or a full disk".into()
-                } else {
-                    format!("{error:#}")
+                let cause = match line.ends_with('}') {
+                    true => format!("{error:#}"),
+                    false => "it is cut off, as by a crash or a full disk".into(),
                 };
                 file.problems
                     .push(format!("labels/{name}, line {}, is left out: {cause}", index + 1));

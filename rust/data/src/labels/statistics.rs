@@ -48,14 +48,11 @@ impl Statistics {
         let timed = own().rev().filter(|label| label.seconds > 0.0).take(RECENT_LABELS);
         let looks: Vec<_> =
             timed.map(|label| f64::from(label.seconds.min(LONGEST_LOOK_SECONDS))).collect();
+        let pace = 3600.0 * looks.len() as f64 / looks.iter().sum::<f64>();
         let mut statistics = Self {
             labels: labels.len(),
             own_labels: own().count(),
-            pairs_per_hour: if looks.is_empty() {
-                0.0
-            } else {
-                3600.0 * looks.len() as f64 / looks.iter().sum::<f64>()
-            },
+            pairs_per_hour: if looks.is_empty() { 0.0 } else { pace },
             people: by_people().map(|label| &label.person).collect::<HashSet<_>>().len(),
             ..Self::default()
         };

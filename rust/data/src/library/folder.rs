@@ -91,10 +91,8 @@ impl LibraryFolder {
             }
             ensure!(written.exists(), "{} is missing", written.display());
             if fs::hard_link(&written, &kept).is_err() {
-                files::write_atomically(
-                    &kept,
-                    &files::read(&written, clip::STAGE_FORMAT.max_bytes)?,
-                )?;
+                let bytes = files::read(&written, clip::STAGE_FORMAT.max_bytes)?;
+                files::write_atomically(&kept, &bytes)?;
             }
         }
         Ok(())

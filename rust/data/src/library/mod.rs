@@ -157,11 +157,8 @@ impl Library {
             self.unreadable.values().chain(self.damaged.values()).take(MAX_CLIP_PROBLEMS).cloned(),
         );
         let is_gone = |id: &Id| !self.clips.contains_key(id) && !self.unreadable.contains_key(id);
-        let orphans: Vec<_> = self
-            .labels()
-            .iter()
-            .filter_map(|label| [label.a, label.b].into_iter().find(is_gone))
-            .collect();
+        let missing_clip = |label: &Label| [label.a, label.b].into_iter().find(is_gone);
+        let orphans: Vec<_> = self.labels().iter().filter_map(missing_clip).collect();
         if let Some(example) = orphans.first() {
             problems.push(format!("{} labels name a clip that is missing, such as {example}; they are kept, but not trained on", orphans.len()));
         }

@@ -2,7 +2,7 @@
 
 use super::Library;
 use crate::clip::{ClipInfo, Id};
-use crate::labels::{Choice, Judge, Label, unordered};
+use crate::labels::{Judge, Label, unordered};
 use knack_infer::random::Rng;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -39,12 +39,9 @@ impl PairPicker {
         let clips = showable(library);
 
         self.handed_out += 1;
+        let is_shared = self.handed_out.is_multiple_of(SHARED_EVERY);
         let pair = (library.requested_pairs().into_iter().find(|&pair| is_free(pair)))
-            .or_else(|| {
-                self.handed_out
-                    .is_multiple_of(SHARED_EVERY)
-                    .then(|| shared_pair(library, &clips, is_free))?
-            })
+            .or_else(|| is_shared.then(|| shared_pair(library, &clips, is_free))?)
             .or_else(|| random_pair(&clips, &mut self.rng, is_free));
         // Ages what is in hand even with nothing to give, so that a pair that was dropped comes back.
         if self.in_hand.len() == IN_HAND || pair.is_none() {
@@ -74,11 +71,7 @@ fn shared_pair(
     clips: &[(Id, &ClipInfo)],
     is_free: impl Fn((Id, Id)) -> bool,
 ) -> Option<(Id, Id)> {
-    let answered = library
-        .labels()
-        .iter()
-        .rev()
-        .filter(|label| !matches!(label.choice, Choice::Skip | Choice::Wrong));
+    let answered = library.labels().iter().rev().filter(|it| it.choice.preference().is_some());
     answered.map(Label::pair).find(|&pair| is_free(pair)).or_else(|| {
         let mut clips = clips.to_vec();
         clips.sort_by_key(|(id, info)| (info.is_held_out(), *id));

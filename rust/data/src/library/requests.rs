@@ -18,10 +18,8 @@ pub struct Request {
 
 impl Request {
     pub fn post(folder: &LibraryFolder, pairs: Vec<(Id, Id)>) -> Result<()> {
-        files::write_atomically(
-            &path(folder),
-            &serde_json::to_vec(&Self { version: VERSION, pairs })?,
-        )
+        let json = serde_json::to_vec(&Self { version: VERSION, pairs })?;
+        files::write_atomically(&path(folder), &json)
     }
 
     pub fn withdraw(folder: &LibraryFolder) {

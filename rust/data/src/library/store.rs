@@ -32,10 +32,9 @@ impl ClipStore {
     pub fn open(folder: LibraryFolder) -> Result<Self> {
         folder.create()?;
         // Another process may be writing there now.
-        folder
-            .shelves()
-            .iter()
-            .for_each(|shelf| files::remove_leftovers(shelf, Duration::from_secs(3600)));
+        for shelf in folder.shelves() {
+            files::remove_leftovers(&shelf, Duration::from_secs(3600));
+        }
         Ok(Self { library: Library::open(folder), used: HashMap::new(), last_stage: None })
     }
 
@@ -47,10 +46,8 @@ impl ClipStore {
         }
         let (_, newest) =
             self.library.clips().rev().find(|(_, info)| info.behavior.name == behavior.name)?;
-        let change = behavior
-            .spaces
-            .check_matches(&newest.behavior.spaces, "the library's older clips")
-            .err()?;
+        let older = &newest.behavior.spaces;
+        let change = behavior.spaces.check_matches(older, "the library's older clips").err()?;
         Some(format!("{change}; those are kept, but not used with the new ones"))
     }
 

@@ -163,12 +163,8 @@ impl Dataset {
         let rivals: Vec<_> = winners.filter(|clip| !wrong.contains(clip)).collect();
         let mut rivals = rivals.iter().cycle();
         for &b in wrong {
-            let defeats = rivals.by_ref().take(RIVALS_OF_A_WRONG_CLIP).map(|&a| Comparison {
-                a,
-                b,
-                preference: 1.0,
-            });
-            self.training.extend(defeats);
+            let defeat = |&a| Comparison { a, b, preference: 1.0 };
+            self.training.extend(rivals.by_ref().take(RIVALS_OF_A_WRONG_CLIP).map(defeat));
         }
     }
 }
@@ -176,11 +172,8 @@ impl Dataset {
 /// The behaviour of that name, or the only one, as its newest clip has it.
 pub fn behavior_in(library: &Library, name: Option<&str>) -> Result<Behavior> {
     let known: BTreeSet<_> = library.clips().map(|(_, info)| info.behavior.name.as_str()).collect();
-    ensure!(
-        !known.is_empty(),
-        "there are no clips in {}; record some first",
-        library.folder.path().display()
-    );
+    let path = library.folder.path().display();
+    ensure!(!known.is_empty(), "there are no clips in {path}; record some first");
     ensure!(
         name.is_some() || known.len() == 1,
         "the library holds the behaviors {known:?}; choose one with --behavior"
@@ -196,10 +189,9 @@ pub fn behavior_in(library: &Library, name: Option<&str>) -> Result<Behavior> {
 pub fn demonstrations(library: &Library, behavior: &Behavior) -> Result<Vec<Clip>> {
     let mut clips: Vec<_> =
         library.clips().filter(|(_, info)| info.behavior.name == behavior.name).collect();
-    let newest = clips
+    let (_, newest) = clips
         .last()
-        .with_context(|| format!("the library has no clips of the behavior {:?}", behavior.name))?
-        .1;
+        .with_context(|| format!("the library has no clips of the behavior {:?}", behavior.name))?;
     if !clips.iter().any(|(_, info)| info.behavior.is_like(behavior)) {
         behavior.spaces.check_matches(&newest.behavior.spaces, "the demonstrations")?;
     }

@@ -31,13 +31,8 @@ pub fn push_features(
 pub fn clip_features(clip: &Clip) -> Vec<f32> {
     let mut rows = Vec::new();
     for step in 0..clip.info.steps {
-        push_features(
-            &mut rows,
-            clip.observation(step),
-            clip.previous_action(step),
-            clip.action(step),
-            clip.observation(step + 1),
-        );
+        let (now, next) = (clip.observation(step), clip.observation(step + 1));
+        push_features(&mut rows, now, clip.previous_action(step), clip.action(step), next);
     }
     rows
 }
@@ -64,16 +59,17 @@ pub struct RewardModel {
 pub struct Scores(pub Vec<Vec<f32>>);
 
 impl Scores {
+    fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+        self.0.iter().map(move |member| member[row])
+    }
+
     /// The mean and the standard deviation over the members, for each row.
     pub fn means_and_spreads(&self) -> impl Iterator<Item = (f32, f32)> {
         let count = self.0.len() as f32;
         (0..self.0[0].len()).map(move |row| {
-            let mean = self.0.iter().map(|member| member[row]).sum::<f32>() / count;
-            (
-                mean,
-                (self.0.iter().map(|member| (member[row] - mean).powi(2)).sum::<f32>() / count)
-                    .sqrt(),
-            )
+            let mean = self.row(row).sum::<f32>() / count;
+            let squares: f32 = self.row(row).map(|score| (score - mean).powi(2)).sum();
+            (mean, (squares / count).sqrt())
         })
     }
 
@@ -81,9 +77,7 @@ impl Scores {
         let rows = self.means_and_spreads().enumerate();
         rows.map(|(row, (mean, spread))| match settings.ensemble_reward {
             EnsembleReward::Mean => mean,
-            EnsembleReward::Minimum => {
-                self.0.iter().map(|member| member[row]).fold(f32::MAX, f32::min)
-            }
+            EnsembleReward::Minimum => self.row(row).fold(f32::MAX, f32::min),
             EnsembleReward::Cautious => mean - settings.spread_penalty as f32 * spread,
         })
         .collect()
@@ -120,24 +114,16 @@ impl RewardModel {
     pub fn score(&self, features: &[f32]) -> Scores {
         let scaled = self.normalizer.applied(features);
         let of = |member: &Member| {
-            self.network
-                .outputs(&member.parameters, &scaled)
-                .iter()
-                .map(|x| (x - member.mean) / member.std)
-                .collect()
+            let outputs = self.network.outputs(&member.parameters, &scaled);
+            outputs.iter().map(|x| (x - member.mean) / member.std).collect()
         };
         Scores(self.members.iter().map(of).collect())
     }
 
     /// One row: the mean over the clip's steps.
     pub fn score_clip(&self, clip: &Clip) -> Scores {
-        let steps = self.score(&clip_features(clip)).0;
-        Scores(
-            steps
-                .iter()
-                .map(|member| vec![member.iter().sum::<f32>() / member.len() as f32])
-                .collect(),
-        )
+        let mean = |steps: &Vec<f32>| vec![steps.iter().sum::<f32>() / steps.len() as f32];
+        Scores(self.score(&clip_features(clip)).0.iter().map(mean).collect())
     }
 
     /// The members' mean for the clip, and their spread.
@@ -167,12 +153,9 @@ impl RewardModel {
             "it is damaged (its networks do not fit its spaces)"
         );
         let member = |(index, (mean, std))| {
-            Ok(Member {
-                parameters: file
-                    .floats(&format!("member.{index}"), &[network.parameter_count()])?,
-                mean,
-                std,
-            })
+            let parameters =
+                file.floats(&format!("member.{index}"), &[network.parameter_count()])?;
+            Ok(Member { parameters, mean, std })
         };
         let members = scales.into_iter().enumerate().map(member).collect::<Result<_>>()?;
         let normalizer = Normalizer::read(&file, network.inputs)?;

@@ -65,11 +65,8 @@ impl Replay {
             steps.masks.extend(row[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.rewards.push(row[REWARD]);
-            steps.outcomes.push(if row[IS_ENDED] == 0.0 {
-                Outcome::Continued
-            } else {
-                Outcome::Ended
-            });
+            let goes_on = row[IS_ENDED] == 0.0;
+            steps.outcomes.push(if goes_on { Outcome::Continued } else { Outcome::Ended });
             if let Some((relabelling, goals)) = goals {
                 self.give_goal(index, hindsight, relabelling, goals, drawn);
             }

@@ -43,11 +43,8 @@ impl EventFile {
     pub fn create(folder: &Path) -> Result<Self> {
         // TensorBoard reads a folder's files in the order of their names.
         let time = now();
-        let path = folder.join(format!(
-            "events.out.tfevents.{}.{:06}",
-            time.as_secs(),
-            time.subsec_micros()
-        ));
+        let (seconds, micros) = (time.as_secs(), time.subsec_micros());
+        let path = folder.join(format!("events.out.tfevents.{seconds}.{micros:06}"));
         let file =
             File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         let mut events = Self { path, file };
@@ -62,11 +59,8 @@ impl EventFile {
     ) -> Result<()> {
         let values =
             scalars.map(|(tag, value)| Scalar { tag, simple_value: Some(value as f32) }).collect();
-        self.write(Event {
-            step: step as i64,
-            summary: Some(Summary { values }),
-            ..Event::default()
-        })
+        let summary = Some(Summary { values });
+        self.write(Event { step: step as i64, summary, ..Event::default() })
     }
 
     fn write(&mut self, event: Event) -> Result<()> {

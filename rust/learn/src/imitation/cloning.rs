@@ -64,20 +64,14 @@ pub fn clone_behavior(
             log_probability = mean.clone().into_scalar::<f64>();
             mean.neg()
         });
-        let rate = RATE_FACTOR
-            * settings.learning_rate
-            * (1.0 - update as f64 / settings.clone_updates as f64);
+        let remaining = 1.0 - update as f64 / settings.clone_updates as f64;
+        let rate = RATE_FACTOR * settings.learning_rate * remaining;
         actor.descend(&compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
         actor.parameters[model.parameter_count()..]
             .iter_mut()
             .for_each(|log_std| *log_std = log_std.max(LOWEST_LOG_STD));
     }
     policy.parameters = actor.parameters;
-    Ok((
-        inputs::handed_out(policy),
-        Scalars::from([
-            ("log_probability".into(), log_probability),
-            ("decisions".into(), count as f64),
-        ]),
-    ))
+    let figures = [("log_probability".into(), log_probability), ("decisions".into(), count as f64)];
+    Ok((inputs::handed_out(policy), figures.into()))
 }

@@ -54,29 +54,23 @@ pub fn dpo(
     shape::refuse(&shape::unmet_changes(settings, &start))?;
     let mut start = inputs::starting_point(&start, false);
     let mut seen = RunningMoments::new(start.model.inputs());
-    dataset
-        .training_clips()
-        .iter()
-        .for_each(|&clip| seen.add(&dataset.clips[clip].inputs(start.layout)));
+    for clip in dataset.training_clips() {
+        seen.add(&dataset.clips[clip].inputs(start.layout));
+    }
     start.normalizer = inputs::normalizer(&seen, Some(&start));
     let start = Arc::new(start);
 
     let (steps, anchor) = (Steps::of(&dataset.clips, &start), Anchor::new(start.clone()));
-    let mut dpo = Objective {
-        compute: Compute::new(settings.backend),
-        reference_outputs: anchor.outputs(&steps.inputs),
-        anchor,
-        steps,
-    };
+    let (compute, reference_outputs) =
+        (Compute::new(settings.backend), anchor.outputs(&steps.inputs));
+    let mut dpo = Objective { compute, anchor, steps, reference_outputs };
     let (mut actor, mut rng) =
         (Network::new(start.model.clone(), start.parameters.clone()), generator(seed, "dpo"));
 
     let mut divergence = 0.0;
     for update in 0..settings.dpo_updates {
-        let pairs: Vec<_> = (0..PAIRS_PER_UPDATE)
-            .filter_map(|_| dataset.training.choose(&mut rng))
-            .copied()
-            .collect();
+        let draws = (0..PAIRS_PER_UPDATE).filter_map(|_| dataset.training.choose(&mut rng));
+        let pairs: Vec<_> = draws.copied().collect();
         let mut gradient = dpo.compute.gradient(&actor.parameters, |parameters| {
             let reading = dpo.read(parameters, &pairs);
             divergence +=
@@ -85,9 +79,8 @@ pub fn dpo(
         });
         // The spread is not played in a game, and changing it would explain labels for nothing.
         gradient[start.model.parameter_count()..].fill(0.0);
-        let rate = RATE_SHARE
-            * settings.learning_rate
-            * (1.0 - update as f64 / settings.dpo_updates as f64);
+        let remaining = 1.0 - update as f64 / settings.dpo_updates as f64;
+        let rate = RATE_SHARE * settings.learning_rate * remaining;
         actor.descend(&dpo.compute, &gradient, rate as f32, settings.max_gradient_norm as f32)?;
         if (update + 1) % UPDATES_PER_ADAPTATION == 0 {
             dpo.anchor.adapt(std::mem::take(&mut divergence), settings.kl_budget);
@@ -100,18 +93,12 @@ pub fn dpo(
 impl Objective {
     fn read(&self, parameters: &Tensor<1>, pairs: &[Comparison]) -> Reading {
         let (compute, like) = (&self.compute, &*self.anchor.reference);
-        let clips: Vec<_> = pairs
-            .iter()
-            .flat_map(|pair| [pair.a, pair.b])
-            .map(|clip| self.steps.clips[clip].clone())
-            .collect();
+        let indices = pairs.iter().flat_map(|pair| [pair.a, pair.b]);
+        let clips: Vec<_> = indices.map(|clip| self.steps.clips[clip].clone()).collect();
         let rows: Vec<_> = clips.iter().cloned().flatten().collect();
         let (policy, masks, samples) = self.steps.batch(compute, like, parameters, &rows);
-        let reference = self.anchor.distributions(
-            compute,
-            compute.rows(&self.reference_outputs, like.model.outputs(), &rows),
-            &masks,
-        );
+        let outputs = compute.rows(&self.reference_outputs, like.model.outputs(), &rows);
+        let reference = self.anchor.distributions(compute, outputs, &masks);
 
         // Summing by a product with this matrix lets clips differ in length.
         let (mut membership, mut start) = (vec![0.0; clips.len() * rows.len()], 0);
@@ -131,10 +118,8 @@ impl Objective {
     }
 
     fn loss(&self, reading: Reading, pairs: &[Comparison], settings: &Settings) -> Tensor<1> {
-        let wins = self.compute.matrix(
-            pairs.iter().flat_map(|pair| [pair.preference, 1.0 - pair.preference]).collect(),
-            2,
-        );
+        let wins = pairs.iter().flat_map(|pair| [pair.preference, 1.0 - pair.preference]);
+        let wins = self.compute.matrix(wins.collect(), 2);
         let margin = (reading.log_ratios.clone().narrow(1, 0, 1)
             - reading.log_ratios.narrow(1, 1, 1))
             * settings.dpo_beta;
@@ -186,12 +171,8 @@ pub fn against_noise(demonstrations: Vec<Clip>, noise: f32, seed: u64) -> Datase
                 .for_each(|value| *value += noise * normal(&mut rng));
             for part in space.discrete_parts() {
                 let mask = &clip.masks[step * space.mask_size()..][space.mask_columns(part)];
-                let other = part
-                    .columns
-                    .clone()
-                    .zip(mask)
-                    .filter(|(_, allowed)| **allowed)
-                    .choose(&mut rng);
+                let allowed = part.columns.clone().zip(mask).filter(|(_, allowed)| **allowed);
+                let other = allowed.choose(&mut rng);
                 if let Some((column, _)) = other.filter(|_| rng.random::<f32>() < noise) {
                     sample[part.columns.clone()].fill(0.0);
                     sample[column] = 1.0;
@@ -200,12 +181,9 @@ pub fn against_noise(demonstrations: Vec<Clip>, noise: f32, seed: u64) -> Datase
             Squash::Tanh.apply(space, sample);
             copy.actions[(step + 1) * space.size()..][..space.size()].copy_from_slice(sample);
         }
+        let a = dataset.clips.len();
         dataset.clips.extend([clip, copy]);
-        dataset.training.push(Comparison {
-            a: dataset.clips.len() - 2,
-            b: dataset.clips.len() - 1,
-            preference: 1.0,
-        });
+        dataset.training.push(Comparison { a, b: a + 1, preference: 1.0 });
     }
     dataset
 }

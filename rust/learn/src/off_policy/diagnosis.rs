@@ -86,15 +86,13 @@ impl Diagnosis {
         let Some(first) = stretch.inputs().next() else { return };
         let (start, desired) = (&first[columns.achieved()], &first[columns.desired()]);
         let achieved = || stretch.inputs().map(|input| &input[columns.achieved()]);
-        self.shares
-            .moved
-            .add(1, achieved().any(|goal| !rule.is_within_tolerance(goal, start)).into());
+        let has_moved = achieved().any(|goal| !rule.is_within_tolerance(goal, start));
+        self.shares.moved.add(1, has_moved.into());
         self.reach.resize(columns.size, (f32::MAX, f32::MIN));
         for goal in achieved() {
-            self.reach
-                .iter_mut()
-                .zip(goal)
-                .for_each(|(range, &x)| *range = (range.0.min(x), range.1.max(x)));
+            for (range, &x) in self.reach.iter_mut().zip(goal) {
+                *range = (range.0.min(x), range.1.max(x));
+            }
         }
         let nearest: Vec<_> =
             desired.iter().zip(&self.reach).map(|(x, range)| x.clamp(range.0, range.1)).collect();

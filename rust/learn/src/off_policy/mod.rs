@@ -131,14 +131,13 @@ impl OffPolicy {
             inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
         // An axis that hardly varies must not be magnified past what the tolerance cares about.
         if let Some((rule, columns)) = self.goals() {
-            let is_own = |at: usize, std: f32| {
-                self.baseline().is_none_or(|baseline| baseline.normalizer.std[at] != std)
-            };
+            let kept = self.baseline().map(|baseline| &baseline.normalizer.std);
             let floor = 0.5 * rule.tolerance / rule.weights.iter().copied().fold(1.0, f32::max);
-            let spreads = columns.all().zip(&mut normalizer.std[columns.all()]);
-            spreads
-                .filter(|(at, std)| is_own(*at, **std))
-                .for_each(|(_, std)| *std = std.max(floor));
+            for (at, std) in columns.all().zip(&mut normalizer.std[columns.all()]) {
+                if kept.is_none_or(|kept| kept[at] != *std) {
+                    *std = std.max(floor);
+                }
+            }
         }
         normalizer
     }

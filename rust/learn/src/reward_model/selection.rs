@@ -32,10 +32,8 @@ pub fn choose_pairs(
     }
     let Some(model) = model else { return candidates };
 
-    let scores: HashMap<_, _> = clips
-        .iter()
-        .map(|(id, clip)| (*id, (clip.info.is_held_out(), model.score_clip(clip))))
-        .collect();
+    let score = |clip: &Clip| (clip.info.is_held_out(), model.score_clip(clip));
+    let scores: HashMap<_, _> = clips.iter().map(|(id, clip)| (*id, score(clip))).collect();
     let is_held_out = |(a, b): &(Id, Id)| scores[a].0 && scores[b].0;
     let mut chosen: Vec<_> = candidates.iter().take(count).copied().filter(is_held_out).collect();
     let disagreement = |(a, b): &(Id, Id)| {
@@ -44,11 +42,8 @@ pub fn choose_pairs(
             members.map(|((member, a), b)| vec![1.0 / (1.0 + (member.std * (b[0] - a[0])).exp())]);
         Scores(a_wins.collect()).means_and_spreads().map(|(_, spread)| spread).sum::<f32>()
     };
-    let mut ranked: Vec<_> = candidates
-        .iter()
-        .filter(|pair| !is_held_out(pair))
-        .map(|pair| (disagreement(pair), *pair))
-        .collect();
+    let trained_on = candidates.iter().filter(|pair| !is_held_out(pair));
+    let mut ranked: Vec<_> = trained_on.map(|pair| (disagreement(pair), *pair)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     // One odd clip puzzles the members against every partner, so each is asked about once first.

@@ -51,11 +51,8 @@ impl Curiosity {
             activation: Activation::Tanh,
         };
         let model = Model { trunk };
-        let mut target: Vec<_> = model
-            .initial_parameters(1.0 / TARGET_GAIN, &mut rng)
-            .iter()
-            .map(|x| TARGET_GAIN * x)
-            .collect();
+        let mut target = model.initial_parameters(1.0 / TARGET_GAIN, &mut rng);
+        target.iter_mut().for_each(|weight| *weight *= TARGET_GAIN);
         target[trunk.layer(0).bias].fill_with(|| TARGET_GAIN * normal(&mut rng));
         Self {
             compute: Compute::new(settings.backend),
@@ -98,11 +95,8 @@ impl Curiosity {
             // Every so many rows, since neighbours are alike.
             let rows: Vec<_> = (first..steps.len()).step_by(count).collect();
             let gradient = self.compute.gradient(&self.predictor.parameters, |parameters| {
-                let guesses = self.compute.forward(
-                    self.compute.rows(&inputs, model.inputs(), &rows),
-                    parameters,
-                    &model,
-                );
+                let batch = self.compute.rows(&inputs, model.inputs(), &rows);
+                let guesses = self.compute.forward(batch, parameters, &model);
                 (guesses - self.compute.rows(&truth, FEATURES, &rows)).square().mean()
             });
             self.predictor.descend(&self.compute, &gradient, LEARNING_RATE, 1.0)?;

@@ -223,13 +223,8 @@ fn features(model: &RewardModel, rollout: &Rollout, squash: Squash) -> Vec<f32> 
     let inputs = rollout.inputs.chunks_exact(width).zip(rollout.next_inputs.chunks_exact(width));
     for ((input, next), action) in inputs.zip(actions.chunks_exact_mut(space.size())) {
         squash.apply(space, action);
-        push_features(
-            &mut rows,
-            &input[..observation],
-            &input[width - space.size()..],
-            action,
-            &next[..observation],
-        );
+        let previous = &input[width - space.size()..];
+        push_features(&mut rows, &input[..observation], previous, action, &next[..observation]);
     }
     rows
 }

@@ -51,11 +51,8 @@ impl Measure {
                 let noise = 3.0 * before.std_return * counts.sqrt();
                 let fall = (before.mean_return - now.mean_return - noise).max(0.0);
                 let size = before.mean_return.abs().max(before.std_return).max(1e-9);
-                let words = format!(
-                    "the return fell from {:.2} to {:.2}",
-                    before.mean_return, now.mean_return
-                );
-                (fall / size, words)
+                let (before, now) = (before.mean_return, now.mean_return);
+                (fall / size, format!("the return fell from {before:.2} to {now:.2}"))
             }
         })
     }

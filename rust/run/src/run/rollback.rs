@@ -18,11 +18,8 @@ pub fn roll_back(folder: &RunFolder, steps: u64) -> Result<PathBuf> {
     );
     let _lock = folder.lock()?;
     let snapshot = folder.snapshot(steps);
-    ensure!(
-        !snapshot.checkpoints().is_empty(),
-        "{} holds no checkpoint",
-        snapshot.path().display()
-    );
+    let checkpoints = snapshot.checkpoints();
+    ensure!(!checkpoints.is_empty(), "{} holds no checkpoint", snapshot.path().display());
 
     let aside =
         RunFolder::new(folder.path().join(format!("rolled-back-{}", microseconds() / 1000)));
@@ -30,7 +27,7 @@ pub fn roll_back(folder: &RunFolder, steps: u64) -> Result<PathBuf> {
     let copy = |from: &Path, to: &Path| {
         files::write_atomically(to, &files::read(from, checkpoint::FORMAT.max_bytes)?)
     };
-    for path in snapshot.checkpoints() {
+    for path in checkpoints {
         let (behavior, ..) = checkpoint::peek(&files::read(&path, checkpoint::FORMAT.max_bytes)?)
             .with_context(|| path.display().to_string())?;
         let files_in = |folder: &RunFolder| {

@@ -1,7 +1,7 @@
 //! Reads the perceptrons that Stable-Baselines3, RLlib and Knack export.
 
 use super::flow::{Column, Flow, Tail, Trunk};
-use super::proto::{Graph, Model, ValueInfo};
+use super::proto::{self, Graph, ValueInfo};
 use super::trace::{Sibling, Tracer, needed_for};
 use super::value::Value;
 use super::{MAX_BYTES, OUTPUT};
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use knack_infer::distribution::{INITIAL_LOG_STD, Squash};
 use knack_infer::files;
 use knack_infer::input::InputLayout;
+use knack_infer::model::Model;
 use knack_infer::network::{Activation, Mlp};
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace};
@@ -25,7 +26,8 @@ pub fn import(
     files::check_size(bytes.len() as u64, MAX_BYTES)?;
     files::check_not_lfs_pointer(bytes)?;
     ensure!(!bytes.is_empty(), "the file is empty");
-    let graph = Model::from_bytes(bytes)?.graph.context("it is damaged, or not an ONNX model")?;
+    let graph =
+        proto::Model::from_bytes(bytes)?.graph.context("it is damaged, or not an ONNX model")?;
     let Flow { trunk, columns } = trace(&graph, &behavior.spaces.observation, sibling)?;
     let space = &behavior.spaces.action;
     let head = arrange(columns, space, order)?;
@@ -61,19 +63,9 @@ pub fn import(
     let is_sound = numbers.into_iter().all(|x| x.is_finite())
         && normalizer.std.iter().chain([&normalizer.clip]).all(|&x| x > 0.0);
     ensure!(is_sound, "its weights are not finite");
-    let layout = InputLayout::default();
+    let (layout, model) = (InputLayout::default(), Model { trunk: network });
     let (head, play) = (HeadKind::Distribution, Play::default());
-    Ok(Policy {
-        behavior,
-        layout,
-        normalizer,
-        model: knack_infer::model::Model { trunk: network },
-        parameters,
-        squash,
-        head,
-        play,
-        steps: 0,
-    })
+    Ok(Policy { behavior, layout, normalizer, model, parameters, squash, head, play, steps: 0 })
 }
 
 fn trace<'a>(graph: &'a Graph, space: &ObservationSpace, sibling: Sibling<'a>) -> Result<Flow> {
