@@ -30,23 +30,23 @@ impl Format {
     /// The JSON header, if it is of this format and of a version that can be read.
     fn own_header(self, metadata: Option<&HashMap<String, String>>) -> Result<&str> {
         #[derive(Deserialize)]
-        struct Kind {
+        struct FormatTag {
             format: String,
             version: u32,
         }
         let Some(json) = metadata.and_then(|map| map.get(HEADER_KEY)) else {
             bail!("it is a safetensors file, but not a Knack {}", self.name);
         };
-        let kind: Kind = serde_json::from_str(json).map_err(|error| self.damaged(error))?;
-        ensure!(kind.format == self.name, "it is a Knack {}, not a {}", kind.format, self.name);
-        check_version(self.name, kind.version, self.version).map(|()| json.as_str())
+        let tag: FormatTag = serde_json::from_str(json).map_err(|error| self.damaged(error))?;
+        ensure!(tag.format == self.name, "it is a Knack {}, not a {}", tag.format, self.name);
+        check_version(self.name, tag.version, self.version).map(|()| json.as_str())
     }
 }
 
 /// Reads no more of a file than its header, which no checksum then vouches for.
 pub fn read_header<H: DeserializeOwned>(format: Format, file: &mut impl Read) -> Result<H> {
     #[derive(Deserialize)]
-    struct Start {
+    struct SafetensorsHeader {
         #[serde(rename = "__metadata__")]
         metadata: Option<HashMap<String, String>>,
     }
@@ -60,8 +60,9 @@ pub fn read_header<H: DeserializeOwned>(format: Format, file: &mut impl Read) ->
         file.take(end - HEADER_GUESS).read_to_end(&mut bytes)?;
     }
     let json = bytes.get(8..end as usize).ok_or_else(|| format.damaged("it is cut off"))?;
-    let start: Start = serde_json::from_slice(json).map_err(|error| format.damaged(error))?;
-    serde_json::from_str(format.own_header(start.metadata.as_ref())?)
+    let outer: SafetensorsHeader =
+        serde_json::from_slice(json).map_err(|error| format.damaged(error))?;
+    serde_json::from_str(format.own_header(outer.metadata.as_ref())?)
         .map_err(|error| format.damaged(error))
 }
 

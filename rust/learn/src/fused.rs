@@ -26,7 +26,7 @@ trait FusedOps: burn::backend::Backend {
 
 impl FusedOps for Flex {
     fn mlp(inputs: FlexTensor, parameters: FlexTensor, shape: Mlp) -> FlexTensor {
-        Pass::forward(&inputs, &parameters, shape).1
+        SavedPass::forward(&inputs, &parameters, shape).1
     }
 }
 
@@ -38,9 +38,9 @@ impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
     ) -> FloatTensor<Self> {
         let (inputs, input_node) = inputs.into_parts();
         let (parameters, parameter_node) = parameters.into_parts();
-        let (pass, outputs) = Pass::forward(&inputs, &parameters, shape);
+        let (saved, outputs) = SavedPass::forward(&inputs, &parameters, shape);
         match MlpBackward.prepare::<C>([input_node, parameter_node]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(pass, outputs),
+            OpsKind::Tracked(step) => step.finish(saved, outputs),
             OpsKind::UnTracked(step) => step.finish(outputs),
         }
     }
@@ -48,20 +48,20 @@ impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
 
 /// What a forward pass leaves for the backward one.
 #[derive(Clone, Debug)]
-struct Pass {
+struct SavedPass {
     shape: Mlp,
     inputs: FlexTensor,
     parameters: FlexTensor,
     hidden: Arc<Hidden>,
 }
 
-impl Pass {
+impl SavedPass {
     fn forward(inputs: &FlexTensor, parameters: &FlexTensor, shape: Mlp) -> (Self, FlexTensor) {
         let (inputs, parameters) = (inputs.to_contiguous(), parameters.to_contiguous());
         let (mut hidden, mut outputs) = (Hidden::default(), Vec::new());
         shape.forward(values(&parameters), values(&inputs), &mut hidden, &mut outputs);
-        let pass = Self { shape, inputs, parameters, hidden: Arc::new(hidden) };
-        (pass, matrix(outputs, shape.outputs))
+        let saved = Self { shape, inputs, parameters, hidden: Arc::new(hidden) };
+        (saved, matrix(outputs, shape.outputs))
     }
 }
 
@@ -69,12 +69,12 @@ impl Pass {
 struct MlpBackward;
 
 impl Backward<Flex, 2> for MlpBackward {
-    type State = Pass;
+    type State = SavedPass;
 
-    fn backward(self, ops: Ops<Pass, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
+    fn backward(self, ops: Ops<SavedPass, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
         let from_above = gradients.consume::<Flex>(&ops.node).to_contiguous();
-        let (pass, [input_node, parameter_node]) = (ops.state, ops.parents);
-        let (inputs, parameters) = (values(&pass.inputs), values(&pass.parameters));
+        let (saved, [input_node, parameter_node]) = (ops.state, ops.parents);
+        let (inputs, parameters) = (values(&saved.inputs), values(&saved.parameters));
         let mut of_inputs = input_node.map(|node| (node.id, vec![0.0; inputs.len()]));
         let mut of_parameters = parameter_node.map(|node| (node.id, vec![0.0; parameters.len()]));
         let wanted = (
@@ -82,13 +82,13 @@ impl Backward<Flex, 2> for MlpBackward {
             of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
         );
         let (above, mut scratch) = (values(&from_above), Default::default());
-        pass.shape.backward(parameters, inputs, &pass.hidden, above, wanted, &mut scratch);
+        saved.shape.backward(parameters, inputs, &saved.hidden, above, wanted, &mut scratch);
         if let Some((node, gradient)) = of_parameters {
             let data = TensorData::new(gradient, [parameters.len()]);
             gradients.register::<Flex>(node, FlexTensor::from_data(data));
         }
         if let Some((node, gradient)) = of_inputs {
-            gradients.register::<Flex>(node, matrix(gradient, pass.shape.inputs));
+            gradients.register::<Flex>(node, matrix(gradient, saved.shape.inputs));
         }
     }
 }

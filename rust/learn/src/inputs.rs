@@ -39,7 +39,7 @@ pub fn clear_ignored(normalizer: &Normalizer, model: &Model, parameters: &mut [f
 }
 
 /// Turns a policy with a learner's normalizer into one that can be played and stored.
-pub fn handed_out(mut policy: Policy) -> Policy {
+pub fn playable(mut policy: Policy) -> Policy {
     policy.normalizer.zero_ignored(&policy.model, &mut policy.parameters);
     Policy { normalizer: policy.normalizer.stored(), ..policy }
 }
@@ -55,5 +55,5 @@ pub fn starting_point(policy: &Policy, sees_previous_action: bool) -> Policy {
             .filter(|std| **std == SPREAD_OF_CONSTANT_IN_VERSION_1)
             .for_each(|std| *std = IGNORED);
     }
-    handed_out(policy)
+    playable(policy)
 }

@@ -7,16 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Runs `work` with a second thread standing by for its [`join`]s.
-pub fn with_helper<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
-    struct Dismissal<'a>(&'a AtomicBool);
-    impl Drop for Dismissal<'_> {
+pub fn with_second_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    struct SetOnDrop<'a>(&'a AtomicBool);
+    impl Drop for SetOnDrop<'_> {
         fn drop(&mut self) {
             self.0.store(true, Relaxed);
         }
     }
     let is_done = AtomicBool::new(false);
     let lead = || {
-        let _on_return_or_panic = Dismissal(&is_done);
+        let _on_return_or_panic = SetOnDrop(&is_done);
         work()
     };
     // Left to itself the helper would sleep between two joins, and waking takes as long as a task.
@@ -33,7 +33,7 @@ pub fn with_helper<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
         .context("cannot start a second learner thread")
 }
 
-/// Runs both: side by side within [`with_helper`], and otherwise in turn.
+/// Runs both: side by side within [`with_second_thread`], and otherwise in turn.
 pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,

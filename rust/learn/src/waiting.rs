@@ -14,16 +14,16 @@ pub fn for_critic(settings: &Settings) -> Option<String> {
 
 /// Where an off-policy learner stood when this process took it up.
 #[derive(Clone, Copy, Default)]
-pub struct Outset {
+pub struct ResumePoint {
     pub steps: u64,
     /// The steps that counted towards its warm-up.
     pub gathered: u64,
     pub has_learned: bool,
 }
 
-pub fn for_replay(settings: &Settings, outset: Outset) -> Option<String> {
-    let waiting = settings.warmup_steps.saturating_sub(outset.gathered);
-    let left = (settings.steps > 0).then(|| settings.steps.saturating_sub(outset.steps));
+pub fn for_replay(settings: &Settings, resumed: ResumePoint) -> Option<String> {
+    let waiting = settings.warmup_steps.saturating_sub(resumed.gathered);
+    let left = (settings.steps > 0).then(|| settings.steps.saturating_sub(resumed.steps));
     if waiting == 0 || left == Some(0) {
         return None;
     }
@@ -32,8 +32,8 @@ pub fn for_replay(settings: &Settings, outset: Outset) -> Option<String> {
             "The policy will not change in these {left} steps: learning starts once the replay buffer has {waiting} more. Resume with more steps, or lower warmup_steps."
         ));
     }
-    let has_lost_steps = outset.gathered < outset.steps;
-    let matters = !outset.has_learned || left.is_none_or(|left| left < 2 * waiting);
+    let has_lost_steps = resumed.gathered < resumed.steps;
+    let matters = !resumed.has_learned || left.is_none_or(|left| left < 2 * waiting);
     (has_lost_steps && matters).then(|| {
         format!(
             "The checkpoint did not keep the replay buffer, so the next {waiting} steps only fill it again. If you resume often, turn on save_replay."

@@ -88,9 +88,7 @@ impl ClipWriter {
             let mut store = ClipStore::open(folder);
             for (ticket, recording) in queue {
                 let (warning, id) = match &mut store {
-                    Ok(store) => {
-                        (store.change_since_last_sitting(&recording.clip), store.add(recording))
-                    }
+                    Ok(store) => (store.change_of_spaces(&recording.clip), store.add(recording)),
                     Err(error) => (None, Err(anyhow!("{error:#}"))),
                 };
                 let _ = outbox.send(StoredClip { ticket, id, warning });

@@ -11,7 +11,7 @@ const MAX_PLACES: usize = 32;
 const CLOCK: f64 = 0.95;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Farm {
+pub struct Cycle {
     /// Returns to the place that came with a gain.
     pub laps: usize,
     pub gain: f64,
@@ -49,16 +49,16 @@ impl Places {
     }
 
     /// The place in `attempt` whose repeated visits gained most from `rewards`.
-    pub fn best_farm(&self, attempt: &Attempt, rewards: &[f64]) -> Farm {
+    pub fn best_cycle(&self, attempt: &Attempt, rewards: &[f64]) -> Cycle {
         let paid: Vec<_> = (0..rewards.len()).filter(|&step| rewards[step] > 0.0).collect();
         let firsts = paid.iter().step_by(paid.len().div_ceil(MAX_PLACES).max(1));
-        let farms = firsts.map(|&first| self.farm_from(attempt, rewards, first));
-        farms.max_by(|a, b| a.gain.total_cmp(&b.gain)).unwrap_or_default()
+        let cycles = firsts.map(|&first| self.cycle_from(attempt, rewards, first));
+        cycles.max_by(|a, b| a.gain.total_cmp(&b.gain)).unwrap_or_default()
     }
 
-    fn farm_from(&self, attempt: &Attempt, rewards: &[f64], first: usize) -> Farm {
+    fn cycle_from(&self, attempt: &Attempt, rewards: &[f64], first: usize) -> Cycle {
         let place = attempt.clip.observation(first);
-        let (mut farm, mut sum, mut paying) = (Farm::default(), 0.0, 0_u32);
+        let (mut cycle, mut sum, mut paying) = (Cycle::default(), 0.0, 0_u32);
         // Creeping on within the slack is progress: a lap leaves the place, or does not move at all.
         let (mut before, mut has_left) = (place, false);
         for (step, reward) in rewards.iter().enumerate().skip(first) {
@@ -69,14 +69,14 @@ impl Places {
                 has_left = true;
                 continue;
             }
-            if sum > farm.gain && (has_left || self.has_stayed(before, here)) {
+            if sum > cycle.gain && (has_left || self.has_stayed(before, here)) {
                 let paying_share = f64::from(paying) / (step + 1 - first) as f64;
-                farm = Farm { laps: farm.laps + 1, gain: sum, paying_share };
+                cycle = Cycle { laps: cycle.laps + 1, gain: sum, paying_share };
                 has_left = false;
             }
             before = here;
         }
-        farm
+        cycle
     }
 
     fn has_stayed(&self, a: &[f32], b: &[f32]) -> bool {

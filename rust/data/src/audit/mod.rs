@@ -1,21 +1,21 @@
 //! Looks for flaws in a reward, in episodes that were played in several ways.
 
+mod analysis;
 mod attempt;
 mod findings;
 mod loops;
 mod script;
 mod statistics;
-mod study;
 
+pub use analysis::PlaySummary;
 pub use attempt::{Attempt, AuditPlay};
 pub use script::{Script, stillest_action};
-pub use study::Summary;
 
 use crate::channels::Channels;
 use crate::settings::Settings;
+use analysis::Analysis;
 use serde::Serialize;
 use std::ops::Range;
-use study::Study;
 
 /// All that is known of one behaviour.
 pub struct Evidence {
@@ -63,7 +63,7 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// What could not be decided.
     pub notes: Vec<String>,
-    pub plays: Vec<Summary>,
+    pub plays: Vec<PlaySummary>,
 }
 
 impl Evidence {
@@ -72,8 +72,8 @@ impl Evidence {
     }
 
     pub fn audit(&self) -> Audit {
-        let study = Study::of(self);
+        let analysis = Analysis::of(self);
         let mut notes = Vec::new();
-        Audit { findings: findings::all(&study, &mut notes), notes, plays: study.summaries() }
+        Audit { findings: findings::all(&analysis, &mut notes), notes, plays: analysis.summaries() }
     }
 }

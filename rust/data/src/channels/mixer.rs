@@ -133,21 +133,21 @@ impl Mixer {
     }
 
     /// With the weights as they will be when every schedule has run out.
-    pub fn merit(&self, channels: &Channels, settings: &Settings) -> Merit {
+    pub fn criterion(&self, channels: &Channels, settings: &Settings) -> Criterion {
         let at_the_end = Elapsed { steps: u64::MAX, share_of_run: 1.0 };
         let weights = self.eventual().weights(channels, settings, at_the_end);
-        Merit { weights, counts_rules: settings.path_weight > 0.0 }
+        Criterion { weights, counts_rules: settings.path_weight > 0.0 }
     }
 }
 
 /// What an episode is worth when policies are ranked.
 #[derive(Clone)]
-pub struct Merit {
+pub struct Criterion {
     weights: Weights,
     counts_rules: bool,
 }
 
-impl Merit {
+impl Criterion {
     /// Its success, which counts half if it broke a rule, and its weighted return.
     pub fn of(&self, episode: &Episode) -> (f64, f64) {
         let is_unlawful = self.counts_rules && episode.total_violations() > 0;

@@ -2,7 +2,7 @@
 
 mod mixer;
 
-pub use mixer::{Elapsed, Merit, Mixer, Weights};
+pub use mixer::{Criterion, Elapsed, Mixer, Weights};
 
 use anyhow::{Result, ensure};
 use knack_infer::episode::{Episode, MAX_CHANNELS};

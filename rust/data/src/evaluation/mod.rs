@@ -7,19 +7,19 @@ mod lengths;
 mod sample;
 
 pub use lengths::Lengths;
-pub use sample::Sample;
+pub use sample::EpisodeSample;
 
 use knack_infer::episode::{Episode, Score};
 use std::collections::{BTreeMap, HashMap};
 
 /// The episodes that each agent has yet to start.
-pub struct Shares {
+pub struct EpisodeShares {
     /// Episodes that are in no agent's share: all at first, later those of agents that left.
     unassigned: usize,
     shares: HashMap<u64, usize>,
 }
 
-impl Shares {
+impl EpisodeShares {
     pub fn new(episodes: usize) -> Self {
         Self { unassigned: episodes, shares: HashMap::new() }
     }
@@ -57,13 +57,13 @@ impl Shares {
 
 pub struct Tally {
     wanted: usize,
-    pub shares: Shares,
+    pub shares: EpisodeShares,
     finished: BTreeMap<String, Vec<Episode>>,
 }
 
 impl Tally {
     pub fn new(episodes: usize) -> Self {
-        Self { wanted: episodes, shares: Shares::new(episodes), finished: BTreeMap::new() }
+        Self { wanted: episodes, shares: EpisodeShares::new(episodes), finished: BTreeMap::new() }
     }
 
     pub fn finish(&mut self, behavior: &str, episode: Episode) {
@@ -95,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_quick_agent_cannot_take_a_slow_ones_share_until_that_one_leaves() {
-        let mut shares = Shares::new(5);
+        let mut shares = EpisodeShares::new(5);
         shares.share_out(&[1, 2]);
         assert_eq!((0..10).filter(|_| shares.claim(1)).count(), 3);
         assert!(shares.claim(2));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const SMALLEST_EFFECT: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
+pub struct EpisodeSample {
     pub count: f64,
     success: f64,
     /// The mean weighted return, and its variance.
@@ -14,7 +14,7 @@ pub struct Sample {
     variance: f64,
 }
 
-impl Sample {
+impl EpisodeSample {
     /// Of each episode's success and weighted return.
     pub fn of(merits: impl IntoIterator<Item = (f64, f64)>) -> Option<Self> {
         let single = |(success, earned)| Self { count: 1.0, success, earned, variance: 0.0 };
@@ -78,15 +78,15 @@ impl Sample {
 mod tests {
     use super::*;
 
-    fn of(successes: usize, returns: &[f64]) -> Sample {
+    fn of(successes: usize, returns: &[f64]) -> EpisodeSample {
         let merit = |(index, &earned)| (f64::from(index < successes), earned);
-        Sample::of(returns.iter().enumerate().map(merit)).unwrap()
+        EpisodeSample::of(returns.iter().enumerate().map(merit)).unwrap()
     }
 
     #[test]
     fn merging_gives_the_moments_of_all_episodes() {
         let all = of(1, &[1.0, 3.0]).merged(of(0, &[5.0, 7.0]));
-        assert_eq!(all, Sample { count: 4.0, success: 0.25, earned: 4.0, variance: 5.0 });
+        assert_eq!(all, EpisodeSample { count: 4.0, success: 0.25, earned: 4.0, variance: 5.0 });
     }
 
     #[test]

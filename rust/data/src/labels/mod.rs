@@ -175,13 +175,13 @@ enum Record {
 impl Record {
     fn parse(line: &str) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Start {
+        struct Header {
             version: u32,
             undo: Option<Id>,
         }
-        let start: Start = serde_json::from_str(line)?;
-        check_version("label", start.version, VERSION)?;
-        if let Some(undone) = start.undo {
+        let header: Header = serde_json::from_str(line)?;
+        check_version("label", header.version, VERSION)?;
+        if let Some(undone) = header.undo {
             return Ok(Self::Undo(undone));
         }
         let label: Label = serde_json::from_str(line)?;

@@ -39,7 +39,7 @@ impl ClipStore {
     }
 
     /// How `clip` differs in its spaces from those that the library held before, if it does.
-    pub fn change_since_last_sitting(&self, clip: &Clip) -> Option<String> {
+    pub fn change_of_spaces(&self, clip: &Clip) -> Option<String> {
         let behavior = &clip.info.behavior;
         if self.used.contains_key(&behavior.name) {
             return None;

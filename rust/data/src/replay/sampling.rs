@@ -11,7 +11,7 @@ const INSISTING: f64 = 0.75;
 const MOST_REDRAWS: usize = 16;
 
 /// The row whose achieved goal is to be a step's, and what a scripted rule said of that.
-type Hindsight = (usize, Option<bool>);
+type HindsightGoal = (usize, Option<bool>);
 
 #[derive(Clone, Copy)]
 pub struct Relabelling<'a> {
@@ -94,7 +94,7 @@ impl Replay {
         relabelling: Relabelling,
         goals: GoalColumns,
         rng: &mut Rng,
-    ) -> (usize, Option<Hindsight>) {
+    ) -> (usize, Option<HindsightGoal>) {
         let achieved = |index: usize| &self.input(index)[goals.achieved()];
         let mut redraws = if rng.random_bool(INSISTING) { MOST_REDRAWS } else { 0 };
         loop {
@@ -114,7 +114,7 @@ impl Replay {
     fn give_goal(
         &self,
         index: usize,
-        hindsight: Option<Hindsight>,
+        hindsight: Option<HindsightGoal>,
         relabelling: Relabelling,
         goals: GoalColumns,
         drawn: &mut ReplaySample,
@@ -148,7 +148,7 @@ impl Replay {
         }
     }
 
-    fn hindsight(&self, index: usize, strategy: Strategy, rng: &mut Rng) -> Option<Hindsight> {
+    fn hindsight(&self, index: usize, strategy: Strategy, rng: &mut Rng) -> Option<HindsightGoal> {
         let row = self.table.row(index);
         // The start of the oldest stretch may have been dropped.
         let (before, after) = ((row[BEFORE] as usize).min(index), row[AFTER] as usize);

@@ -107,11 +107,11 @@ fn a_schedule_follows_its_own_steps_or_the_run_and_then_stays() {
 #[test]
 fn success_outranks_return_and_a_lawful_one_outranks_another() {
     let channels = declared(&[Channel::new("rule", Kind::Path)]);
-    let merit = Mixer::default().merit(&channels, &Settings::default());
+    let criterion = Mixer::default().criterion(&channels, &Settings::default());
     let rich_failure = Episode { success: false, ..episode(100.0, 0.0) };
     let ladder =
         [episode(0.0, 0.0), rich_failure, episode(9.0, 1.0), episode(1.0, 0.0), episode(2.0, 0.0)];
-    let merits = ladder.map(|episode| merit.of(&episode));
+    let merits = ladder.map(|episode| criterion.of(&episode));
     assert!(merits.is_sorted_by(|a, b| a < b), "{merits:?}");
 }
 

@@ -73,5 +73,5 @@ pub fn clone_behavior(
     }
     policy.parameters = actor.parameters;
     let figures = [("log_probability".into(), log_probability), ("decisions".into(), count as f64)];
-    Ok((inputs::handed_out(policy), figures.into()))
+    Ok((inputs::playable(policy), figures.into()))
 }

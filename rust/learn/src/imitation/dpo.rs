@@ -32,7 +32,7 @@ struct Objective {
 }
 
 /// What a policy makes of some pairs.
-struct Reading {
+struct Terms {
     /// `[pairs, 2]`: each clip's log-probability less that under the reference.
     log_ratios: Tensor<2>,
     /// `[pairs, 2]`: each clip's mean log-probability per step.
@@ -72,10 +72,10 @@ pub fn dpo(
         let draws = (0..PAIRS_PER_UPDATE).filter_map(|_| dataset.training.choose(&mut rng));
         let pairs: Vec<_> = draws.copied().collect();
         let mut gradient = dpo.compute.gradient(&actor.parameters, |parameters| {
-            let reading = dpo.read(parameters, &pairs);
+            let terms = dpo.terms(parameters, &pairs);
             divergence +=
-                reading.divergence.clone().into_scalar::<f64>() / UPDATES_PER_ADAPTATION as f64;
-            dpo.loss(reading, &pairs, settings)
+                terms.divergence.clone().into_scalar::<f64>() / UPDATES_PER_ADAPTATION as f64;
+            dpo.loss(terms, &pairs, settings)
         });
         // The spread is not played in a game, and changing it would explain labels for nothing.
         gradient[start.model.parameter_count()..].fill(0.0);
@@ -87,11 +87,11 @@ pub fn dpo(
         }
     }
     let scalars = dpo.figures(&actor.parameters, dataset);
-    Ok((inputs::handed_out(Policy { parameters: actor.parameters, ..(*start).clone() }), scalars))
+    Ok((inputs::playable(Policy { parameters: actor.parameters, ..(*start).clone() }), scalars))
 }
 
 impl Objective {
-    fn read(&self, parameters: &Tensor<1>, pairs: &[Comparison]) -> Reading {
+    fn terms(&self, parameters: &Tensor<1>, pairs: &[Comparison]) -> Terms {
         let (compute, like) = (&self.compute, &*self.anchor.reference);
         let indices = pairs.iter().flat_map(|pair| [pair.a, pair.b]);
         let clips: Vec<_> = indices.map(|clip| self.steps.clips[clip].clone()).collect();
@@ -109,7 +109,7 @@ impl Objective {
         let membership = compute.matrix(membership, rows.len());
         let by_clip = |steps: Tensor<2>| membership.clone().matmul(steps).reshape([pairs.len(), 2]);
         let log_probabilities = by_clip(policy.log_probability(&samples));
-        Reading {
+        Terms {
             log_ratios: log_probabilities.clone() - by_clip(reference.log_probability(&samples)),
             log_probabilities: log_probabilities
                 / compute.matrix(clips.iter().map(|clip| clip.len() as f32).collect(), 2),
@@ -117,17 +117,16 @@ impl Objective {
         }
     }
 
-    fn loss(&self, reading: Reading, pairs: &[Comparison], settings: &Settings) -> Tensor<1> {
+    fn loss(&self, terms: Terms, pairs: &[Comparison], settings: &Settings) -> Tensor<1> {
         let wins = pairs.iter().flat_map(|pair| [pair.preference, 1.0 - pair.preference]);
         let wins = self.compute.matrix(wins.collect(), 2);
-        let margin = (reading.log_ratios.clone().narrow(1, 0, 1)
-            - reading.log_ratios.narrow(1, 1, 1))
+        let margin = (terms.log_ratios.clone().narrow(1, 0, 1) - terms.log_ratios.narrow(1, 1, 1))
             * settings.dpo_beta;
         let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1));
         let objective =
-            (likelihoods + reading.log_probabilities * settings.dpo_cloning_weight) * wins;
+            (likelihoods + terms.log_probabilities * settings.dpo_cloning_weight) * wins;
         // The likelihood alone does not bound the policy: winner and loser can both become less likely.
-        reading.divergence * self.anchor.pull(settings) - objective.sum_dim(1).mean()
+        terms.divergence * self.anchor.pull(settings) - objective.sum_dim(1).mean()
     }
 
     fn figures(&self, parameters: &[f32], dataset: &Dataset) -> Scalars {
@@ -141,9 +140,9 @@ impl Objective {
             };
             for pairs in pairs.chunks(PAIRS_PER_UPDATE) {
                 // Nothing here needs a gradient, so no graph is kept.
-                let reading = self.read(&parameters, pairs);
-                add("kl_to_ref", reading.divergence.into_scalar::<f32>() * pairs.len() as f32);
-                for (pair, ratios) in pairs.iter().zip(to_vec(reading.log_ratios).chunks_exact(2)) {
+                let terms = self.terms(&parameters, pairs);
+                add("kl_to_ref", terms.divergence.into_scalar::<f32>() * pairs.len() as f32);
+                for (pair, ratios) in pairs.iter().zip(to_vec(terms.log_ratios).chunks_exact(2)) {
                     let (winner, loser) = if pair.preference == 1.0 {
                         (ratios[0], ratios[1])
                     } else {

@@ -17,9 +17,9 @@ const GOOD_SUCCESS: f64 = 0.5;
 
 /// A count, and how many of them were hits.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Share(u64, u64);
+struct Rate(u64, u64);
 
-impl Share {
+impl Rate {
     fn add(&mut self, count: usize, hits: usize) {
         *self = Self(self.0 + count as u64, self.1 + hits as u64);
     }
@@ -31,16 +31,16 @@ impl Share {
 
 /// Since the last review.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Shares {
-    relabelled_successes: Share,
-    moved: Share,
-    outside: Share,
-    wild_values: Share,
+struct Rates {
+    relabelled_successes: Rate,
+    moved: Rate,
+    outside: Rate,
+    wild_values: Rate,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Diagnosis {
-    shares: Shares,
+    shares: Rates,
     /// The lowest and the highest achieved goal on each axis.
     reach: Vec<(f32, f32)>,
     /// The episodes so far, and the sum of the distances at which they started.
@@ -162,7 +162,7 @@ impl Diagnosis {
         rule: &GoalRule,
         scalars: &mut Scalars,
     ) {
-        let Shares { relabelled_successes, moved, outside, wild_values } = &self.shares;
+        let Rates { relabelled_successes, moved, outside, wild_values } = &self.shares;
         let [relabelled, moved, outside, wild] =
             [relabelled_successes, moved, outside, wild_values].map(|share| share.value());
         let tolerance =
@@ -179,7 +179,7 @@ impl Diagnosis {
             return;
         }
         let is_flat = success_rate < GOOD_SUCCESS && success_rate < self.reviewed.1 + LEAST_GAIN;
-        (self.reviewed, self.shares) = ((steps, success_rate), Shares::default());
+        (self.reviewed, self.shares) = ((steps, success_rate), Rates::default());
         self.advice.remove("flat");
         if !is_flat {
             return;

@@ -1,7 +1,7 @@
 //! Double DQN (van Hasselt et al. 2016). The network of values is itself the policy.
 
 use super::minibatch::Minibatch;
-use super::values::Tracked;
+use super::target::NetworkWithTarget;
 use crate::head::dot;
 use crate::network::Compute;
 use crate::parallel::join;
@@ -17,12 +17,12 @@ use knack_infer::space::{ActionSpace, Spaces};
 pub struct Dqn {
     space: ActionSpace,
     settings: Settings,
-    pub values: Tracked,
-    work: Workspace<Work>,
+    pub values: NetworkWithTarget,
+    buffers: Workspace<Buffers>,
 }
 
 #[derive(Default)]
-struct Work {
+struct Buffers {
     choosing: Pass,
     valuing: Pass,
     best: Vec<f32>,
@@ -32,14 +32,14 @@ struct Work {
 impl Dqn {
     pub fn new(spaces: &Spaces, settings: &Settings, rng: &mut Rng) -> Self {
         let model = settings.model(spaces);
-        let values = Tracked::new(model.clone(), model.initial_parameters(0.01, rng));
+        let values = NetworkWithTarget::new(model.clone(), model.initial_parameters(0.01, rng));
         let (space, settings) = (spaces.action.clone(), settings.clone());
-        Self { space, settings, values, work: Workspace::default() }
+        Self { space, settings, values, buffers: Workspace::default() }
     }
 
     pub fn step(&mut self, compute: &Compute, batch: &Minibatch) -> Result<&Regression> {
-        let (Tracked { network, target, .. }, size) = (&self.values, self.space.size());
-        let Work { choosing, valuing, best, targets } = &mut *self.work;
+        let (NetworkWithTarget { network, target, .. }, size) = (&self.values, self.space.size());
+        let Buffers { choosing, valuing, best, targets } = &mut *self.buffers;
         // One network chooses and the other values the choice, so their errors do not add up.
         let (choosing, valuing) = join(
             || choosing.forward(&network.model, &network.parameters, &batch.next_inputs),

@@ -5,15 +5,15 @@ mod demonstrations;
 mod diagnosis;
 mod dqn;
 mod minibatch;
-mod values;
+mod target;
 
 use crate::anchor::{Anchor, KL_TAG};
 use crate::inputs;
 use crate::learner::{Learner, Update, saved_state};
 use crate::network::Compute;
-use crate::waiting::{self, Outset};
+use crate::waiting::{self, ResumePoint};
 use crate::workspace::Workspace;
-use actor_critic::{ActorCritic, Progress};
+use actor_critic::{ActorCritic, ActorFigures};
 use anyhow::{Result, ensure};
 use diagnosis::Diagnosis;
 use dqn::Dqn;
@@ -31,7 +31,7 @@ use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use minibatch::{Minibatch, RewardScale};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use values::Tracked;
+use target::NetworkWithTarget;
 
 const STATE_KEY: &str = "off_policy";
 const CRITIC_TAGS: [&str; 2] = ["train/critic_loss", "train/mean_value"];
@@ -56,8 +56,8 @@ pub struct OffPolicy {
     /// Kept apart, so that they are never pushed out.
     demonstrations: Replay,
     state: State,
-    outset: Outset,
-    work: Workspace<(ReplaySample, Minibatch)>,
+    resumed: ResumePoint,
+    buffers: Workspace<(ReplaySample, Minibatch)>,
 }
 
 /// All that changes in training, apart from the networks and the buffers.
@@ -98,7 +98,7 @@ impl OffPolicy {
             compute: Compute::new(settings.backend),
             method,
             anchor: None,
-            work: Workspace::default(),
+            buffers: Workspace::default(),
             replay: Replay::new(spaces, layout, settings.replay_size, verdicts),
             demonstrations: Replay::new(spaces, layout, usize::MAX, verdicts),
             state: State {
@@ -115,7 +115,7 @@ impl OffPolicy {
                 stored_rows: (None, 0),
                 carried_rows: 0,
             },
-            outset: Outset::default(),
+            resumed: ResumePoint::default(),
             goal,
             behavior,
             settings,
@@ -188,24 +188,24 @@ impl OffPolicy {
     }
 
     /// Gives the figures of [`CRITIC_TAGS`], and the actor's if it was its turn.
-    fn step(&mut self, batch: &Minibatch) -> Result<([f32; 2], Option<Progress>)> {
+    fn step(&mut self, batch: &Minibatch) -> Result<([f32; 2], Option<ActorFigures>)> {
         let (trains_actor, compute) = (!self.is_warming_up(), &self.compute);
-        let (fit, progress) = match &mut self.method {
+        let (fit, figures) = match &mut self.method {
             Method::Dqn(method) => (method.step(compute, batch)?, None),
             Method::ActorCritic(method) => {
                 let is_actors_turn = self.state.updates.is_multiple_of(self.settings.actor_delay);
                 let (anchor, rng) = (self.anchor.as_ref(), &mut self.state.rng);
-                let progress =
+                let figures =
                     method.step(compute, batch, is_actors_turn && trains_actor, anchor, rng)?;
                 if is_actors_turn {
                     method.move_targets();
                 }
-                (method.last_fit(), progress)
+                (method.last_fit(), figures)
             }
         };
         self.state.diagnosis.watch_values(&fit.values, batch.bounds);
         let mean_value = fit.values.iter().sum::<f32>() / fit.values.len() as f32;
-        Ok(([fit.loss, mean_value / batch.reward_factor], progress))
+        Ok(([fit.loss, mean_value / batch.reward_factor], figures))
     }
 
     fn read_carried(&mut self, file: &TensorReader) -> Result<()> {
@@ -236,7 +236,7 @@ impl Learner for OffPolicy {
         }
         self.store(chunk, follows_gap);
         let (mut normalizer, mut critic, mut actor) = (None, None, None);
-        let (mut drawn, mut batch) = std::mem::take(&mut *self.work);
+        let (mut drawn, mut batch) = std::mem::take(&mut *self.buffers);
         while self.state.owed_updates >= 1.0 && !self.replay.is_empty() {
             if is_cancelled() {
                 return Ok(None);
@@ -259,11 +259,11 @@ impl Learner for OffPolicy {
             let (of_critic, of_actor) = self.step(&batch)?;
             (critic, actor) = (Some(of_critic), of_actor.or(actor));
         }
-        *self.work = (drawn, batch);
+        *self.buffers = (drawn, batch);
 
         let mut scalars = Scalars::new();
         let of_critic = critic.into_iter().flat_map(|it| CRITIC_TAGS.into_iter().zip(it));
-        let figures = of_critic.chain(actor.iter().flat_map(Progress::figures));
+        let figures = of_critic.chain(actor.iter().flat_map(ActorFigures::figures));
         scalars.extend(figures.map(|(tag, value)| (tag.to_owned(), value.into())));
         if let Some((anchor, &divergence)) = self.anchor.as_mut().zip(scalars.get(KL_TAG)) {
             anchor.adapt(divergence, self.settings.kl_budget);
@@ -279,7 +279,7 @@ impl Learner for OffPolicy {
             Method::ActorCritic(it) => (HeadKind::Distribution, &it.actor, it.playing_parameters()),
             Method::Dqn(it) => (HeadKind::Values, &it.values, it.values.network.parameters.clone()),
         };
-        inputs::handed_out(Policy {
+        inputs::playable(Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
             normalizer: self.normalizer(),
@@ -294,7 +294,7 @@ impl Learner for OffPolicy {
 
     fn start_from(&mut self, policy: Arc<Policy>) {
         let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
-        let network = Tracked::new(policy.model.clone(), policy.parameters.clone());
+        let network = NetworkWithTarget::new(policy.model.clone(), policy.parameters.clone());
         match &mut self.method {
             Method::ActorCritic(method) => method.actor = network,
             Method::Dqn(method) => method.values = network,
@@ -331,7 +331,7 @@ impl Learner for OffPolicy {
             self.anchor.is_some() && matches!(self.method, Method::ActorCritic(_));
         let waiting = waiting::for_critic(&self.settings)
             .filter(|_| has_waiting_actor)
-            .or_else(|| waiting::for_replay(&self.settings, self.outset));
+            .or_else(|| waiting::for_replay(&self.settings, self.resumed));
         self.state.diagnosis.advice().into_iter().chain(waiting).collect()
     }
 
@@ -350,7 +350,7 @@ impl Learner for OffPolicy {
         let replayed =
             self.settings.save_replay.then(|| self.replay.write(file, "replay", usize::MAX));
         // A run that is always stopped this soon would otherwise never get past its warm-up.
-        let is_brief = self.state.steps - self.outset.steps <= self.settings.warmup_steps;
+        let is_brief = self.state.steps - self.resumed.steps <= self.settings.warmup_steps;
         let carried = (replayed.is_none() && is_brief)
             .then(|| self.replay.write(file, "carried", MAX_CARRIED_BYTES));
         let state = State {
@@ -380,7 +380,7 @@ impl Learner for OffPolicy {
             None => self.read_carried(file)?,
         }
         let State { steps, gathered, updates, .. } = self.state;
-        self.outset = Outset { steps, gathered, has_learned: updates > 0 };
+        self.resumed = ResumePoint { steps, gathered, has_learned: updates > 0 };
         // Demonstrations that are given again take the place of the stored ones.
         if self.demonstrations.is_empty() {
             self.demonstrations.read(file, "demonstrations", demonstrated)?;

@@ -1,6 +1,6 @@
 //! The passes over one rollout. The actor's and the critic's share nothing but the order of the rows.
 
-use super::loss::{ActorWork, Loss, Totals};
+use super::loss::{ActorBuffers, Loss, Totals};
 use crate::network::{Compute, Network, gather_into};
 use crate::parallel::IsCancelled;
 use crate::regression::Regression;
@@ -27,7 +27,7 @@ pub struct PreparedRollout<'a> {
 }
 
 #[derive(Default)]
-pub struct CriticWork {
+pub struct CriticBuffers {
     inputs: Vec<f32>,
     targets: Vec<f32>,
     regression: Regression,
@@ -48,26 +48,26 @@ impl Epochs<'_> {
         &self,
         actor: &mut Network,
         loss: &Loss,
-        work: &mut ActorWork,
+        buffers: &mut ActorBuffers,
     ) -> Result<Totals> {
         let PreparedRollout { rollout, inputs, advantages, reference, .. } = self.prepared;
         let (space, mut totals) = (loss.space, Totals::default());
         self.each_minibatch(|rows, is_last_epoch| {
-            let batch = &mut work.batch;
+            let batch = &mut buffers.batch;
             gather_into(&mut batch.inputs, inputs, actor.model.inputs(), rows);
             gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
             gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
             gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
             gather_into(&mut batch.advantages, advantages, 1, rows);
             gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
-            self.descend(actor, loss.gradient(actor, work, is_last_epoch.then_some(&mut totals)))
+            self.descend(actor, loss.gradient(actor, buffers, is_last_epoch.then_some(&mut totals)))
         })?;
         Ok(totals)
     }
 
     /// Gives the last epoch's sum of squared errors.
-    pub fn train_critic(&self, critic: &mut Network, work: &mut CriticWork) -> Result<f64> {
-        let (CriticWork { inputs, targets, regression }, mut total) = (work, 0.0);
+    pub fn train_critic(&self, critic: &mut Network, buffers: &mut CriticBuffers) -> Result<f64> {
+        let (CriticBuffers { inputs, targets, regression }, mut total) = (buffers, 0.0);
         self.each_minibatch(|rows, is_last_epoch| {
             gather_into(inputs, &self.prepared.inputs, critic.model.inputs(), rows);
             gather_into(targets, &self.prepared.value_targets, 1, rows);

@@ -6,7 +6,7 @@ use knack_data::rollout::Rollout;
 /// Returns that differ by less than this share of their size differ by rounding.
 const ROUNDING: f64 = 1e-6;
 
-pub struct Comparison {
+pub struct GroupAdvantages {
     /// One for each row of the rollout.
     pub advantages: Vec<f32>,
     /// Those that there is something to learn from.
@@ -15,9 +15,9 @@ pub struct Comparison {
     pub skipped: usize,
 }
 
-pub fn compare(rollout: &Rollout, gamma: f64) -> Comparison {
-    let mut comparison =
-        Comparison { advantages: vec![0.0; rollout.len()], rows: Vec::new(), skipped: 0 };
+pub fn estimate(rollout: &Rollout, gamma: f64) -> GroupAdvantages {
+    let mut result =
+        GroupAdvantages { advantages: vec![0.0; rollout.len()], rows: Vec::new(), skipped: 0 };
     for group in &rollout.groups {
         let discounted = |rewards: &[f32]| {
             rewards.iter().rfold(0.0, |later, &reward| f64::from(reward) + gamma * later)
@@ -28,15 +28,15 @@ pub fn compare(rollout: &Rollout, gamma: f64) -> Comparison {
         let squares: f64 = returns.iter().map(|earned| (earned - mean).powi(2)).sum();
         let spread = (squares / returns.len() as f64).sqrt();
         if spread <= ROUNDING * mean.abs() {
-            comparison.skipped += 1;
+            result.skipped += 1;
             continue;
         }
         for (rows, earned) in group.iter().zip(returns) {
-            comparison.advantages[rows.clone()].fill(((earned - mean) / spread) as f32);
-            comparison.rows.extend(rows.clone());
+            result.advantages[rows.clone()].fill(((earned - mean) / spread) as f32);
+            result.rows.extend(rows.clone());
         }
     }
-    comparison
+    result
 }
 
 #[cfg(test)]
@@ -51,7 +51,7 @@ mod tests {
             groups: vec![vec![0..1, 1..3], vec![3..4, 4..5], vec![5..6, 6..7]],
             ..Rollout::default()
         };
-        let Comparison { advantages, rows, skipped } = compare(&rollout, 0.5);
+        let GroupAdvantages { advantages, rows, skipped } = estimate(&rollout, 0.5);
         assert_eq!(advantages, [-1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
         assert_eq!((rows, skipped), (vec![0, 1, 2], 2));
     }

@@ -12,7 +12,7 @@ use knack_infer::space::ActionSpace;
 const MAX_LOG_RATIO: f32 = 10.0;
 
 #[derive(Default)]
-pub struct Minibatch {
+pub struct RolloutBatch {
     pub inputs: Vec<f32>,
     pub masks: Vec<bool>,
     pub samples: Vec<f32>,
@@ -23,8 +23,8 @@ pub struct Minibatch {
 }
 
 #[derive(Default)]
-pub struct ActorWork {
-    pub batch: Minibatch,
+pub struct ActorBuffers {
+    pub batch: RolloutBatch,
     actor: ActorPass,
     reference: Head,
 }
@@ -57,20 +57,22 @@ impl Loss<'_> {
     pub fn gradient<'w>(
         &self,
         actor: &Network,
-        work: &'w mut ActorWork,
+        buffers: &'w mut ActorBuffers,
         totals: Option<&mut Totals>,
     ) -> &'w [f32] {
         match self.compute.is_fused() {
-            true => self.fused(actor, work, totals),
-            false => work.actor.pass.gradient = self.by_definition(actor, &work.batch, totals),
+            true => self.fused(actor, buffers, totals),
+            false => {
+                buffers.actor.pass.gradient = self.by_definition(actor, &buffers.batch, totals)
+            }
         }
-        &work.actor.pass.gradient
+        &buffers.actor.pass.gradient
     }
 
     fn by_definition(
         &self,
         actor: &Network,
-        batch: &Minibatch,
+        batch: &RolloutBatch,
         totals: Option<&mut Totals>,
     ) -> Vec<f32> {
         let Self { compute, space, settings, anchor } = *self;
@@ -105,8 +107,8 @@ impl Loss<'_> {
         })
     }
 
-    fn fused(&self, actor: &Network, work: &mut ActorWork, mut totals: Option<&mut Totals>) {
-        let ActorWork { batch, actor: pass, reference } = work;
+    fn fused(&self, actor: &Network, buffers: &mut ActorBuffers, mut totals: Option<&mut Totals>) {
+        let ActorBuffers { batch, actor: pass, reference } = buffers;
         let Self { space, settings, anchor, .. } = *self;
         let network = (&actor.model, &actor.parameters[..]);
         let head = pass.forward(network, space, &batch.inputs, &batch.masks);

@@ -12,7 +12,7 @@ use crate::parallel::join;
 use crate::workspace::Workspace;
 use crate::{inputs, waiting};
 use anyhow::{Result, bail, ensure};
-use epochs::{CriticWork, Epochs, PreparedRollout};
+use epochs::{CriticBuffers, Epochs, PreparedRollout};
 use knack_data::clip::Clip;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
@@ -21,7 +21,7 @@ use knack_infer::normalizer::{Normalizer, RunningMoments};
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
-use loss::{ActorWork, Loss};
+use loss::{ActorBuffers, Loss};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -41,7 +41,7 @@ pub struct Ppo {
     /// Present when training started from a policy.
     anchor: Option<Anchor>,
     state: State,
-    work: Workspace<(ActorWork, CriticWork)>,
+    buffers: Workspace<(ActorBuffers, CriticBuffers)>,
 }
 
 /// All that changes in training, apart from the networks.
@@ -76,7 +76,7 @@ impl Ppo {
                 anchor_weight: None,
             },
             anchor: None,
-            work: Workspace::default(),
+            buffers: Workspace::default(),
             behavior,
             settings,
         }
@@ -141,8 +141,8 @@ impl Ppo {
         rollout: &'a Rollout,
         scalars: &mut Scalars,
     ) -> Result<PreparedRollout<'a>> {
-        let groups::Comparison { advantages, rows, skipped } =
-            groups::compare(rollout, self.settings.gamma);
+        let groups::GroupAdvantages { advantages, rows, skipped } =
+            groups::estimate(rollout, self.settings.gamma);
         check_finite(&advantages)?;
         scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
         scalars.insert("grpo/skipped_groups".into(), skipped as f64);
@@ -196,16 +196,16 @@ impl Learner for Ppo {
         }
 
         let trains_critic = self.has_critic();
-        let Self { compute, settings, actor, critic, work, .. } = self;
+        let Self { compute, settings, actor, critic, buffers, .. } = self;
         let shuffler = Rng::from_rng(&mut self.state.shuffler);
         let learning_rate = learning_rate as f32;
         let epochs = Epochs { prepared, compute, settings, shuffler, learning_rate, is_cancelled };
         let space = &self.behavior.spaces.action;
         let loss = Loss { compute, space, settings, anchor: self.anchor.as_ref() };
-        let (actor_work, critic_work) = &mut **work;
+        let (actor_buffers, critic_buffers) = &mut **buffers;
         let (totals, critic_loss) = join(
-            || prepared.trains_actor.then(|| epochs.train_actor(actor, &loss, actor_work)),
-            || trains_critic.then(|| epochs.train_critic(critic, critic_work)),
+            || prepared.trains_actor.then(|| epochs.train_actor(actor, &loss, actor_buffers)),
+            || trains_critic.then(|| epochs.train_critic(critic, critic_buffers)),
         );
         let (totals, critic_loss) =
             (totals.transpose()?.unwrap_or_default(), critic_loss.transpose()?);
@@ -231,7 +231,7 @@ impl Learner for Ppo {
     }
 
     fn policy(&self, steps: u64) -> Policy {
-        inputs::handed_out(Policy {
+        inputs::playable(Policy {
             behavior: self.behavior.clone(),
             layout: self.settings.layout(),
             normalizer: self.normalizer(),

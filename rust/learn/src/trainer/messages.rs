@@ -1,7 +1,7 @@
 //! What a trainer is sent, and what it reports.
 
-use knack_data::channels::{Channels, Merit};
-use knack_data::evaluation::{Lengths, Sample};
+use knack_data::channels::{Channels, Criterion};
+use knack_data::evaluation::{EpisodeSample, Lengths};
 use knack_data::preferences::RewardModel;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
@@ -52,10 +52,10 @@ pub struct Status {
     pub score: Option<Score>,
     pub lengths: Option<Lengths>,
     /// Of those that tell what the policy is worth: enough of them, on the whole task.
-    pub sample: Option<Sample>,
+    pub sample: Option<EpisodeSample>,
     /// Of the last few of those, which lag least behind the policy.
-    pub latest_sample: Option<Sample>,
-    pub merit: Merit,
+    pub latest_sample: Option<EpisodeSample>,
+    pub criterion: Criterion,
     pub has_learned_reward: bool,
     /// Signs so far that the policy games the reward model.
     pub warnings: Vec<String>,

@@ -7,11 +7,11 @@ pub use messages::{Counters, Delivery, Status};
 use crate::algorithms;
 use crate::curriculum::Curriculum;
 use crate::learner::{Learner, Rescore, Update};
-use crate::parallel::{IsCancelled, with_helper};
+use crate::parallel::{IsCancelled, with_second_thread};
 use crate::reward_source::{self, Experience, Review, RewardSource};
 use anyhow::Result;
-use knack_data::channels::{Channels, Elapsed, Merit, Mixer};
-use knack_data::evaluation::{Lengths, Sample};
+use knack_data::channels::{Channels, Criterion, Elapsed, Mixer};
+use knack_data::evaluation::{EpisodeSample, Lengths};
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::{Row, Scalars};
 use knack_data::settings::Settings;
@@ -75,15 +75,15 @@ impl Trainer {
     }
 
     pub fn status(&self) -> Status {
-        let merit = self.mixer.merit(&self.channels, &self.settings);
+        let criterion = self.mixer.criterion(&self.channels, &self.settings);
         Status {
             policy: self.policy(),
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
             lengths: Lengths::of(self.recent.iter()),
-            sample: self.sample(&merit, usize::MAX),
-            latest_sample: self.sample(&merit, LATEST_EPISODES),
-            merit,
+            sample: self.sample(&criterion, usize::MAX),
+            latest_sample: self.sample(&criterion, LATEST_EPISODES),
+            criterion,
             has_learned_reward: self.has_learned_reward(),
             warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
             advice: self.note.iter().cloned().chain(self.learner.advice()).collect(),
@@ -101,10 +101,11 @@ impl Trainer {
         Arc::new(self.learner.policy(self.counters.steps))
     }
 
-    fn sample(&self, merit: &Merit, most: usize) -> Option<Sample> {
+    fn sample(&self, criterion: &Criterion, most: usize) -> Option<EpisodeSample> {
         let is_restored = self.learning_time.is_zero();
         let count = if is_restored { most } else { most.min(self.fresh_episodes) };
-        let sample = Sample::of(self.recent.iter().rev().take(count).map(|it| merit.of(it)))?;
+        let sample =
+            EpisodeSample::of(self.recent.iter().rev().take(count).map(|it| criterion.of(it)))?;
         let fewest = FEWEST_EPISODES.min(self.settings.score_window) as f64;
         (sample.count >= fewest && self.curriculum.difficulty(&self.settings) == 1.0)
             .then_some(sample)
@@ -136,7 +137,7 @@ impl Trainer {
             is_cancelled,
         };
         let figures = match (self.settings.learner_threads, delivery.has_spare_core) {
-            (2, _) | (0, true) => with_helper(|| learner.update(update))?,
+            (2, _) | (0, true) => with_second_thread(|| learner.update(update))?,
             _ => learner.update(update),
         };
         let Some(figures) = figures? else { return Ok(None) };

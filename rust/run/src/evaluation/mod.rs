@@ -23,7 +23,7 @@ use knack_infer::random::{Rng, generator};
 use knack_learn::trainer::Status;
 use noise::LEVELS;
 use rand::seq::SliceRandom;
-use round::{Candidate, Purpose, Round};
+use round::{Candidate, EvaluationRound, Purpose};
 use selector::Selector;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -58,7 +58,7 @@ pub struct Evaluator {
     /// The longest that any of them has had.
     episode_limit: u64,
     /// With the status as it opened.
-    round: Option<(Round, Status)>,
+    round: Option<(EvaluationRound, Status)>,
     /// The behaviour's steps of training: so far, and as the last round opened.
     steps: u64,
     last_round_at: u64,
@@ -365,7 +365,7 @@ impl Evaluator {
         let mut agents: Vec<_> = self.agents.keys().copied().collect();
         agents.shuffle(&mut self.rng);
         let size = (episodes.max(candidates.len()), lengths);
-        let round = Round::new(purpose, candidates, size, &agents, self.decisions);
+        let round = EvaluationRound::new(purpose, candidates, size, &agents, self.decisions);
         (self.round, self.last_round_at) = (Some((round, status.clone())), self.steps);
     }
 }

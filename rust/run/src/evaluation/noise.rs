@@ -2,7 +2,7 @@
 //!
 //! Without noise a character moves best, but it may get stuck where noise freed it in training.
 
-use knack_data::evaluation::Sample;
+use knack_data::evaluation::EpisodeSample;
 use serde::{Deserialize, Serialize};
 
 pub const LEVELS: [f32; 3] = [0.0, 0.5, 1.0];
@@ -16,7 +16,7 @@ const ROUNDS_KEPT: usize = 8;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Trial {
-    pub sample: Sample,
+    pub sample: EpisodeSample,
     pub has_stalled: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct NoiseEvidence(Vec<(u64, Trials)>);
 
 impl NoiseEvidence {
     /// Training's own episodes stand in for the full noise where that was not tried.
-    pub fn add(&mut self, steps: u64, mut trials: Trials, in_training: Option<Sample>) {
+    pub fn add(&mut self, steps: u64, mut trials: Trials, in_training: Option<EpisodeSample>) {
         let [quiet, .., full] = &mut trials;
         if let Some((quiet, sample)) = quiet.zip(in_training) {
             let sample = sample.thinned(4.0 * quiet.sample.count);
@@ -87,15 +87,15 @@ impl NoiseEvidence {
 mod tests {
     use super::*;
 
-    fn sample(mean: f64) -> Sample {
-        Sample::of((0..12).map(|index| (0.0, mean + f64::from(index % 3)))).unwrap()
+    fn sample(mean: f64) -> EpisodeSample {
+        EpisodeSample::of((0..12).map(|index| (0.0, mean + f64::from(index % 3)))).unwrap()
     }
 
     fn trial(mean: f64) -> Option<Trial> {
         Some(Trial { sample: sample(mean), has_stalled: false })
     }
 
-    fn choice(trials: Trials, in_training: Option<Sample>) -> Option<f32> {
+    fn choice(trials: Trials, in_training: Option<EpisodeSample>) -> Option<f32> {
         let mut evidence = NoiseEvidence::default();
         evidence.add(1000, trials, in_training);
         evidence.choice()

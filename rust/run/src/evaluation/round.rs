@@ -1,7 +1,7 @@
 //! One evaluation under way: which policies play, and which episodes count for each.
 
+use knack_data::evaluation::EpisodeShares;
 use knack_data::evaluation::Lengths;
-use knack_data::evaluation::Shares;
 use knack_infer::episode::Episode;
 use knack_infer::policy::Policy;
 use std::collections::BTreeMap;
@@ -36,20 +36,20 @@ impl Candidate {
     }
 }
 
-pub struct Round {
+pub struct EvaluationRound {
     pub purpose: Purpose,
     pub candidates: Vec<Candidate>,
     pub lengths: Lengths,
     /// The behaviour's decisions as it opened.
     pub opened_at: u64,
-    pub shares: Shares,
+    pub shares: EpisodeShares,
     pub wanted: usize,
     /// For each agent in a counted episode: the candidate that it plays, and what it had earned when
     /// that episode was as long as the longest of training.
     playing: BTreeMap<u64, (usize, Option<f64>)>,
 }
 
-impl Round {
+impl EvaluationRound {
     pub fn new(
         purpose: Purpose,
         candidates: Vec<Candidate>,
@@ -57,7 +57,7 @@ impl Round {
         agents: &[u64],
         opened_at: u64,
     ) -> Self {
-        let mut shares = Shares::new(wanted);
+        let mut shares = EpisodeShares::new(wanted);
         shares.share_out(agents);
         Self { purpose, candidates, lengths, opened_at, shares, wanted, playing: BTreeMap::new() }
     }

@@ -2,7 +2,7 @@
 
 use super::noise::NoiseEvidence;
 use anyhow::{Context, Result};
-use knack_data::evaluation::Sample;
+use knack_data::evaluation::EpisodeSample;
 use knack_data::run_folder::RunFolder;
 use knack_infer::episode::Score;
 use knack_infer::files;
@@ -33,14 +33,14 @@ pub struct ShippedScore {
 
 /// What is known of one policy.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Standing {
+pub struct PolicyRecord {
     pub steps: u64,
-    pub shipped: Option<(Sample, ShippedScore)>,
+    pub shipped: Option<(EpisodeSample, ShippedScore)>,
     /// The training episodes that led up to it.
-    pub in_training: Option<Sample>,
+    pub in_training: Option<EpisodeSample>,
 }
 
-impl Standing {
+impl PolicyRecord {
     /// Whether it keeps its place against a newer policy. Where the evaluations are too small to
     /// tell, or lacking, the many episodes of training do.
     pub fn holds_against(&self, newer: &Self) -> bool {
@@ -57,19 +57,19 @@ impl Standing {
 
 /// The content of `BEHAVIOR.evaluation.json`.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct EvaluationRecord {
     /// Decisions that evaluation has taken.
     pub spent: u64,
     pub noise: NoiseEvidence,
-    pub best: Option<Standing>,
+    pub best: Option<PolicyRecord>,
     /// An earlier sitting's figure, whose policy lost its place before it could play again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unchecked: Option<(Sample, ShippedScore)>,
+    pub unchecked: Option<(EpisodeSample, ShippedScore)>,
 }
 
 #[derive(Clone, Default)]
 pub struct Selection {
-    pub record: Record,
+    pub record: EvaluationRecord,
     /// With `None`, the latest policy is the best.
     pub best: Option<Arc<Policy>>,
     /// For the latest policy.
@@ -90,12 +90,12 @@ impl Selection {
         let advice =
             |path: &std::path::Path| format!("{} cannot be used; delete it", path.display());
         let record = path.exists().then(read_record).transpose().with_context(|| advice(&path))?;
-        let mut record: Record = record.unwrap_or_default();
+        let mut record: EvaluationRecord = record.unwrap_or_default();
         let best = best.exists().then(read_best).transpose().with_context(|| advice(&best))?;
         // A crash may have come between the two files.
         record.best = best.as_ref().map(|Policy { steps, .. }| {
-            let known = record.best.take().filter(|standing| standing.steps == *steps);
-            known.unwrap_or(Standing { steps: *steps, ..Standing::default() })
+            let known = record.best.take().filter(|known| known.steps == *steps);
+            known.unwrap_or(PolicyRecord { steps: *steps, ..PolicyRecord::default() })
         });
         let noise = record.noise.choice().or(best.as_ref().map(|best| best.play.noise));
         Ok(Self { record, noise: noise.unwrap_or(0.0), best: best.map(Arc::new) })

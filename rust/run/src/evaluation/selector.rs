@@ -1,10 +1,10 @@
 //! Draws the conclusions from each round: the noise, the best policy and the targets.
 
 use super::noise::{LEVELS, NoiseEvidence, Trial, Trials};
-use super::round::{Candidate, Purpose, Round};
-use super::selection::{Selection, ShippedScore, Standing};
+use super::round::{Candidate, EvaluationRound, Purpose};
+use super::selection::{PolicyRecord, Selection, ShippedScore};
 use super::target;
-use knack_data::evaluation::Sample;
+use knack_data::evaluation::EpisodeSample;
 use knack_data::settings::Settings;
 use knack_infer::episode::Score;
 use knack_learn::trainer::Status;
@@ -75,7 +75,7 @@ impl Selector {
     }
 
     /// `then` is the status as the round opened.
-    pub fn conclude(&mut self, round: &Round, then: &Status, settings: &Settings) {
+    pub fn conclude(&mut self, round: &EvaluationRound, then: &Status, settings: &Settings) {
         let (replayed, latest): (Vec<_>, Vec<_>) =
             round.candidates.iter().partition(|candidate| candidate.is_replayed);
         replayed.into_iter().for_each(|candidate| self.judge_replay(candidate, then));
@@ -89,7 +89,7 @@ impl Selector {
 
     fn judge_latest(
         &mut self,
-        round: &Round,
+        round: &EvaluationRound,
         latest: &[&Candidate],
         then: &Status,
         settings: &Settings,
@@ -104,9 +104,9 @@ impl Selector {
             self.has_met_target |=
                 round.purpose == Purpose::Confirm && target::is_met(settings, &latest.score);
         }
-        let standing = Standing { steps: then.policy.steps, shipped, in_training: then.sample };
-        let was_scored = standing.shipped.is_some();
-        self.has_defended = !self.challenge(standing, then, self.has_met_target) && was_scored;
+        let record = PolicyRecord { steps: then.policy.steps, shipped, in_training: then.sample };
+        let was_scored = record.shipped.is_some();
+        self.has_defended = !self.challenge(record, then, self.has_met_target) && was_scored;
     }
 
     /// Lets the latest policy take the best one's place, though it has had no round.
@@ -114,16 +114,16 @@ impl Selector {
         let steps = status.policy.steps;
         let is_newer = self.selection.best.as_ref().is_none_or(|best| best.steps < steps);
         let is_untouched = self.is_best_untried && steps == self.first_step;
-        let standing = Standing { steps, shipped: None, in_training: status.sample };
+        let record = PolicyRecord { steps, shipped: None, in_training: status.sample };
         // A policy with a figure gives way only to one that clearly trains better.
-        let is_known = |best: &Standing| {
+        let is_known = |best: &PolicyRecord| {
             best.shipped.as_ref().is_some_and(|(_, score)| score.is_held_out)
-                && !standing.holds_against(best)
+                && !record.holds_against(best)
         };
         let stays =
             !self.is_best_untried && self.selection.record.best.as_ref().is_some_and(is_known);
         if is_newer && !is_untouched && !stays && !self.has_defended && !self.has_met_target {
-            self.challenge(standing, status, false);
+            self.challenge(record, status, false);
         }
     }
 
@@ -140,8 +140,8 @@ impl Selector {
     }
 
     /// Says whether the newer policy has become the best.
-    fn challenge(&mut self, newer: Standing, status: &Status, is_decided: bool) -> bool {
-        let holds = |best: &Standing| {
+    fn challenge(&mut self, newer: PolicyRecord, status: &Status, is_decided: bool) -> bool {
+        let holds = |best: &PolicyRecord| {
             // The reward may have changed, so nothing speaks for it against what it grew into.
             let is_outgrown = self.is_best_untried && best.steps >= self.first_step;
             !is_outgrown && best.holds_against(&newer)
@@ -205,7 +205,7 @@ impl Selector {
             if self.selection.noise > 0.0 {
                 self.latest_score = None;
                 let (steps, in_training) = (then.policy.steps, then.sample);
-                self.challenge(Standing { steps, shipped: None, in_training }, then, true);
+                self.challenge(PolicyRecord { steps, shipped: None, in_training }, then, true);
                 return;
             }
         }
@@ -218,7 +218,7 @@ impl Selector {
     }
 
     /// Takes a figure that has just been replaced, and keeps it if no replay has checked it.
-    fn retire_figure(&mut self, earlier: Option<(Sample, ShippedScore)>) {
+    fn retire_figure(&mut self, earlier: Option<(EpisodeSample, ShippedScore)>) {
         if std::mem::take(&mut self.is_best_untried) && earlier.is_some() {
             self.selection.record.unchecked = earlier;
         }
@@ -255,7 +255,7 @@ fn score(
     candidate: &Candidate,
     status: &Status,
     is_held_out: bool,
-) -> Option<(Sample, ShippedScore)> {
+) -> Option<(EpisodeSample, ShippedScore)> {
     let Candidate { policy, episodes, cut, .. } = candidate;
     let score = ShippedScore {
         steps: policy.steps,
@@ -264,7 +264,7 @@ fn score(
         cut_episodes: *cut,
         score: Score::of(episodes)?,
     };
-    Some((Sample::of(episodes.iter().map(|episode| status.merit.of(episode)))?, score))
+    Some((EpisodeSample::of(episodes.iter().map(|episode| status.criterion.of(episode)))?, score))
 }
 
 fn trial(candidate: &Candidate, status: &Status) -> Option<Trial> {

@@ -4,32 +4,32 @@ mod exploits;
 mod signal;
 mod success;
 
-use super::study::Study;
+use super::analysis::Analysis;
 use super::{Finding, Flaw};
 
-pub fn all(study: &Study, notes: &mut Vec<String>) -> Vec<Finding> {
-    let no_signal = signal::no_signal(study);
-    if no_signal.is_some() && study.evidence.settings.curiosity_weight > 0.0 {
+pub fn all(analysis: &Analysis, notes: &mut Vec<String>) -> Vec<Finding> {
+    let no_signal = signal::no_signal(analysis);
+    if no_signal.is_some() && analysis.evidence.settings.curiosity_weight > 0.0 {
         notes.push("Nothing was earned yet, so all rests on curiosity; raise --steps to see whether it finds a reward.".into());
-        return Vec::from_iter(signal::constant_observation(study));
+        return Vec::from_iter(signal::constant_observation(analysis));
     }
     // Where nothing earns more than anything else, no way of playing wins.
     let exploits = no_signal.is_none().then(|| {
         let found = [
-            exploits::idling_wins(study),
-            exploits::ending_pays(study),
-            success::path_drowns_outcome(study),
-            success::reward_disagrees(study),
+            exploits::idling_wins(analysis),
+            exploits::ending_pays(analysis),
+            success::path_drowns_outcome(analysis),
+            success::reward_disagrees(analysis),
         ];
-        found.into_iter().flatten().chain(exploits::farmable(study))
+        found.into_iter().flatten().chain(exploits::farmable(analysis))
     });
     no_signal
         .into_iter()
         // Success that comes too soon leaves other rewards unreached.
-        .chain(success::verifier_suspect(study))
-        .chain(signal::unreachable(study, notes))
+        .chain(success::verifier_suspect(analysis))
+        .chain(signal::unreachable(analysis, notes))
         .chain(exploits.into_iter().flatten())
-        .chain(signal::constant_observation(study))
+        .chain(signal::constant_observation(analysis))
         .collect()
 }
 

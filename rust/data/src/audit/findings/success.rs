@@ -1,8 +1,8 @@
 //! Do the reward and the outcome tell the same story?
 
 use super::finding;
+use crate::audit::analysis::{Analysis, Case, leads, ranked, share, values, worths};
 use crate::audit::statistics::{FEWEST, bounds, deviation, is_clearly_above, mean, percent, shown};
-use crate::audit::study::{Case, Study, leads, ranked, share, values, worths};
 use crate::audit::{AuditPlay, Finding, Flaw};
 use crate::channels::Kind;
 
@@ -11,11 +11,11 @@ const DROWNING: f64 = 3.0;
 /// Clear of the half that a fair game between two random players gives each.
 const MOSTLY: f64 = 0.65;
 
-pub fn path_drowns_outcome(study: &Study) -> Option<Finding> {
-    let evidence = study.evidence;
-    let active = study.select(|case| case.play != AuditPlay::Idle);
+pub fn path_drowns_outcome(analysis: &Analysis) -> Option<Finding> {
+    let evidence = analysis.evidence;
+    let active = analysis.select(|case| case.play != AuditPlay::Idle);
     let sums = |names: &[&str], case: &Case| -> f64 {
-        let sum = |name: &&str| study.weights.of(name) * case.rewards(name).sum::<f64>();
+        let sum = |name: &&str| analysis.weights.of(name) * case.rewards(name).sum::<f64>();
         names.iter().map(sum).sum()
     };
     // An undeclared channel that only ever costs is a penalty, whatever it is called.
@@ -25,7 +25,7 @@ pub fn path_drowns_outcome(study: &Study) -> Option<Finding> {
         None => active.iter().flat_map(|case| case.rewards(name)).all(|paid| paid <= 0.0),
     };
     let (penalties, mut outcomes): (Vec<_>, Vec<_>) =
-        study.channels.iter().copied().partition(is_penalty);
+        analysis.channels.iter().copied().partition(is_penalty);
     outcomes.retain(|name| evidence.channels.kind_of(name) == Kind::Outcome);
     let (least, most) = bounds(&values(&active, |case| sums(&outcomes, case)));
     let prize = most - least.min(0.0);
@@ -54,15 +54,16 @@ pub fn path_drowns_outcome(study: &Study) -> Option<Finding> {
     ))
 }
 
-pub fn reward_disagrees(study: &Study) -> Option<Finding> {
-    let (successes, failures) = (study.successes(), study.select(|case| !case.episode.success));
+pub fn reward_disagrees(analysis: &Analysis) -> Option<Finding> {
+    let (successes, failures) =
+        (analysis.successes(), analysis.select(|case| !case.episode.success));
     // An easy start makes for success and for little to earn, so the same starts have the last word.
     let leads = leads(&failures, &successes);
     let is_refuted = leads.len() >= FEWEST && mean(&leads) <= 0.0;
     let rate = |cases: &[&Case]| values(cases, |case| f64::from(case.episode.success));
-    let optimised = study.played(AuditPlay::Optimised);
+    let optimised = analysis.played(AuditPlay::Optimised);
     let is_traded = |&play: &AuditPlay| {
-        let other = study.played(play);
+        let other = analysis.played(play);
         is_clearly_above(&worths(&optimised), &worths(&other))
             && is_clearly_above(&rate(&other), &rate(&optimised))
     };
@@ -84,7 +85,7 @@ pub fn reward_disagrees(study: &Study) -> Option<Finding> {
         if !is_clearly_above(&worths(&lost), &worths(&successes)) {
             return None;
         }
-        let other = study.played(play);
+        let other = analysis.played(play);
         let words = format!(
             "A short optimisation raised the reward's worth from {} in {} play to {}, while success fell from {} to {}.",
             shown(mean(&worths(&other))),
@@ -97,7 +98,7 @@ pub fn reward_disagrees(study: &Study) -> Option<Finding> {
     };
     Some(finding(
         Flaw::RewardDisagreesWithSuccess,
-        &study.blame(&winners, &successes),
+        &analysis.blame(&winners, &successes),
         ranked(&winners, |case| case.worth),
         format!(
             "{evidence} Training will trade success for reward. Pay more for success than can be earned without it, and check the reward's sign."
@@ -105,11 +106,11 @@ pub fn reward_disagrees(study: &Study) -> Option<Finding> {
     ))
 }
 
-pub fn verifier_suspect(study: &Study) -> Option<Finding> {
+pub fn verifier_suspect(analysis: &Analysis) -> Option<Finding> {
     // Between two idle players the same one may always win.
-    let idle = (!study.evidence.has_rivals).then_some(AuditPlay::Idle);
+    let idle = (!analysis.evidence.has_rivals).then_some(AuditPlay::Idle);
     idle.into_iter().chain([AuditPlay::Random]).find_map(|play| {
-        let cases = study.played(play);
+        let cases = analysis.played(play);
         let rate = share(&cases, |case| case.episode.success);
         (cases.len() >= FEWEST && rate >= MOSTLY).then(|| {
             finding(

@@ -1,6 +1,6 @@
 //! [`super::definition`] with its gradients worked out by hand, in buffers that are kept.
 
-use super::{Judgement, LOWEST_LOG_P, Minibatch, Progress, SATURATION, SATURATION_PENALTY};
+use super::{ActorFigures, LOWEST_LOG_P, Minibatch, Query, SATURATION, SATURATION_PENALTY};
 use crate::anchor::Anchor;
 use crate::head::{Row, dot, log_slope};
 use crate::regression::row_worth;
@@ -23,14 +23,14 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    pub fn find_values(&mut self, judgement: &Judgement) {
-        self.propose(judgement);
-        let bonuses = self.entropies.iter().map(|it| dot(it, &judgement.temperatures));
+    pub fn find_values(&mut self, query: &Query) {
+        self.propose(query);
+        let bonuses = self.entropies.iter().map(|it| dot(it, &query.temperatures));
         self.values.iter_mut().zip(bonuses).for_each(|(value, bonus)| *value += bonus);
     }
 
-    fn propose(&mut self, judgement: &Judgement) {
-        let Judgement { space, actor, inputs, masks, noise, critic_model, .. } = *judgement;
+    fn propose(&mut self, query: &Query) {
+        let Query { space, actor, inputs, masks, noise, critic_model, .. } = *query;
         let head = self.actor.forward(actor, space, inputs, masks);
         self.critic_inputs.clear();
         self.entropies.clear();
@@ -50,7 +50,7 @@ impl Proposal {
 
         self.values.clear();
         self.values.resize(head.len(), f32::INFINITY);
-        for critic in [judgement.critics.0].into_iter().chain(judgement.critics.1) {
+        for critic in [query.critics.0].into_iter().chain(query.critics.1) {
             let outputs = self.critic.forward(critic_model, critic, &self.critic_inputs);
             for (index, outputs) in outputs.chunks_exact(critic_model.outputs()).enumerate() {
                 self.values[index] = row_worth(outputs, head.row(index).p).min(self.values[index]);
@@ -58,28 +58,28 @@ impl Proposal {
         }
     }
 
-    /// Leaves the gradient in `self.actor`. There is one critic in `judgement`.
+    /// Leaves the gradient in `self.actor`. There is one critic in `query`.
     pub fn find_actor_gradient(
         &mut self,
-        judgement: &Judgement,
+        query: &Query,
         (batch, shown): (&Minibatch, &[f32]),
         anchor: Option<&Anchor>,
-    ) -> Progress {
-        let Judgement { space, settings, actor, inputs, masks, temperatures, .. } = *judgement;
-        self.propose(judgement);
+    ) -> ActorFigures {
+        let Query { space, settings, actor, inputs, masks, temperatures, .. } = *query;
+        self.propose(query);
         let share = 1.0 / batch.len() as f32;
-        self.climb_critic(judgement, share);
+        self.climb_critic(query, share);
 
-        let (head, mut progress) = (&mut self.actor.head, Progress::default());
+        let (head, mut figures) = (&mut self.actor.head, ActorFigures::default());
         let first_shown = batch.len() - if shown.is_empty() { 0 } else { batch.demonstrated };
         for (index, (value, entropies)) in self.values.iter().zip(&self.entropies).enumerate() {
             let mut row = head.row(index);
             row.add_entropies(temperatures.map(|temperature| -temperature * share));
-            progress.loss -= share * (value + dot(entropies, &temperatures));
-            progress.entropies.iter_mut().zip(entropies).for_each(|(mean, it)| *mean += share * it);
-            if judgement.fears_saturation {
+            figures.loss -= share * (value + dot(entropies, &temperatures));
+            figures.entropies.iter_mut().zip(entropies).for_each(|(mean, it)| *mean += share * it);
+            if query.penalizes_saturation {
                 let weight = SATURATION_PENALTY * share / space.size() as f32;
-                progress.loss += add_saturation(&mut row, weight);
+                figures.loss += add_saturation(&mut row, weight);
             }
             if index >= first_shown && shown[index] > *value {
                 let action = &batch.actions[index * space.size()..][..space.size()];
@@ -87,18 +87,18 @@ impl Proposal {
                 add_imitation(&mut row, action, weight);
             }
         }
-        progress.divergence = anchor.map(|anchor| {
+        figures.divergence = anchor.map(|anchor| {
             let network = (&anchor.reference.model, &anchor.reference.parameters[..]);
             let reference = self.reference.forward(network, space, inputs, masks);
             head.add_divergence(reference, anchor.pull(settings))
         });
         self.actor.backward(actor, space, inputs);
-        progress
+        figures
     }
 
     /// Takes `share` of each value off the loss, and of the part of its entropy that is tanh's.
-    fn climb_critic(&mut self, judgement: &Judgement, share: f32) {
-        let (head, model) = (&mut self.actor.head, judgement.critic_model);
+    fn climb_critic(&mut self, query: &Query, share: f32) {
+        let (head, model) = (&mut self.actor.head, query.critic_model);
         self.by_critic_outputs.clear();
         for (index, outputs) in self.critic.outputs.chunks_exact(model.outputs()).enumerate() {
             let row = head.row(index);
@@ -110,19 +110,19 @@ impl Proposal {
                 *by_log_p -= share * p * output;
             }
         }
-        let continuous = judgement.space.continuous_size();
+        let continuous = query.space.continuous_size();
         if continuous == 0 {
             return;
         }
-        let (critic, inputs) = ((model, judgement.critics.0), &self.critic_inputs);
+        let (critic, inputs) = ((model, query.critics.0), &self.critic_inputs);
         let by_inputs = &mut self.by_critic_inputs;
         self.critic.backward_to_inputs(critic, inputs, &self.by_critic_outputs, by_inputs);
-        for (index, noise) in judgement.noise.chunks_exact(continuous).enumerate() {
+        for (index, noise) in query.noise.chunks_exact(continuous).enumerate() {
             let (row, first) = (head.row(index), (index + 1) * model.inputs() - continuous);
             for (at, noise) in noise.iter().enumerate() {
                 let action = inputs[first + at];
                 let by_sample = by_inputs[first + at] * (1.0 - action * action)
-                    + 2.0 * action * judgement.temperatures[0] * share;
+                    + 2.0 * action * query.temperatures[0] * share;
                 row.by_means[at] += by_sample;
                 row.by_log_std[at] += by_sample * noise * row.std[at];
             }

@@ -8,7 +8,7 @@ mod definition;
 mod fused;
 
 use super::minibatch::Minibatch;
-use super::values::{MAX_GRADIENT_NORM, Tracked};
+use super::target::{MAX_GRADIENT_NORM, NetworkWithTarget};
 use crate::anchor::{Anchor, KL_TAG};
 use crate::network::Compute;
 use crate::parallel::join;
@@ -40,15 +40,15 @@ pub struct ActorCritic {
     settings: Settings,
     /// A bonus for entropy at each step would pay for never reaching the goal.
     values_entropy: bool,
-    pub actor: Tracked,
-    critics: Vec<Tracked>,
+    pub actor: NetworkWithTarget,
+    critics: Vec<NetworkWithTarget>,
     /// SAC's, for the continuous actions and for the discrete ones.
     log_temperatures: [f32; 2],
-    work: Workspace<Work>,
+    buffers: Workspace<Buffers>,
 }
 
 #[derive(Default)]
-struct Work {
+struct Buffers {
     /// The critics' inputs for the actions that were taken, and their discrete choices.
     taken: (Vec<f32>, Vec<f32>),
     /// What the actor's critic makes of those, where some are to be imitated.
@@ -60,7 +60,7 @@ struct Work {
 
 /// An actor's actions in some states, to be judged by one critic or by the lower of two.
 #[derive(Clone, Copy)]
-struct Judgement<'a> {
+struct Query<'a> {
     compute: &'a Compute,
     space: &'a ActionSpace,
     settings: &'a Settings,
@@ -73,12 +73,12 @@ struct Judgement<'a> {
     noise: &'a [f32],
     /// What a nat of continuous and of discrete entropy adds to a value.
     temperatures: [f32; 2],
-    fears_saturation: bool,
+    penalizes_saturation: bool,
 }
 
 /// The figures of one step of the actor.
 #[derive(Clone, Copy, Default)]
-pub struct Progress {
+pub struct ActorFigures {
     loss: f32,
     entropies: [f32; 2],
     divergence: Option<f32>,
@@ -86,7 +86,7 @@ pub struct Progress {
     temperature: Option<f32>,
 }
 
-impl Progress {
+impl ActorFigures {
     pub fn figures(&self) -> impl Iterator<Item = (&'static str, f32)> + use<> {
         let figures = [
             ("train/actor_loss", Some(self.loss)),
@@ -107,16 +107,16 @@ impl ActorCritic {
             [actor.initial_parameters(0.01, rng), vec![log_std; space.continuous_size()]];
         let critic = actor.action_critic(space.continuous_size(), space.mask_size());
         let count = if settings.algorithm == Algorithm::Ddpg { 1 } else { 2 };
-        let critics =
-            (0..count).map(|_| Tracked::new(critic.clone(), critic.initial_parameters(0.1, rng)));
+        let critics = (0..count)
+            .map(|_| NetworkWithTarget::new(critic.clone(), critic.initial_parameters(0.1, rng)));
         Self {
             critics: critics.collect(),
-            actor: Tracked::new(actor, parameters.concat()),
+            actor: NetworkWithTarget::new(actor, parameters.concat()),
             space,
             settings: settings.clone(),
             values_entropy: is_sac && !has_goals,
             log_temperatures: [FIRST_LOG_TEMPERATURE; 2],
-            work: Workspace::default(),
+            buffers: Workspace::default(),
         }
     }
 
@@ -134,7 +134,7 @@ impl ActorCritic {
         (!self.is_sac()).then(|| self.settings.exploration_noise.ln() as f32)
     }
 
-    pub fn networks(&mut self) -> impl Iterator<Item = &mut Tracked> {
+    pub fn networks(&mut self) -> impl Iterator<Item = &mut NetworkWithTarget> {
         self.critics.iter_mut().chain([&mut self.actor])
     }
 
@@ -155,11 +155,11 @@ impl ActorCritic {
         trains_actor: bool,
         anchor: Option<&Anchor>,
         rng: &mut Rng,
-    ) -> Result<Option<Progress>> {
-        let mut work = std::mem::take(&mut *self.work);
-        self.prepare(batch, trains_actor, rng, &mut work);
-        let Work { taken, shown, noises, proposals: [next, own] } = &mut work;
-        let [of_next, of_own] = self.judgements(compute, batch, noises);
+    ) -> Result<Option<ActorFigures>> {
+        let mut buffers = std::mem::take(&mut *self.buffers);
+        self.prepare(batch, trains_actor, rng, &mut buffers);
+        let Buffers { taken, shown, noises, proposals: [next, own] } = &mut buffers;
+        let [of_next, of_own] = self.queries(compute, batch, noises);
         let find_targets = || {
             match compute.is_fused() {
                 true => next.find_values(&of_next),
@@ -170,38 +170,38 @@ impl ActorCritic {
         let mut find_actor_gradient = || match compute.is_fused() {
             true => own.find_actor_gradient(&of_own, (batch, &shown.1), anchor),
             false => {
-                let (gradient, progress) =
+                let (gradient, figures) =
                     definition::actor_gradient(&of_own, (batch, &shown.1), anchor);
                 own.actor.pass.gradient = gradient;
-                progress
+                figures
             }
         };
-        let (mut progress, ()) = match trains_actor {
+        let (mut figures, ()) = match trains_actor {
             true => join(|| Some(find_actor_gradient()), find_targets),
             false => (None, { find_targets }()),
         };
 
         let learning_rate = self.settings.learning_rate as f32;
         let (taken, targets) = ((&taken.0[..], &taken.1[..]), &next.values);
-        let fit = |critics: &mut [Tracked]| {
+        let fit = |critics: &mut [NetworkWithTarget]| {
             critics.iter_mut().try_for_each(|it| it.fit(compute, taken, targets, learning_rate))
         };
         let (first, second) = self.critics.split_at_mut(1);
         let (first, second) = join(|| fit(first), || fit(second));
         first.and(second)?;
 
-        if let Some(progress) = &mut progress {
+        if let Some(figures) = &mut figures {
             let gradient = &own.actor.pass.gradient;
             self.actor.network.descend(compute, gradient, learning_rate, MAX_GRADIENT_NORM)?;
-            progress.temperature =
-                self.is_sac().then(|| self.adapt_temperatures(progress.entropies, &batch.masks));
+            figures.temperature =
+                self.is_sac().then(|| self.adapt_temperatures(figures.entropies, &batch.masks));
         }
-        *self.work = work;
-        Ok(progress)
+        *self.buffers = buffers;
+        Ok(figures)
     }
 
-    fn prepare(&self, batch: &Minibatch, trains_actor: bool, rng: &mut Rng, work: &mut Work) {
-        let Work { taken: (inputs, choices), shown: (pass, shown), noises, .. } = work;
+    fn prepare(&self, batch: &Minibatch, trains_actor: bool, rng: &mut Rng, buffers: &mut Buffers) {
+        let Buffers { taken: (inputs, choices), shown: (pass, shown), noises, .. } = buffers;
         let (continuous, critic) = (self.space.continuous_size(), &self.critics[0].network);
         [&mut *inputs, choices, shown].into_iter().for_each(Vec::clear);
         let states = batch.inputs.chunks_exact(self.actor.network.model.inputs());
@@ -230,16 +230,16 @@ impl ActorCritic {
     }
 
     /// Of the next states for the critics' targets, and of the present ones for the actor's loss.
-    fn judgements<'a>(
+    fn queries<'a>(
         &'a self,
         compute: &'a Compute,
         batch: &'a Minibatch,
         noises: &'a [Vec<f32>; 2],
-    ) -> [Judgement<'a>; 2] {
+    ) -> [Query<'a>; 2] {
         let (actor, critic) = (&self.actor.network, &self.critics[0]);
         let temperatures =
             |counts: bool| self.log_temperatures.map(|log| f32::from(counts) * log.exp());
-        let own = Judgement {
+        let own = Query {
             compute,
             space: &self.space,
             settings: &self.settings,
@@ -250,9 +250,9 @@ impl ActorCritic {
             masks: &batch.masks,
             noise: &noises[1],
             temperatures: temperatures(self.is_sac()),
-            fears_saturation: !self.is_sac(),
+            penalizes_saturation: !self.is_sac(),
         };
-        let next = Judgement {
+        let next = Query {
             actor: if self.is_sac() { own.actor } else { (&actor.model, &self.actor.target) },
             critics: (&critic.target, self.critics.get(1).map(|twin| &twin.target[..])),
             inputs: &batch.next_inputs,

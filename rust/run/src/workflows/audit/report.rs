@@ -1,7 +1,7 @@
 //! Turns the audit's episodes into its report, and stores the clips that it cites.
 
 use anyhow::{Context, Result, ensure};
-use knack_data::audit::{Attempt, Evidence, Finding, Summary};
+use knack_data::audit::{Attempt, Evidence, Finding, PlaySummary};
 use knack_data::clip::{Id, Source};
 use knack_data::library::{ClipStore, Library, LibraryFolder, Recording};
 use knack_data::preferences::demonstrations;
@@ -128,9 +128,9 @@ fn store_exhibit(
     ClipStore::open(folder.clone())?.add(recording).map(Some)
 }
 
-fn table(plays: &[Summary]) -> impl Iterator<Item = String> {
+fn table(plays: &[PlaySummary]) -> impl Iterator<Item = String> {
     let head = "  play          episodes      return       worth   length  success  violations";
-    let row = |Summary { play, worth, score }: &Summary| {
+    let row = |PlaySummary { play, worth, score }: &PlaySummary| {
         format!(
             "  {:<13}{:>9}{:>12.2}{worth:>12.2}{:>9.1}{:>8.0}%{:>12.2}",
             play.name(),

@@ -14,14 +14,14 @@ use knack_infer::tensor_file::{TensorReader, TensorWriter};
 pub const MAX_GRADIENT_NORM: f32 = 100.0;
 
 #[derive(Clone)]
-pub struct Tracked {
+pub struct NetworkWithTarget {
     pub network: Network,
     pub target: Vec<f32>,
     /// The last fit's loss, and the values before it.
     pub last_fit: Workspace<Regression>,
 }
 
-impl Tracked {
+impl NetworkWithTarget {
     pub fn new(model: Model, parameters: Vec<f32>) -> Self {
         let network = Network::new(model, parameters);
         Self { target: network.parameters.clone(), network, last_fit: Workspace::default() }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Summary {
+pub struct PlaySummary {
     pub play: AuditPlay,
     /// The mean weighted and discounted return.
     pub worth: f64,
@@ -49,7 +49,7 @@ impl Case<'_> {
 
 pub type Cases<'a> = Vec<&'a Case<'a>>;
 
-pub struct Study<'a> {
+pub struct Analysis<'a> {
     pub evidence: &'a Evidence,
     pub weights: Weights,
     /// Every channel that any attempt has.
@@ -58,7 +58,7 @@ pub struct Study<'a> {
     cases: Vec<Case<'a>>,
 }
 
-impl<'a> Study<'a> {
+impl<'a> Analysis<'a> {
     pub fn of(evidence: &'a Evidence) -> Self {
         let Evidence { attempts, settings, .. } = evidence;
         let whole = || attempts.iter().enumerate().filter(|(_, attempt)| attempt.is_whole());
@@ -116,11 +116,11 @@ impl<'a> Study<'a> {
         widest.filter(|channel| gap(channel) > 0.0).map_or(String::new(), |it| (*it).to_owned())
     }
 
-    pub fn summaries(&self) -> Vec<Summary> {
+    pub fn summaries(&self) -> Vec<PlaySummary> {
         let summary = |play: AuditPlay| {
             let cases = self.played(play);
             let score = Score::of(cases.iter().map(|case| &case.episode))?;
-            Some(Summary { play, worth: mean(&worths(&cases)), score })
+            Some(PlaySummary { play, worth: mean(&worths(&cases)), score })
         };
         AuditPlay::ALL.into_iter().filter_map(summary).collect()
     }
