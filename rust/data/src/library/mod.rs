@@ -7,7 +7,7 @@ mod store;
 
 pub use folder::LibraryFolder;
 pub use pairs::{PairPicker, random_pair};
-pub use requests::Request;
+pub use requests::PairRequest;
 pub use store::{ClipStore, Recording};
 
 use crate::clip::{Clip, ClipInfo, Id};
@@ -34,7 +34,7 @@ pub struct Library {
     /// The times of the clip folders when they were last listed, once those can be trusted.
     listed: Option<[Option<SystemTime>; 2]>,
     log: LabelLog,
-    request: Option<Request>,
+    request: Option<PairRequest>,
 }
 
 impl Library {
@@ -49,7 +49,7 @@ impl Library {
 
     /// Takes in what others have written, and says whether there was anything.
     pub fn refresh(&mut self) -> bool {
-        let request = Request::read(&self.folder);
+        let request = PairRequest::read(&self.folder);
         let request_changed = std::mem::replace(&mut self.request, request) != self.request;
         self.refresh_clips() | self.log.refresh() | request_changed
     }

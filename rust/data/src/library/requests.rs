@@ -11,12 +11,12 @@ const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct PairRequest {
     version: u32,
     pub pairs: Vec<(Id, Id)>,
 }
 
-impl Request {
+impl PairRequest {
     pub fn post(folder: &LibraryFolder, pairs: Vec<(Id, Id)>) -> Result<()> {
         let json = serde_json::to_vec(&Self { version: VERSION, pairs })?;
         files::write_atomically(&path(folder), &json)

@@ -1,7 +1,7 @@
 use crate::{assert_refused, seeded};
 use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};
 use knack_data::labels::{Choice, Judge, Label, Statistics, microseconds, unordered};
-use knack_data::library::{ClipStore, Library, LibraryFolder, PairPicker, Recording, Request};
+use knack_data::library::{ClipStore, Library, LibraryFolder, PairPicker, PairRequest, Recording};
 use knack_infer::policy::Behavior;
 use knack_infer::random::generator;
 use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
@@ -188,7 +188,7 @@ fn what_a_run_asks_for_comes_first() {
     let folder = tempfile::tempdir().unwrap();
     let ids = fill(folder.path(), 30);
     let (mut library, mut picker) = (open(folder.path()), picker(1));
-    Request::post(&library.folder, vec![(ids[3], ids[4]), (ids[9], ids[7])]).unwrap();
+    PairRequest::post(&library.folder, vec![(ids[3], ids[4]), (ids[9], ids[7])]).unwrap();
     assert!(library.refresh());
     assert_eq!(label_next(&mut library, &mut picker, "designer").pair(), unordered(ids[3], ids[4]));
     assert_eq!(library.requested_pairs(), [(ids[9], ids[7])]);

@@ -219,7 +219,7 @@ impl Run {
     }
 
     /// Starts training a behaviour, and gives the index of its learner.
-    pub fn add_with_goal(
+    pub fn add(
         &mut self,
         behavior: Behavior,
         scene_settings: &Settings,

@@ -27,7 +27,7 @@ pub fn options(folder: &Path, resume: bool, assignments: &[&str]) -> RunOptions 
 pub fn open(options: RunOptions) -> anyhow::Result<Run> {
     let mut run = Run::open(options)?;
     run.begin(&["default"])?;
-    run.add_with_goal(behavior(), &world::settings(), None)?;
+    run.add(behavior(), &world::settings(), None)?;
     Ok(run)
 }
 
@@ -228,5 +228,5 @@ fn settings_too_large_for_memory_are_refused_before_training() {
     let mut run = Run::open(options(folder.path(), false, &[])).unwrap();
     run.begin(&["default"]).unwrap();
     let settings = Settings { rollout_steps: 1_000_000, hidden_size: 2048, ..Settings::default() };
-    assert!(message(run.add_with_goal(behavior(), &settings, None)).contains("rollout_steps"));
+    assert!(message(run.add(behavior(), &settings, None)).contains("rollout_steps"));
 }

@@ -35,7 +35,7 @@ fn start(policy: Policy, scene: &Settings, given: &[&str]) -> Result<(Settings, 
         "default",
         WarmStart { policy: Some(Arc::new(policy)), ..WarmStart::default() },
     );
-    run.add_with_goal(behavior, scene, goal)?;
+    run.add(behavior, scene, goal)?;
     let learner = &run.learners()[0];
     assert_eq!(learner.status.policy.layout.previous_action, learner.settings.previous_action);
     Ok((learner.settings.clone(), learner.status.advice.join("\n")))
@@ -108,7 +108,7 @@ fn a_run_that_is_stopped_before_its_first_update_says_so() {
     let [brief, long] = [100, 600].map(|steps| {
         let (folder, mut world) = (tempfile::tempdir().unwrap(), world::World::new(1));
         let mut run = open(folder.path(), Config::default()).unwrap();
-        run.add_with_goal(world::behavior(), &world::settings(), None).unwrap();
+        run.add(world::behavior(), &world::settings(), None).unwrap();
         for _ in 0..steps {
             let (transition, episode) = world.step(1, |batch| run.explore(0, batch).unwrap());
             run.record(0, transition, Some(episode));

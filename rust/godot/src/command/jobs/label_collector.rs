@@ -3,7 +3,7 @@
 use crate::judge::JudgeScript;
 use anyhow::Result;
 use knack_data::clip::{Clip, Id};
-use knack_data::library::{Library, Request};
+use knack_data::library::{Library, PairRequest};
 use knack_data::preferences::Dataset;
 use knack_data::settings::Settings;
 use knack_infer::policy::Behavior;
@@ -49,7 +49,7 @@ impl LabelCollector {
             return judge.ask(&self.library.folder, pairs);
         }
         self.has_posted = true;
-        Request::post(&self.library.folder, pairs.to_vec())
+        PairRequest::post(&self.library.folder, pairs.to_vec())
     }
 
     /// Says whether the labels may have changed.
@@ -71,7 +71,7 @@ impl LabelCollector {
 
     pub fn withdraw(&mut self) {
         if std::mem::take(&mut self.has_posted) {
-            Request::withdraw(&self.library.folder);
+            PairRequest::withdraw(&self.library.folder);
         }
     }
 

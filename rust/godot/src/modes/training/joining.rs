@@ -119,7 +119,7 @@ impl Training {
             settings = owner.config().read_settings()?.map(|it| (owner.path.clone(), it));
         }
         let given = settings.as_ref().map(|(_, settings)| settings.clone()).unwrap_or_default();
-        let index = self.run.add_with_goal(behavior, &given, agent.goal_rule()?)?;
+        let index = self.run.add(behavior, &given, agent.goal_rule()?)?;
         self.first_agents.push(FirstAgent {
             path: agent.path.clone(),
             settings,
