@@ -140,6 +140,7 @@ fn roll_back(editor: &Window, project: &Project) {
 
 /// The sides are random, so the wins are counted here: the new policy is recorded second.
 fn test_blind(editor: &Window, project: &Project) {
+    editor.wait_for_text("Pairs", "pairs");
     editor.fill("Pairs", "4");
     editor.click("BlindTest");
     answer(editor, project, 4, 4);

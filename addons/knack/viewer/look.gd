@@ -121,7 +121,8 @@ static func add_number(parent: Control, unit: String, least: int, most: int) -> 
 	field.value_changed.connect(_fit_unit.bind(field, unit))
 	field.min_value = least
 	field.max_value = most
-	_fit_unit(field.value, field, unit)
+	# Outside the tree a field tells of no change.
+	field.tree_entered.connect(func() -> void: _fit_unit(field.value, field, unit))
 	field.select_all_on_focus = true
 	field.get_line_edit().add_theme_constant_override("minimum_character_width", unit.length() + 3)
 	parent.add_child(field)

@@ -56,6 +56,8 @@ func _collect(node: Node, path: String, controls: Array) -> void:
 
 
 func _text_of(control: Control) -> String:
+	if control is SpinBox:
+		return control.suffix
 	return control.text if "text" in control else ""
 
 

@@ -1,9 +1,9 @@
 //! Runs the command given after `-- --knack`, and ends the process with its result.
 
 mod arguments;
+mod figures;
 mod jobs;
 mod progress;
-mod scores;
 mod status;
 mod time_spent;
 mod watchdog;

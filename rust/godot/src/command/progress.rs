@@ -1,6 +1,6 @@
 //! What a command prints while it works.
 
-use super::scores;
+use super::figures::{self, duration, grouped};
 use crate::modes::Training;
 use godot::prelude::*;
 use knack_play::session::Session;
@@ -123,25 +123,10 @@ fn progress(session: &Session, training: &Training, rate: f64) -> String {
     for (learner, report) in run.learners().iter().zip(training.reports(session)) {
         let name =
             if run.learners().len() > 1 { format!("{} ", learner.name()) } else { String::new() };
-        parts.push(name + &scores::so_far(learner.status.score.as_ref(), &report));
+        parts.push(name + &figures::so_far(learner.status.score.as_ref(), &report));
     }
     if run.dropped_rollouts() > 0 {
         parts.push(format!("{} dropped", run.dropped_rollouts()));
     }
     parts.join(" | ")
-}
-
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-pub fn duration(seconds: f64) -> String {
-    match seconds.round() as u64 {
-        whole @ 0..60 => format!("{whole} s"),
-        whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
-        whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
-    }
 }

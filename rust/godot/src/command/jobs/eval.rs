@@ -2,8 +2,8 @@
 
 use super::{Job, JobContext, JobState, Report};
 use crate::command::arguments::{Policies, seed_parser};
+use crate::command::figures::with_intervals;
 use crate::command::progress::ProgressLine;
-use crate::command::scores::with_intervals;
 use crate::modes::Evaluation;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};

@@ -5,8 +5,8 @@ use super::{Job, JobContext, JobState, Report};
 use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
 };
-use crate::command::progress::{ProgressLine, duration, grouped};
-use crate::command::scores;
+use crate::command::figures::{self, duration, grouped};
+use crate::command::progress::ProgressLine;
 use crate::command::status::{StatusFile, joined};
 use crate::command::time_spent::{Circumstances, TimeSpent};
 use crate::modes::{BehaviorReport, Summary, Training};
@@ -319,7 +319,7 @@ impl Job for Train {
         for (status, report) in summary.statuses.iter().zip(&summary.reports) {
             let name = &status.policy.behavior.name;
             let best = summary.folder.best_policy(name);
-            let score = scores::of_best(status.score.as_ref(), report);
+            let score = figures::of_best(status.score.as_ref(), report);
             lines.push(format!("  {name}: {score}; best policy: {}", best.display()));
             lines.extend(report.best_policy.map(|(steps, noise)| {
                 format!(
@@ -381,7 +381,7 @@ fn behaviors<'a>(
             "steps": status.counters.steps,
             "evaluation_steps": report.evaluation_steps,
             "shipped": report.best,
-            "shipped_in_words": scores::of_best(status.score.as_ref(), report),
+            "shipped_in_words": figures::of_best(status.score.as_ref(), report),
             "action_noise": report.best_policy.map(|(_, noise)| noise),
             "can_succeed": report.can_succeed,
             "recent": status.score,

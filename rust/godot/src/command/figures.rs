@@ -1,6 +1,5 @@
-//! Scores in words.
+//! Scores, counts and times in words.
 
-use super::progress::grouped;
 use crate::modes::BehaviorReport;
 use knack_infer::episode::Score;
 use knack_run::evaluation::ShippedScore;
@@ -66,5 +65,20 @@ pub fn of_best(in_training: Option<&Score>, report: &BehaviorReport) -> String {
             format!("{UNSCORED}; in training, {}", brief(score, *can_succeed))
         }
         (None, None, None) => "no return yet".into(),
+    }
+}
+
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        whole @ 0..60 => format!("{whole} s"),
+        whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
 }
