@@ -1,7 +1,7 @@
 //! How quick a large library is, and what recording costs.
 
 use crate::engine::Engine;
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::{Context, Result};
 use knack_data::labels::{Choice, Label, microseconds};
 use knack_data::library::{ClipStore, Library, LibraryFolder, Recording};

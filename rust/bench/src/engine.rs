@@ -1,5 +1,6 @@
 //! Runs Knack's commands in headless Godot, in a folder that is thrown away.
 
+use crate::figures::Figures;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::io::{Read, Seek};
@@ -41,6 +42,10 @@ impl Outcome {
 
     pub fn number(&self, key: &str) -> Result<f64> {
         self.json[key].as_f64().with_context(|| format!("there is no {key} in {}", self.json))
+    }
+
+    pub fn figures(&self, prefix: &str, keys: &[&str]) -> Result<Figures> {
+        keys.iter().map(|key| Ok((format!("{prefix}{key}"), self.number(key)?))).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Kills Knack at random moments, and looks for what it had already stored.
 
 use crate::engine::{Engine, root};
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::{Context, Result, ensure};
 use knack_data::clip::Id;
 use knack_data::library::{Library, LibraryFolder};

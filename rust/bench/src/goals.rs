@@ -1,106 +1,92 @@
 //! Reaching goals with hindsight and without, and finding a far reward with curiosity and without.
 
 use crate::engine::Engine;
-use crate::plot::{Chart, Curve};
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
+use crate::plot::Chart;
 use anyhow::Result;
 
 const GOALS: u32 = 100;
 
 pub struct Task {
     example: &'static str,
-    target: f64,
-    step_limit: u64,
-    /// Training stops for an evaluation this often.
+    /// Training stops for an evaluation after each this many steps.
     stage: u64,
+    /// The steps after which the two sides are compared: a whole number of stages.
+    budget: u64,
+    target: f64,
+    /// A target that is not met in this many steps is missed.
+    step_limit: u64,
 }
 
-pub const REACH: Task = Task { example: "reach", target: 0.95, step_limit: 20_000, stage: 2500 };
-pub const BIT_FLIP: Task =
-    Task { example: "bit_flip", target: 0.9, step_limit: 400_000, stage: 10_000 };
-pub const PUSH: Task = Task { example: "push", target: 0.9, step_limit: 500_000, stage: 25_000 };
-pub const PICK_AND_PLACE: Task =
-    Task { example: "pick_and_place", target: 0.8, step_limit: 1_000_000, stage: 25_000 };
-pub const SLIDE: Task =
-    Task { example: "slide", target: 0.6, step_limit: 1_000_000, stage: 25_000 };
+pub const REACH: Task = Task::new("reach", 2500, 20_000, 0.95, 20_000);
+pub const BIT_FLIP: Task = Task::new("bit_flip", 10_000, 100_000, 0.9, 400_000);
+pub const PUSH: Task = Task::new("push", 25_000, 250_000, 0.9, 500_000);
+pub const PICK_AND_PLACE: Task = Task::new("pick_and_place", 25_000, 250_000, 0.8, 1_000_000);
+pub const SLIDE: Task = Task::new("slide", 25_000, 1_000_000, 0.6, 1_000_000);
 
 pub const CHART: Chart = Chart {
-    title: "Success on 100 fresh goals, a line for each seed",
-    across: "steps",
+    title: "Success on 100 fresh goals",
+    x_label: "steps",
     is_logarithmic: false,
-    lowest_percent: 0,
+    lowest_share: 0.0,
 };
 
-struct Course<'a> {
-    engine: &'a Engine,
-    task: &'a Task,
-    run: &'static str,
-    options: &'static str,
-    /// In training processes, with their starts and their checkpoints.
-    seconds: f64,
-    steps: u64,
-    points: Vec<(f64, f64)>,
-}
-
-impl<'a> Course<'a> {
-    fn new(engine: &'a Engine, task: &'a Task, run: &'static str, options: &'static str) -> Self {
-        Self { engine, task, run, options, seconds: 0.0, steps: 0, points: Vec::new() }
+impl Task {
+    const fn new(example: &'static str, stage: u64, budget: u64, target: f64, limit: u64) -> Self {
+        Self { example, stage, budget, target, step_limit: limit }
     }
 
-    /// Trains for one more stage, and gives the success after it.
-    fn advance(&mut self) -> Result<f64> {
-        let resume = if self.steps > 0 { "--resume" } else { "" };
-        self.steps += self.task.stage;
-        let Self { run, steps, options, .. } = self;
+    /// The first evaluation to meet the target may be a lucky high of a curve that swings.
+    /// So success is that of the last policy at the budget, with hindsight and without.
+    pub fn learn(&self, seed: u64) -> Result<Figures> {
+        let engine = Engine::new(self.example, seed)?;
+        let mut figures = figures([("budget_steps", self.budget as f64)]);
+        figures.extend(self.train(&engine, true)?);
+        figures.extend(self.train(&engine, false)?);
+        Ok(figures)
+    }
+
+    /// The seconds are those of the training processes, with their starts and their checkpoints.
+    fn train(&self, engine: &Engine, has_hindsight: bool) -> Result<Figures> {
+        let (prefix, options) =
+            if has_hindsight { ("", "") } else { ("no_hindsight_", "--set hindsight_goals=0") };
         let keep = "--set save_replay=true --set autosave_seconds=86400";
-        self.seconds += self
-            .engine
-            .knack(&format!("train --run {run} --steps {steps} {resume} {keep} {options}"))?
-            .seconds;
-        let success = self.success(0)?;
-        self.points.push((self.steps as f64, success));
-        Ok(success)
-    }
-
-    /// No two evaluations share their goals.
-    fn success(&self, attempt: u64) -> Result<f64> {
-        let seed = 100 * self.steps + 10 * self.engine.seed + attempt;
-        let arguments = format!(
-            "eval --policy {}/default.last.knack --episodes {GOALS} --seed {seed}",
-            self.run
-        );
-        self.engine.knack_in(self.task.example, &arguments)?.number("success_rate")
-    }
-}
-
-/// The control trains for as many steps as hindsight took.
-pub fn learn(task: &Task, seed: u64, curves: &mut Vec<Curve>) -> Result<Figures> {
-    let engine = Engine::new(task.example, seed)?;
-    let mut with = Course::new(&engine, task, "with", "");
-    let success = loop {
-        let mut success = with.advance()?;
-        if success >= task.target {
-            success = with.success(1)?;
+        let train = format!("train --run {prefix}run {keep} {options}");
+        let policy = format!("{prefix}run/default.last.knack");
+        let (mut figures, mut steps, mut seconds, mut met) = (Figures::new(), 0, 0.0, None);
+        while steps < self.budget || has_hindsight && met.is_none() && steps < self.step_limit {
+            let resume = if steps > 0 { "--resume" } else { "" };
+            steps += self.stage;
+            seconds += engine.knack(&format!("{train} --steps {steps} {resume}"))?.seconds;
+            // No two evaluations share their goals.
+            let evaluate = |attempt: u64| {
+                let seed = 100 * steps + 10 * engine.seed + attempt;
+                let eval = format!("eval --policy {policy} --episodes {GOALS} --seed {seed}");
+                engine.knack_in(self.example, &eval)?.number("success_rate")
+            };
+            let success = evaluate(0)?;
+            eprintln!("{prefix}run, {steps} steps, {seconds:.0} s: {success}");
+            if met.is_none() && success >= self.target && evaluate(1)? >= self.target {
+                met = Some((steps as f64, seconds));
+            }
+            if steps <= self.budget {
+                figures.insert(format!("{prefix}success_rate@{steps}"), success);
+            }
+            if steps == self.budget {
+                let score =
+                    engine.evaluate(&format!("--policy {policy}"))?.number("success_rate")?;
+                figures.insert(format!("{prefix}success_rate_at_budget"), score);
+                figures.insert(format!("{prefix}seconds_to_budget"), seconds);
+                has_hindsight.then(|| engine.keep(&policy)).transpose()?;
+            }
         }
-        eprintln!("{} steps, {:.0} s: {success}", with.steps, with.seconds);
-        if success >= task.target || with.steps >= task.step_limit {
-            break success;
+        if has_hindsight {
+            let (steps, seconds) = met.unwrap_or((f64::INFINITY, f64::INFINITY));
+            figures
+                .extend([("steps_to_target".into(), steps), ("seconds_to_target".into(), seconds)]);
         }
-    };
-    engine.keep("with/default.last.knack")?;
-    let (mut without, mut control) =
-        (Course::new(&engine, task, "without", "--set hindsight_goals=0"), 0.0);
-    while without.steps < with.steps {
-        control = without.advance()?;
+        Ok(figures)
     }
-    curves.push(Curve { name: "with hindsight", points: with.points });
-    curves.push(Curve { name: "without", points: without.points });
-    Ok(figures([
-        ("success_rate", success),
-        ("steps", with.steps as f64),
-        ("seconds", with.seconds),
-        ("success_rate_without_her", control),
-    ]))
 }
 
 pub fn door(seed: u64) -> Result<Figures> {

@@ -1,7 +1,7 @@
 //! How time and memory grow: over a very long run, and with ten times the usual size.
 
 use crate::engine::{Engine, megabytes, root};
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::{Result, ensure};
 use knack_data::library::{Library, LibraryFolder};
 use serde_json::Value;

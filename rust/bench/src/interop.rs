@@ -2,7 +2,7 @@
 
 use crate::engine::{Engine, output_of, python, root, variable};
 use crate::export::Export;
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::{Result, ensure};
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::{generator, normal};

@@ -1,6 +1,7 @@
 //! How much of a core's arithmetic a PPO update puts to use.
 
-use crate::{Figures, figures, median, pendulum};
+use crate::figures::{Figures, figures, median};
+use crate::pendulum;
 use anyhow::Result;
 use knack_data::rollout::{Outcome, Rollout};
 use knack_data::settings::Settings;
@@ -53,7 +54,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
         let operations = multiply_and_add(black_box(0.5));
         peaks.push(operations as f64 / started.elapsed().as_secs_f64() / 1e9);
     }
-    let (seconds, peak) = (median(updates), median(peaks));
+    let (seconds, peak) = (median(&updates), median(&peaks));
     let gflops = (2 * per_row * ROWS * EPOCHS) as f64 / seconds / 1e9;
     Ok(figures([
         ("minibatch_us", 1e6 * seconds / (ROWS / MINIBATCH * EPOCHS) as f64),

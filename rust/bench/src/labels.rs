@@ -1,8 +1,8 @@
 //! What labels and demonstrations are worth, against other ways to say the same.
 
 use crate::engine::Engine;
-use crate::plot::{Chart, Curve};
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
+use crate::plot::Chart;
 use anyhow::{Context, Result};
 
 const SELECTIONS: [&str; 2] = ["uniform", "disagreement"];
@@ -10,9 +10,9 @@ const CURVE_SIZES: [u64; 6] = [50, 100, 250, 500, 1000, 2500];
 
 pub const CHART: Chart = Chart {
     title: "Held-out accuracy (scripted labels, 10% wrong, so 90% is the most)",
-    across: "labels fitted on",
+    x_label: "labels fitted on",
     is_logarithmic: true,
-    lowest_percent: 50,
+    lowest_share: 0.5,
 };
 
 /// The learned taste against a hand-written penalty, both from the shipped policy for as many steps.
@@ -85,7 +85,7 @@ pub fn curve(seed: u64) -> Result<Figures> {
             let accuracy = point
                 .and_then(|point| point["accuracy"]["share"].as_f64())
                 .with_context(|| format!("the curve lacks {size} labels"))?;
-            figures.insert(format!("{selection}_{size}"), accuracy);
+            figures.insert(format!("{selection}_accuracy@{size}"), accuracy);
         }
     }
     engine.knack("record --library few --clips 600 --no-pictures")?;
@@ -98,13 +98,6 @@ pub fn curve(seed: u64) -> Result<Figures> {
         engine.knack("probe --library few")?.number("fit_seconds")?,
     );
     Ok(figures)
-}
-
-pub fn curves(medians: &Figures) -> Vec<Curve> {
-    let points = |name: &str| {
-        CURVE_SIZES.map(|size| (size as f64, medians[&format!("{name}_{size}")])).into()
-    };
-    SELECTIONS.map(|name| Curve { name, points: points(name) }).into()
 }
 
 /// The shipped guard stands in for a person, for a minute's worth of clips.

@@ -1,29 +1,20 @@
 //! Learning an example from its rewards, on default settings.
 
-use crate::engine::{Engine, Outcome};
-use crate::{Figures, figures};
+use crate::engine::Engine;
+use crate::figures::{Figures, figures};
 use anyhow::Result;
 
-pub fn learn(example: &'static str, steps: u64, seed: u64) -> Result<Figures> {
-    learn_with(example, steps, "", seed)
-}
-
-pub fn learn_with(example: &'static str, steps: u64, options: &str, seed: u64) -> Result<Figures> {
+/// The control is a policy that has kept its first weights.
+pub fn learn(example: &'static str, steps: u64, options: &str, seed: u64) -> Result<Figures> {
     let engine = Engine::new(example, seed)?;
     let training = engine.knack(&format!("train --run trained --steps {steps} {options}"))?;
     engine.keep("trained/default.best.knack")?;
-    let (trained, untrained) = (engine.evaluate("--run trained")?, untrained(&engine)?);
+    engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
     let mut figures =
         figures([("steps", training.number("steps")?), ("seconds", training.seconds)]);
-    for key in ["mean_return", "success_rate"] {
-        figures.insert(key.into(), trained.number(key)?);
-        figures.insert(format!("untrained_{key}"), untrained.number(key)?);
+    for (run, prefix) in [("trained", ""), ("untrained", "untrained_")] {
+        let score = engine.evaluate(&format!("--run {run}"))?;
+        figures.extend(score.figures(prefix, &["mean_return", "success_rate"])?);
     }
     Ok(figures)
-}
-
-/// The control: a policy that has kept its first weights.
-fn untrained(engine: &Engine) -> Result<Outcome> {
-    engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
-    engine.evaluate("--run untrained")
 }

@@ -1,7 +1,7 @@
 //! The ray sensor against the same rays cast from GDScript.
 
-use crate::Figures;
 use crate::engine::Engine;
+use crate::figures::Figures;
 use anyhow::{Result, ensure};
 
 /// `speedup` is the lower of those in 2D and 3D.

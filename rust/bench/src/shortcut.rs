@@ -1,7 +1,7 @@
 //! The courier with its rule, without it, with nothing else, with no curiosity, and by GRPO.
 
-use crate::Figures;
 use crate::engine::Engine;
+use crate::figures::Figures;
 use anyhow::Result;
 
 const PENALTIES_ALONE: &str =

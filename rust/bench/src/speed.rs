@@ -2,8 +2,9 @@
 
 use crate::engine::{Engine, Outcome};
 use crate::export::Export;
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::Result;
+use std::path::Path;
 
 const GUARD_STEPS: u32 = 100_000;
 const WORKER_STEPS: u32 = 40_000;
@@ -50,7 +51,9 @@ pub fn live(seed: u64) -> Result<Figures> {
     measured.chain([Ok(("control_p99_added_ms".into(), control))]).collect()
 }
 
-pub fn workers(game: &Export, seed: u64) -> Result<Figures> {
+pub fn workers(project: Option<&Path>, seed: u64) -> Result<Figures> {
+    let game =
+        project.map_or_else(|| Export::of_example("guard"), |it| Export::new(it, None, true))?;
     let folder = tempfile::tempdir()?;
     let rate_with = |workers: u32| {
         let train = format!(

@@ -1,7 +1,7 @@
 //! Teaching the shipped guard a taste.
 
 use crate::engine::{Engine, Outcome};
-use crate::{Figures, figures, median};
+use crate::figures::{Figures, figures, quantile};
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
@@ -41,29 +41,16 @@ fn each_taste(
             engine.compare(&control, taste)?.number("win_rate")?,
         );
     }
-    Ok(figures)
-}
-
-pub fn add_worst(medians: &mut Figures) {
-    for (key, worse) in [
-        ("win_rate", f64::min as fn(_, _) -> _),
-        ("success_ratio", f64::min),
-        ("control_win_rate", f64::max),
+    for (name, key, share) in [
+        ("worst", "win_rate", 0.0),
+        ("median", "win_rate", 0.5),
+        ("worst", "success_ratio", 0.0),
+        ("worst", "control_win_rate", 1.0),
     ] {
-        let worst =
-            TASTES.map(|taste| medians[&format!("{taste}_{key}")]).into_iter().reduce(worse);
-        medians.extend(worst.map(|worst| (key.to_owned(), worst)));
+        let values = TASTES.map(|taste| figures[&format!("{taste}_{key}")]);
+        figures.insert(format!("{name}_{key}"), quantile(&values, share));
     }
-}
-
-/// DPO is held to its middle taste rather than to its worst, which stands beside it.
-pub fn add_median(medians: &mut Figures) {
-    add_worst(medians);
-    medians.insert("worst_win_rate".into(), medians["win_rate"]);
-    medians.insert(
-        "win_rate".into(),
-        median(TASTES.map(|taste| medians[&format!("{taste}_win_rate")]).into()),
-    );
+    Ok(figures)
 }
 
 pub fn tuned(seed: u64) -> Result<Figures> {

@@ -2,7 +2,7 @@
 
 use crate::engine::{Outcome, python};
 use crate::export::Export;
-use crate::{Figures, figures};
+use crate::figures::{Figures, figures};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::path::Path;
