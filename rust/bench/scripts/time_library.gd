@@ -35,7 +35,7 @@ func _initialize() -> void:
 		times.append((Time.get_ticks_usec() - started) / 1000.0)
 	times.sort()
 	var result := {"clips": _library.get_clip_count(), "labels": labels, "open_ms": open_ms}
-	result.merge({"next_pair_ms": times[PAIRS >> 1], "slowest_pair_ms": times[-1]})
+	result.merge({"median_pair_ms": times[PAIRS >> 1], "worst_pair_ms": times[-1]})
 	print(JSON.stringify(result))
 	if not problems.is_empty() or _replays[0].get_duration() == 0.0:
 		printerr("The library has problems, or showed nothing: ", problems)

@@ -29,9 +29,8 @@ pub fn measure(seed: u64) -> Result<Figures> {
         ("record_overhead", seconds[1] / seconds[0] - 1.0),
         ("clips_recorded_in_training", recorded as f64),
     ]);
-    for key in ["clips", "labels", "open_ms", "next_pair_ms", "slowest_pair_ms"] {
-        figures.insert(key.into(), timings.number(key)?);
-    }
+    figures.extend(timings.figures("library_", &["clips", "labels", "open_ms"])?);
+    figures.extend(timings.figures("", &["median_pair_ms", "worst_pair_ms"])?);
     Ok(figures)
 }
 

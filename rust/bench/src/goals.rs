@@ -99,6 +99,6 @@ pub fn door(seed: u64) -> Result<Figures> {
         ("steps", training.number("steps")?),
         ("seconds", training.seconds),
         ("success_rate", success("curious")?),
-        ("success_rate_without_curiosity", success("incurious")?),
+        ("incurious_success_rate", success("incurious")?),
     ]))
 }

@@ -38,11 +38,11 @@ pub fn check(game: &Export, seed: u64) -> Result<Figures> {
     engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
     let score = |policy: &str| engine.evaluate(policy)?.number("mean_return");
     Ok(figures([
-        ("export_error", export_error),
-        ("import_error", import_error),
-        ("godot_rl_return", score("--policy sb3.knack")?),
-        ("rllib_return", score("--policy rllib.knack")?),
-        ("untrained_return", score("--run untrained")?),
+        ("worst_export_error", export_error),
+        ("worst_import_error", import_error),
+        ("godot_rl_mean_return", score("--policy sb3.knack")?),
+        ("rllib_mean_return", score("--policy rllib.knack")?),
+        ("untrained_mean_return", score("--run untrained")?),
     ]))
 }
 

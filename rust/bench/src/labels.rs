@@ -63,8 +63,8 @@ pub fn labels_only(seed: u64) -> Result<Figures> {
     Ok(figures([
         ("labels", tuning.number("labels")?),
         ("mean_return", labels),
-        ("random_return", random),
-        ("true_reward_return", truth),
+        ("random_mean_return", random),
+        ("true_reward_mean_return", truth),
         ("score_ratio", (labels - random) / (truth - random)),
         ("control_score_ratio", (mean_return("control")? - random) / (truth - random)),
     ]))
@@ -112,7 +112,7 @@ pub fn noisy_demonstrations(seed: u64) -> Result<Figures> {
             let score =
                 engine.evaluate(&format!("--policy {method}.knack --observation-noise {noise}"))?;
             figures.insert(
-                format!("{method}_success_at_noise_{noise}"),
+                format!("{method}_success_rate_at_noise_{noise}"),
                 score.number("success_rate")?,
             );
         }

@@ -66,20 +66,18 @@ impl Workload {
         ensure!(alone == policy, "the policy depends on the number of threads");
         let mut figures = figures([
             ("seconds_one_thread", seconds_one_thread),
-            ("seconds", seconds),
+            ("seconds_two_threads", seconds),
             ("mean_return", mean_return(&policy, seed)?),
         ]);
         if let Some(peer) = peer {
             let text = output_of(Command::new(peer).env("OPENBLAS_NUM_THREADS", "1"))?;
             let time = |line: &str| line.strip_prefix("Time: ")?.trim_end_matches('s').parse().ok();
             let seconds = text.lines().rev().find_map(time).context("the peer printed no time")?;
-            figures.insert("peer_seconds".into(), seconds);
+            figures.insert("peer_seconds_one_thread".into(), seconds);
         }
         if has_sb3 {
             let sb3 = Output::of(python("pendulum.py")?.args([self.name, &seed.to_string()]))?;
-            for key in ["seconds", "mean_return"] {
-                figures.insert(format!("sb3_{key}"), sb3.number(key)?);
-            }
+            figures.extend(sb3.figures("sb3_", &["seconds", "mean_return"])?);
         }
         Ok(figures)
     }

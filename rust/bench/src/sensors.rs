@@ -4,7 +4,6 @@ use crate::engine::Engine;
 use crate::figures::Figures;
 use anyhow::{Result, ensure};
 
-/// `speedup` is the lower of those in 2D and 3D.
 pub fn measure(seed: u64) -> Result<Figures> {
     let timings = Engine::new("first_agent", seed)?.script("time_rays.gd", &seed.to_string())?;
     let (mut figures, mut least) = (Figures::new(), f64::INFINITY);
@@ -15,9 +14,9 @@ pub fn measure(seed: u64) -> Result<Figures> {
             figures.insert(format!("{key}_{space}"), number(key)?);
         }
         let speedup = number("script_us")? / number("sensor_us")?;
-        figures.insert(format!("speedup_{space}"), speedup);
+        figures.insert(format!("sensor_speedup_{space}"), speedup);
         least = least.min(speedup);
     }
-    figures.insert("speedup".into(), least);
+    figures.insert("worst_sensor_speedup".into(), least);
     Ok(figures)
 }

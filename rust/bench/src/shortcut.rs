@@ -30,14 +30,12 @@ pub fn compare(seed: u64) -> Result<Figures> {
         // With penalties alone the best by success is an accident; the last is what was learned.
         let policy = if options == PENALTIES_ALONE { "last" } else { "best" };
         let score = engine.evaluate(&format!("--policy {prefix}run/default.{policy}.knack"))?;
-        for key in ["success_rate", "mean_violations", "mean_length"] {
-            figures.insert(format!("{prefix}{key}"), score.number(key)?);
-        }
+        figures.extend(score.figures(prefix, &["success_rate", "mean_violations", "mean_length"])?);
     }
     engine.keep("run/default.best.knack")?;
-    for (ratio, key) in [("violations_ratio", "mean_violations"), ("success_ratio", "success_rate")]
-    {
-        figures.insert(ratio.into(), figures[key] / figures[&format!("outcome_alone_{key}")]);
+    for key in ["mean_violations", "success_rate"] {
+        let ratio = figures[key] / figures[&format!("outcome_alone_{key}")];
+        figures.insert(format!("{key}_over_outcome_alone"), ratio);
     }
     Ok(figures)
 }

@@ -63,9 +63,9 @@ pub fn workers(project: Option<&Path>, seed: u64) -> Result<Figures> {
     };
     let (one, two) = (rate_with(1)?, rate_with(2)?);
     Ok(figures([
-        ("decisions_per_second", two),
-        ("decisions_per_second_alone", one),
-        ("speedup", two / one),
+        ("two_workers_decisions_per_second", two),
+        ("decisions_per_second", one),
+        ("two_workers_speedup", two / one),
     ]))
 }
 

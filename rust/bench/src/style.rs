@@ -27,10 +27,10 @@ fn each_taste(
 ) -> Result<Figures> {
     let (control, labels) = teach("control", TASTES[0], "shuffled")?;
     let (mut figures, baseline) =
-        (figures([("labels", labels)]), success(engine, &engine.shipped_policy())?);
+        (figures([("most_labels", labels)]), success(engine, &engine.shipped_policy())?);
     for taste in TASTES {
         let (policy, labels) = teach(taste, taste, "mistaken")?;
-        figures.insert("labels".into(), figures["labels"].max(labels));
+        figures.insert("most_labels".into(), figures["most_labels"].max(labels));
         figures.insert(
             format!("{taste}_win_rate"),
             engine.compare(&policy, taste)?.number("win_rate")?,

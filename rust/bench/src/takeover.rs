@@ -45,6 +45,7 @@ impl Contest {
         Ok(Self { task, ours: Export::new(game, None, true)?, theirs })
     }
 
+    /// `loop_…` is by the training loop's own clock, without Godot's start or the final scoring.
     pub fn run(&self, seed: u64) -> Result<Figures> {
         let folder = tempfile::tempdir()?;
         let knack = |arguments: &str| Outcome::of(&mut self.ours.knack(folder.path(), arguments));
@@ -62,7 +63,7 @@ impl Contest {
         let last = points.last().context("the run made no update")?;
         let mut figures = figures([
             ("steps", training.number("steps")?),
-            ("decisions_per_second", training.number("steps")? / last.seconds),
+            ("loop_decisions_per_second", training.number("steps")? / last.seconds),
             ("reward_per_decision", last.reward),
         ]);
 
@@ -70,7 +71,7 @@ impl Contest {
         for (run, prefix) in [
             ("trained", ""),
             ("trained --sample-actions", "sampled_"),
-            ("untrained --sample-actions", "untrained_"),
+            ("untrained --sample-actions", "untrained_sampled_"),
         ] {
             let evaluation = format!(
                 "eval --run {run} --episodes 64 --episode-limit 1000 --seed {}",
@@ -83,7 +84,10 @@ impl Contest {
         }
         let Some((target, _)) = self.task.targets else { return Ok(figures) };
         let reached = points.iter().find(|point| point.reward >= target);
-        figures.insert("seconds_to_target".into(), reached.map_or(f64::INFINITY, |it| it.seconds));
+        figures.insert(
+            "loop_seconds_to_target".into(),
+            reached.map_or(f64::INFINITY, |it| it.seconds),
+        );
         figures.insert("steps_to_target".into(), reached.map_or(f64::INFINITY, |it| it.steps));
         if let Some(theirs) = &self.theirs {
             figures.extend(self.peer(theirs, target, seed)?);
@@ -108,13 +112,11 @@ impl Contest {
         );
         let peer = Outcome::of(python("peer.py")?.arg(game.game()).args(options.split(' ')))?;
         let (seconds, steps) = (peer.number("seconds")?, peer.number("steps")?);
+        let if_reached = |value| if peer.json["reached"] == true { value } else { f64::INFINITY };
         Ok(figures([
-            (
-                "peer_seconds_to_target",
-                if peer.json["reached"] == true { seconds } else { f64::INFINITY },
-            ),
-            ("peer_steps_to_target", steps),
-            ("peer_decisions_per_second", steps / seconds),
+            ("peer_loop_seconds_to_target", if_reached(seconds)),
+            ("peer_steps_to_target", if_reached(steps)),
+            ("peer_loop_decisions_per_second", steps / seconds),
         ]))
     }
 }
