@@ -1,6 +1,6 @@
 extends SceneTree
-## Plays the guard's training scene with random actions, and prints its speed as JSON.
-## The argument is DECISIONS,TICKS_PER_FRAME,SEED.
+## Plays the guard's training scene with random actions, and prints its decisions as JSON.
+## The argument is DECISIONS,SEED.
 
 const RANDOM_GUARD := """extends "res://examples/guard/guard_agent.gd"
 static var decisions := 0
@@ -12,15 +12,12 @@ func _manual_action() -> Dictionary:
 
 var _guard := GDScript.new()
 var _decisions: int
-var _started: int
 
 
 func _initialize() -> void:
 	var terms := OS.get_cmdline_user_args()[0].split_floats(",")
 	_decisions = int(terms[0])
-	Engine.physics_ticks_per_second *= int(terms[1])
-	Engine.time_scale = terms[1]
-	seed(int(terms[2]))
+	seed(int(terms[1]))
 	_guard.source_code = RANDOM_GUARD
 	_guard.reload()
 	var scene: Node = load("res://examples/guard/guard.tscn").instantiate()
@@ -28,13 +25,11 @@ func _initialize() -> void:
 		agent.set_script(_guard)
 		agent.control_mode = RLAgent.CONTROL_MANUAL
 	root.add_child(scene)
-	_started = Time.get_ticks_usec()
 
 
 func _process(_delta: float) -> bool:
 	var made: int = _guard.get("decisions")
 	if made < _decisions:
 		return false
-	var rate := 1e6 * made / (Time.get_ticks_usec() - _started)
-	print(JSON.stringify({"decisions_per_second": rate}))
+	print(JSON.stringify({"steps": made}))
 	return true

@@ -1,12 +1,9 @@
 //! Runs Knack's commands in headless Godot, in a folder that is thrown away.
 
-use crate::figures::Figures;
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-use std::io::{Read, Seek};
+use crate::process::Outcome;
+use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 const EPISODES: u32 = 200;
@@ -17,36 +14,6 @@ pub struct Engine {
     pub seed: u64,
     folder: TempDir,
     is_in_real_time: bool,
-}
-
-pub struct Outcome {
-    pub json: Value,
-    /// Of the whole process, Godot's start included.
-    pub seconds: f64,
-    /// Resident; 0 on a system that does not tell.
-    pub peak_megabytes: f64,
-}
-
-impl Outcome {
-    /// Runs a program that prints a line of JSON.
-    pub fn of(command: &mut Command) -> Result<Self> {
-        let started = Instant::now();
-        let (text, peak_megabytes) = watch(command)?;
-        let json = text
-            .lines()
-            .rev()
-            .find_map(|line| serde_json::from_str(line).ok().filter(Value::is_object));
-        let json = json.with_context(|| format!("{command:?} printed no JSON:\n{text}"))?;
-        Ok(Self { json, seconds: started.elapsed().as_secs_f64(), peak_megabytes })
-    }
-
-    pub fn number(&self, key: &str) -> Result<f64> {
-        self.json[key].as_f64().with_context(|| format!("there is no {key} in {}", self.json))
-    }
-
-    pub fn figures(&self, prefix: &str, keys: &[&str]) -> Result<Figures> {
-        keys.iter().map(|key| Ok((format!("{prefix}{key}"), self.number(key)?))).collect()
-    }
 }
 
 impl Engine {
@@ -118,16 +85,18 @@ impl Engine {
 
     /// Runs a script of this crate, which ends with a line of JSON.
     pub fn script(&self, name: &str, argument: &str) -> Result<Outcome> {
-        let script = root()?.join("rust/bench/scripts").join(name);
-        self.godot(["--script", &script.to_string_lossy(), "--", argument])
+        Outcome::of(self.script_command(name)?.arg(argument))
     }
 
-    fn godot<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Outcome> {
-        Outcome::of(self.command()?.args(arguments))
+    /// For the caller to give the script's arguments.
+    pub fn script_command(&self, name: &str) -> Result<Command> {
+        let mut godot = self.command()?;
+        godot.arg("--script").arg(root()?.join("rust/bench/scripts").join(name)).arg("--");
+        Ok(godot)
     }
 
     /// Headless Godot in the examples' project.
-    pub fn command(&self) -> Result<Command> {
+    fn command(&self) -> Result<Command> {
         let mut godot = Command::new(variable("GODOT")?);
         godot.args(["--headless", "--path"]).arg(root()?.join("godot_project"));
         if !self.is_in_real_time {
@@ -136,39 +105,6 @@ impl Engine {
         godot.env("PWD", self.folder.path());
         Ok(godot)
     }
-}
-
-/// What a program that succeeds prints.
-pub fn output_of(command: &mut Command) -> Result<String> {
-    Ok(watch(command)?.0)
-}
-
-/// Also gives its peak memory in megabytes.
-fn watch(command: &mut Command) -> Result<(String, f64)> {
-    let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let (mut child, mut peak) = (command.spawn().with_context(|| format!("{command:?}"))?, 0.0);
-    let status = loop {
-        peak = megabytes(child.id(), "VmHWM").unwrap_or(peak);
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => std::thread::sleep(Duration::from_millis(20)),
-        }
-    };
-    let [output, errors] = [&mut output, &mut errors].map(|file| {
-        let mut bytes = Vec::new();
-        drop(file.rewind().and_then(|()| file.read_to_end(&mut bytes)));
-        String::from_utf8_lossy(&bytes).into_owned()
-    });
-    ensure!(status.success(), "{command:?}:\n{errors}");
-    Ok((output, peak))
-}
-
-/// A figure of Linux's `/proc/PID/status`.
-pub fn megabytes(process: u32, key: &str) -> Option<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let line = status.lines().find(|line| line.starts_with(key))?;
-    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
 /// One of this crate's Python scripts.

@@ -1,6 +1,7 @@
 //! A release build of a project, which is how Godot RL Agents runs fastest, made from a copy of it.
 
-use crate::engine::{output_of, root, variable};
+use crate::engine::{root, variable};
+use crate::process::output_of;
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};

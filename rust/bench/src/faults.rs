@@ -1,6 +1,6 @@
 //! Kills Knack at random moments, and looks for what it had already stored.
 
-use crate::engine::{Engine, root};
+use crate::engine::Engine;
 use crate::figures::{Figures, figures};
 use anyhow::{Context, Result, ensure};
 use knack_data::clip::Id;
@@ -100,11 +100,10 @@ impl Trial {
 
     /// A script records, or also labels, and prints each thing that Knack says it has stored.
     fn collecting(&mut self, engine: &Engine, what: &str) -> Result<()> {
-        let (log, script) = (engine.path("said"), root()?.join("rust/bench/scripts/collect.gd"));
-        let mut labels = HashSet::new();
+        let (log, mut labels) = (engine.path("said"), HashSet::new());
         for _ in 0..KILLS_OF_EACH {
-            let mut godot = engine.command()?;
-            godot.arg("--script").arg(&script).args(["--", what]).arg(engine.path(what));
+            let mut godot = engine.script_command("collect.gd")?;
+            godot.arg(what).arg(engine.path(what));
             let said = |word: &str| -> Vec<Id> {
                 let text = fs::read_to_string(&log).unwrap_or_default();
                 text.lines().filter_map(|line| Id::parse(line.strip_prefix(word)?).ok()).collect()

@@ -1,8 +1,9 @@
 //! Knack against the real onnxruntime, Stable-Baselines3, godot-rl and RLlib.
 
-use crate::engine::{Engine, output_of, python, root, variable};
+use crate::engine::{Engine, python, root, variable};
 use crate::export::Export;
 use crate::figures::{Figures, figures};
+use crate::process::output_of;
 use anyhow::{Result, ensure};
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::{generator, normal};

@@ -1,8 +1,9 @@
 //! The learners alone, on the workloads of RLtools' two Pendulum examples.
 
-use crate::engine::{Outcome as Output, output_of, python};
+use crate::engine::python;
 use crate::figures::{Figures, figures};
 use crate::pendulum::{self, EPISODE_STEPS, Pendulum};
+use crate::process::{Outcome as Output, output_of};
 use anyhow::{Context, Result, ensure};
 use knack_data::rollout::{Outcome, Transition};
 use knack_data::settings::{ActivationChoice, Algorithm, Settings};

@@ -13,6 +13,7 @@ mod labels;
 mod learners;
 mod pendulum;
 mod plot;
+mod process;
 mod replay;
 mod rewards;
 mod sensors;

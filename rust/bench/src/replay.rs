@@ -1,7 +1,7 @@
 //! The replay buffer's memory, and its speed as it fills.
 
-use crate::engine::megabytes;
 use crate::figures::{Figures, figures};
+use crate::process::megabytes;
 use anyhow::{Context, Result};
 use knack_data::replay::{Relabelling, Replay, ReplaySample, Strategy};
 use knack_data::rollout::{Outcome, Rollout, Transition};

@@ -1,7 +1,8 @@
 //! Teaching the shipped guard a taste.
 
-use crate::engine::{Engine, Outcome};
+use crate::engine::Engine;
 use crate::figures::{Figures, figures, quantile};
+use crate::process::Outcome;
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];

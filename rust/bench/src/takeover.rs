@@ -1,8 +1,9 @@
 //! Games written for Godot RL Agents, trained unchanged on default settings, beside that tool itself.
 
-use crate::engine::{Outcome, python};
+use crate::engine::python;
 use crate::export::Export;
 use crate::figures::{Figures, figures};
+use crate::process::Outcome;
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::path::Path;
