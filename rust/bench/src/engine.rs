@@ -98,7 +98,7 @@ impl Engine {
     /// Headless Godot in the examples' project.
     fn command(&self) -> Result<Command> {
         let mut godot = Command::new(variable("GODOT")?);
-        godot.args(["--headless", "--path"]).arg(root()?.join("godot_project"));
+        godot.args(["--headless", "--path"]).arg(project()?);
         if !self.is_in_real_time {
             godot.args(["--fixed-fps", "60"]);
         }
@@ -116,6 +116,11 @@ pub fn python(script: &str) -> Result<Command> {
 
 pub fn variable(name: &str) -> Result<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).context("run this through scripts/bench")
+}
+
+/// The examples, with the build of Knack that is measured.
+pub fn project() -> Result<PathBuf> {
+    variable("KNACK_PROJECT")
 }
 
 pub fn root() -> Result<PathBuf> {

@@ -1,6 +1,6 @@
 //! A release build of a project, which is how Godot RL Agents runs fastest, made from a copy of it.
 
-use crate::engine::{root, variable};
+use crate::engine::{self, variable};
 use crate::process::output_of;
 use anyhow::{Result, ensure};
 use std::fs;
@@ -42,7 +42,7 @@ impl Export {
             Ok(godot)
         };
         if has_knack {
-            let addon = root()?.join("godot_project/addons/knack");
+            let addon = engine::project()?.join("addons/knack");
             fs::create_dir_all(copy.join("addons"))?;
             output_of(Command::new("cp").arg("-RL").arg(addon).arg(copy.join("addons/knack")))?;
             // Without this list, the first import aborts as it exits.
@@ -57,7 +57,7 @@ impl Export {
 
     pub fn of_example(name: &str) -> Result<Self> {
         let scene = format!("res://examples/{name}/{name}.tscn");
-        Self::new(&root()?.join("godot_project"), Some(&scene), true)
+        Self::new(&engine::project()?, Some(&scene), true)
     }
 
     pub fn game(&self) -> PathBuf {

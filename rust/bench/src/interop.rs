@@ -1,6 +1,6 @@
 //! Knack against the real onnxruntime, Stable-Baselines3, godot-rl and RLlib.
 
-use crate::engine::{Engine, python, root, variable};
+use crate::engine::{Engine, project, python, root, variable};
 use crate::export::Export;
 use crate::figures::{Figures, figures};
 use crate::process::output_of;
@@ -51,7 +51,7 @@ fn export_error(seed: u64) -> Result<f64> {
     OUR_POLICIES.into_iter().try_fold(0.0, |worst, example| {
         let engine = Engine::new(example, seed)?;
         engine.knack_in(example, "export --output ours.onnx --action-order sorted")?;
-        let policy = root()?.join(format!("godot_project/examples/{example}/{example}.knack"));
+        let policy = project()?.join(format!("examples/{example}/{example}.knack"));
         Ok(largest_gap(&policy, &engine.path("ours.onnx"), seed)?.max(worst))
     })
 }

@@ -22,12 +22,14 @@ mod speed;
 mod style;
 mod takeover;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, builder::PossibleValuesParser};
 use export::Export;
 use figures::{Figures, Summary, summarize};
 use serde_json::json;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use takeover::Contest;
 
 type Experiment = fn(&Arguments, u64) -> Result<Figures>;
@@ -98,12 +100,35 @@ struct Arguments {
     /// For `learner-*`: time Stable-Baselines3 too
     #[arg(long)]
     sb3: bool,
+    /// Take turns with another build, and add `base/KEY` and `over_base/KEY`: a checkout that has
+    /// run in Godot, or for the experiments with no Godot, its `knack-bench` program
+    #[arg(long, value_name = "PATH")]
+    against: Option<PathBuf>,
 }
 
 impl Arguments {
     fn contest(&self, task: &'static takeover::Task) -> Result<Contest> {
         let game = self.game.as_ref().context("name the game's project with --game")?;
         Contest::new(task, game, !self.no_peer)
+    }
+
+    fn run_base(&self, base: &Path, seed: u64) -> Result<Figures> {
+        let (base, folder) = (base.canonicalize()?, tempfile::tempdir()?);
+        let is_linked = ["learner-ppo", "learner-sac", "kernels", "replay"].contains(&&*self.name);
+        let mut bench =
+            Command::new(if is_linked { base.clone() } else { std::env::current_exe()? });
+        if !is_linked {
+            ensure!(base.join("godot_project/.godot").exists(), "{base:?} has not run in Godot");
+            bench.env("KNACK_PROJECT", base.join("godot_project"));
+        }
+        if let Some(game) = &self.game {
+            bench.arg("--game").arg(game.canonicalize()?);
+        }
+        bench.args([&self.name, "--no-peer", "--seeds", &seed.to_string()]).current_dir(&folder);
+        let (text, start) = (process::output_of(&mut bench)?, format!("seed {seed}: "));
+        let line = text.lines().find_map(|line| line.strip_prefix(&start)).context("no figures")?;
+        let figures: BTreeMap<String, Option<f64>> = serde_json::from_str(line)?;
+        Ok(figures.into_iter().map(|(key, value)| (key, value.unwrap_or(f64::NAN))).collect())
     }
 }
 
@@ -117,8 +142,16 @@ fn main() -> Result<()> {
         (given, _) => given,
     };
     let mut results = Vec::new();
-    for &seed in seeds {
-        let figures = experiment(&arguments, seed)?;
+    for (index, &seed) in seeds.iter().enumerate() {
+        // Each build goes first in turn, so that a machine that drifts favours neither.
+        let base = |turn| arguments.against.as_deref().filter(|_| index % 2 == turn);
+        let before = base(0).map(|path| arguments.run_base(path, seed)).transpose()?;
+        let mut figures = experiment(&arguments, seed)?;
+        let after = base(1).map(|path| arguments.run_base(path, seed)).transpose()?;
+        for (key, base) in before.or(after).unwrap_or_default() {
+            figures.extend(figures.get(&key).map(|ours| (format!("over_base/{key}"), ours / base)));
+            figures.insert(format!("base/{key}"), base);
+        }
         println!("seed {seed}: {}", json!(figures));
         results.push(figures);
     }
