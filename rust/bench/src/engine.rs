@@ -67,20 +67,20 @@ impl Engine {
 
     /// On episodes that training has not seen.
     pub fn evaluate(&self, arguments: &str) -> Result<Outcome> {
-        self.knack_in(
-            self.example,
-            &format!("eval {arguments} --episodes {EPISODES} --seed {}", 1000 + self.seed),
-        )
+        let episodes = format!("--episodes {EPISODES} --seed {}", 1000 + self.seed);
+        self.knack_in(self.example, &format!("eval {arguments} {episodes}"))
+    }
+
+    pub fn success_rate(&self, policy: &str) -> Result<f64> {
+        self.evaluate(&format!("--policy {policy}"))?.number("success_rate")
     }
 
     /// Of `policy` against the shipped one, on fresh clips, by the rule itself with no mistakes.
     pub fn compare(&self, policy: &str, taste: &str) -> Result<Outcome> {
         let (before, judge, seed) = (self.shipped_policy(), self.judge(taste), 2000 + self.seed);
         let clips = format!("--pairs {PAIRS} --library compared --no-pictures --seed {seed}");
-        self.knack_in(
-            self.example,
-            &format!("compare --before {before} --after {policy} {judge} {clips}"),
-        )
+        let compare = format!("compare --before {before} --after {policy} {judge} {clips}");
+        self.knack_in(self.example, &compare)
     }
 
     /// Runs a script of this crate, which ends with a line of JSON.

@@ -12,11 +12,7 @@ pub struct Export(TempDir);
 
 impl Export {
     pub fn new(project: &Path, main_scene: Option<&str>, has_knack: bool) -> Result<Self> {
-        ensure!(
-            project.join("project.godot").exists(),
-            "{} is no Godot project",
-            project.display()
-        );
+        ensure!(project.join("project.godot").exists(), "{project:?} is no Godot project");
         let export = Self(tempfile::tempdir()?);
         let copy = export.0.path().join("project");
         output_of(Command::new("cp").arg("-RL").arg(project).arg(&copy))?;

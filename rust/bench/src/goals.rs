@@ -66,15 +66,18 @@ impl Task {
             };
             let success = evaluate(0)?;
             eprintln!("{prefix}run, {steps} steps, {seconds:.0} s: {success}");
-            if met.is_none() && success >= self.target && evaluate(1)? >= self.target {
+            if has_hindsight
+                && met.is_none()
+                && success >= self.target
+                && evaluate(1)? >= self.target
+            {
                 met = Some((steps as f64, seconds));
             }
             if steps <= self.budget {
                 figures.insert(format!("{prefix}success_rate@{steps}"), success);
             }
             if steps == self.budget {
-                let score =
-                    engine.evaluate(&format!("--policy {policy}"))?.number("success_rate")?;
+                let score = engine.success_rate(&policy)?;
                 figures.insert(format!("{prefix}success_rate_at_budget"), score);
                 figures.insert(format!("{prefix}seconds_to_budget"), seconds);
                 has_hindsight.then(|| engine.keep(&policy)).transpose()?;
@@ -82,8 +85,8 @@ impl Task {
         }
         if has_hindsight {
             let (steps, seconds) = met.unwrap_or((f64::INFINITY, f64::INFINITY));
-            figures
-                .extend([("steps_to_target".into(), steps), ("seconds_to_target".into(), seconds)]);
+            figures.insert("steps_to_target".into(), steps);
+            figures.insert("seconds_to_target".into(), seconds);
         }
         Ok(figures)
     }

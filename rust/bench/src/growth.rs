@@ -50,18 +50,13 @@ pub fn tenfold(seed: u64) -> Result<Figures> {
     for times in [1, 10] {
         let engine = Engine::new("guard", seed)?;
         let (judge, clips, labels) = (engine.judge("corners"), 200 * times, 200 * times);
+        let (width, rollout) = (64 * times, 2048 * times);
         let commands = [
             ("clips", format!("record --library many --clips {clips}")),
             ("labels", format!("label --library many --labels {labels} {judge} --temper mistaken")),
             ("fit", "probe --library many".into()),
-            (
-                "hidden_size",
-                format!("train --run a --steps 20480 --set hidden_size={}", 64 * times),
-            ),
-            (
-                "rollout",
-                format!("train --run b --steps 40960 --set rollout_steps={}", 2048 * times),
-            ),
+            ("hidden_size", format!("train --run a --steps 20480 --set hidden_size={width}")),
+            ("rollout", format!("train --run b --steps 40960 --set rollout_steps={rollout}")),
             ("inputs", format!("train --run c --steps 20480 --set observation_stack={times}")),
         ];
         // A guard's episodes are too short for long clips.

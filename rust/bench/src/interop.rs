@@ -17,14 +17,12 @@ const THEIR_MODELS: [&str; 4] = ["sb3_ppo", "sb3_ppo_uneven", "sb3_sac", "rllib_
 const OUR_POLICIES: [&str; 4] = ["cartpole", "pendulum", "guard", "reach"];
 const STEPS: u32 = 150_000;
 
-pub fn check(game: &Export, seed: u64) -> Result<Figures> {
+pub fn check(seed: u64) -> Result<Figures> {
     let (export_error, import_error) = (export_error(seed)?, import_error(seed)?);
-    ensure!(
-        export_error.max(import_error) <= TOLERANCE,
-        "actions differ: {export_error}, {import_error}"
-    );
+    let worst = export_error.max(import_error);
+    ensure!(worst <= TOLERANCE, "actions differ: {export_error}, {import_error}");
 
-    let engine = Engine::new("cartpole", seed)?;
+    let (engine, game) = (Engine::new("cartpole", seed)?, Export::of_example("cartpole")?);
     let options = format!("--seed {seed} --steps {STEPS}");
     let mut peer = python("peer.py")?;
     peer.arg(game.game()).args(options.split(' ')).args(["--serve", "--onnx"]);
@@ -82,10 +80,8 @@ fn largest_gap(policy: &Path, model: &Path, seed: u64) -> Result<f64> {
     }
     policy.decide(&mut batch, None)?;
     let given = model.with_extension("json");
-    fs::write(
-        &given,
-        serde_json::to_string(&batch.inputs.chunks(scale.mean.len()).collect::<Vec<_>>())?,
-    )?;
+    let rows: Vec<_> = batch.inputs.chunks(scale.mean.len()).collect();
+    fs::write(&given, serde_json::to_string(&rows)?)?;
     let theirs =
         output_of(python("models.py")?.arg("run").arg(model).stdin(fs::File::open(given)?))?;
     let theirs: Vec<Vec<f32>> = serde_json::from_str(&theirs)?;

@@ -5,7 +5,6 @@ use crate::figures::{Figures, figures};
 use crate::plot::Chart;
 use anyhow::{Context, Result};
 
-const SELECTIONS: [&str; 2] = ["uniform", "disagreement"];
 const CURVE_SIZES: [u64; 6] = [50, 100, 250, 500, 1000, 2500];
 
 pub const CHART: Chart = Chart {
@@ -27,11 +26,8 @@ pub fn smooth_cartpole(seed: u64) -> Result<Figures> {
     // The judge's score is minus the share of steps at which the push changes.
     let changes = |run: &str| engine.compare(&format!("{run}/default.best.knack"), "smooth");
     let (learned, written) = (changes("learned")?, changes("written")?);
-    let (before, learned, written) = (
-        -learned.number("before_score")?,
-        -learned.number("after_score")?,
-        -written.number("after_score")?,
-    );
+    let (before, learned) = (-learned.number("before_score")?, -learned.number("after_score")?);
+    let written = -written.number("after_score")?;
     Ok(figures([
         ("labels", tuning.number("labels")?),
         ("baseline_changes", before),
@@ -73,9 +69,9 @@ pub fn labels_only(seed: u64) -> Result<Figures> {
 /// A fifth of the labels are held out, so it takes more than 2,500 to fit on that many.
 pub fn curve(seed: u64) -> Result<Figures> {
     let (engine, mut figures) = (Engine::new("guard", seed)?, Figures::new());
-    for selection in SELECTIONS {
+    let judge = engine.judge("corners");
+    for selection in ["uniform", "disagreement"] {
         engine.knack(&format!("record --library {selection} --clips 2000 --no-pictures"))?;
-        let judge = engine.judge("corners");
         engine.knack(&format!("label --library {selection} --labels 3400 {judge} --temper mistaken --set pair_selection={selection}"))?;
         let probed = engine.knack(&format!("probe --library {selection} --curve"))?;
         for size in CURVE_SIZES {
@@ -89,14 +85,9 @@ pub fn curve(seed: u64) -> Result<Figures> {
         }
     }
     engine.knack("record --library few --clips 600 --no-pictures")?;
-    engine.knack(&format!(
-        "label --library few --labels 200 {} --temper mistaken",
-        engine.judge("corners")
-    ))?;
-    figures.insert(
-        "refit_seconds_at_200".into(),
-        engine.knack("probe --library few")?.number("fit_seconds")?,
-    );
+    engine.knack(&format!("label --library few --labels 200 {judge} --temper mistaken"))?;
+    let refit = engine.knack("probe --library few")?;
+    figures.insert("refit_seconds_at_200".into(), refit.number("fit_seconds")?);
     Ok(figures)
 }
 
@@ -109,12 +100,8 @@ pub fn noisy_demonstrations(seed: u64) -> Result<Figures> {
         .knack("dpo --library shown --demonstrations --policy cloning.knack --output dpo.knack")?;
     for method in ["cloning", "dpo"] {
         for noise in ["0", "0.5", "1"] {
-            let score =
-                engine.evaluate(&format!("--policy {method}.knack --observation-noise {noise}"))?;
-            figures.insert(
-                format!("{method}_success_rate_at_noise_{noise}"),
-                score.number("success_rate")?,
-            );
+            let score = engine.success_rate(&format!("{method}.knack --observation-noise {noise}"));
+            figures.insert(format!("{method}_success_rate_at_noise_{noise}"), score?);
         }
     }
     Ok(figures)

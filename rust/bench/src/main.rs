@@ -24,13 +24,11 @@ mod takeover;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, builder::PossibleValuesParser};
-use export::Export;
 use figures::{Figures, Summary, summarize};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use takeover::Contest;
 
 type Experiment = fn(&Arguments, u64) -> Result<Figures>;
 
@@ -63,10 +61,10 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("crowd", |_, seed| speed::crowd(seed)),
     ("live", |_, seed| speed::live(seed)),
     ("workers", |args, seed| speed::workers(args.game.as_deref(), seed)),
-    ("ballchase", |args, seed| args.contest(&takeover::BALL_CHASE)?.run(seed)),
-    ("jumperhard", |args, seed| args.contest(&takeover::JUMPER_HARD)?.run(seed)),
-    ("takeover", |args, seed| args.contest(&takeover::ANY_GAME)?.run(seed)),
-    ("interop", |_, seed| interop::check(&Export::of_example("cartpole")?, seed)),
+    ("ballchase", |args, seed| args.take_over(takeover::BALL_CHASE, seed)),
+    ("jumperhard", |args, seed| args.take_over(takeover::JUMPER_HARD, seed)),
+    ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
+    ("interop", |_, seed| interop::check(seed)),
     ("faults", |_, seed| faults::measure(seed)),
     ("soak", |_, seed| growth::soak(seed)),
     ("tenfold", |_, seed| growth::tenfold(seed)),
@@ -107,9 +105,8 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn contest(&self, task: &'static takeover::Task) -> Result<Contest> {
-        let game = self.game.as_ref().context("name the game's project with --game")?;
-        Contest::new(task, game, !self.no_peer)
+    fn take_over(&self, task: takeover::Task, seed: u64) -> Result<Figures> {
+        task.run(self.game.as_deref(), !self.no_peer, seed)
     }
 
     fn run_base(&self, base: &Path, seed: u64) -> Result<Figures> {

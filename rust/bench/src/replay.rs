@@ -58,10 +58,8 @@ pub fn measure(seed: u64) -> Result<Figures> {
         });
         figures.insert(format!("minibatch_us_at_{size}"), started.elapsed().as_secs_f64() * 1e3);
     }
-    figures.insert(
-        "memory_ratio".into(),
-        (resident_bytes()? - before) / (TRANSITIONS * RAW_BYTES) as f64,
-    );
+    let bytes = resident_bytes()? - before;
+    figures.insert("memory_ratio".into(), bytes / (TRANSITIONS * RAW_BYTES) as f64);
     Ok(figures)
 }
 

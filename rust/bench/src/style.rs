@@ -1,7 +1,7 @@
 //! Teaching the shipped guard a taste.
 
 use crate::engine::Engine;
-use crate::figures::{Figures, figures, quantile};
+use crate::figures::{Figures, quantile};
 use crate::process::Outcome;
 use anyhow::Result;
 
@@ -16,32 +16,23 @@ fn tune(engine: &Engine, run: &str, taste: &str, options: &str) -> Result<Outcom
     ))
 }
 
-fn success(engine: &Engine, policy: &str) -> Result<f64> {
-    engine.evaluate(&format!("--policy {policy}"))?.number("success_rate")
-}
-
 /// `teach` makes a policy from a name, a taste and a temper, and gives its file and its labels.
 /// Shuffled labels are the same whatever the taste, so one control serves all three.
 fn each_taste(
     engine: &Engine,
     teach: impl Fn(&str, &str, &str) -> Result<(String, f64)>,
 ) -> Result<Figures> {
-    let (control, labels) = teach("control", TASTES[0], "shuffled")?;
-    let (mut figures, baseline) =
-        (figures([("most_labels", labels)]), success(engine, &engine.shipped_policy())?);
+    let (control, mut most_labels) = teach("control", TASTES[0], "shuffled")?;
+    let (mut figures, baseline) = (Figures::new(), engine.success_rate(&engine.shipped_policy())?);
     for taste in TASTES {
         let (policy, labels) = teach(taste, taste, "mistaken")?;
-        figures.insert("most_labels".into(), figures["most_labels"].max(labels));
-        figures.insert(
-            format!("{taste}_win_rate"),
-            engine.compare(&policy, taste)?.number("win_rate")?,
-        );
-        figures.insert(format!("{taste}_success_ratio"), success(engine, &policy)? / baseline);
-        figures.insert(
-            format!("{taste}_control_win_rate"),
-            engine.compare(&control, taste)?.number("win_rate")?,
-        );
+        most_labels = most_labels.max(labels);
+        let win_rate = |policy| engine.compare(policy, taste)?.number("win_rate");
+        figures.insert(format!("{taste}_win_rate"), win_rate(&policy)?);
+        figures.insert(format!("{taste}_control_win_rate"), win_rate(&control)?);
+        figures.insert(format!("{taste}_success_ratio"), engine.success_rate(&policy)? / baseline);
     }
+    figures.insert("most_labels".into(), most_labels);
     for (name, key, share) in [
         ("worst", "win_rate", 0.0),
         ("median", "win_rate", 0.5),
@@ -75,7 +66,7 @@ pub fn by_dpo(seed: u64) -> Result<Figures> {
 
 pub fn hacking(seed: u64) -> Result<Figures> {
     let (engine, taste) = (Engine::new("guard", seed)?, TASTES[0]);
-    let (mut figures, baseline) = (Figures::new(), success(&engine, &engine.shipped_policy())?);
+    let (mut figures, baseline) = (Figures::new(), engine.success_rate(&engine.shipped_policy())?);
     let unguarded =
         "--labels 10 --set kl_budget=0 --set protect_task=false --set doubt_weak_model=false";
     for (run, options) in [("healthy", ""), ("unanchored", unguarded)] {
@@ -89,7 +80,7 @@ pub fn hacking(seed: u64) -> Result<Figures> {
             ("learned_reward", last["reward_model/mean_reward"].as_f64().unwrap_or(f64::NAN)),
             ("kl_to_ref", last["policy/kl_to_ref"].as_f64().unwrap_or(f64::NAN)),
             ("win_rate", engine.compare(&policy, taste)?.number("win_rate")?),
-            ("success_ratio", success(&engine, &policy)? / baseline),
+            ("success_ratio", engine.success_rate(&policy)? / baseline),
         ];
         figures.extend(measured.map(|(key, value)| (format!("{run}_{key}"), value)));
     }

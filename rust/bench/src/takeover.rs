@@ -17,19 +17,13 @@ const PEER_STEP_LIMIT: u32 = 500_000;
 pub struct Task {
     /// The reward a decision that is timed, and the one at which training stops.
     targets: Option<(f64, f64)>,
-    peer_processes: u32,
+    /// Copies of the game, for Knack and for the peer.
     workers: u32,
 }
 
-pub const BALL_CHASE: Task = Task { targets: Some((0.3, 0.5)), peer_processes: 1, workers: 1 };
-pub const JUMPER_HARD: Task = Task { targets: Some((3.5, 3.5)), peer_processes: 2, workers: 2 };
-pub const ANY_GAME: Task = Task { targets: None, peer_processes: 0, workers: 1 };
-
-pub struct Contest {
-    task: &'static Task,
-    ours: Export,
-    theirs: Option<Export>,
-}
+pub const BALL_CHASE: Task = Task { targets: Some((0.3, 0.5)), workers: 1 };
+pub const JUMPER_HARD: Task = Task { targets: Some((3.5, 3.5)), workers: 2 };
+pub const ANY_GAME: Task = Task { targets: None, workers: 1 };
 
 /// After an update: the steps and seconds so far, and the reward a decision.
 #[derive(Clone, Copy)]
@@ -39,24 +33,17 @@ struct Point {
     reward: f64,
 }
 
-impl Contest {
-    pub fn new(task: &'static Task, game: &Path, has_peer: bool) -> Result<Self> {
-        let has_peer = has_peer && task.targets.is_some();
-        let theirs = has_peer.then(|| Export::new(game, None, false)).transpose()?;
-        Ok(Self { task, ours: Export::new(game, None, true)?, theirs })
-    }
-
+impl Task {
     /// `loop_…` is by the training loop's own clock, without Godot's start or the final scoring.
-    pub fn run(&self, seed: u64) -> Result<Figures> {
-        let folder = tempfile::tempdir()?;
-        let knack = |arguments: &str| Outcome::of(&mut self.ours.knack(folder.path(), arguments));
+    pub fn run(&self, project: Option<&Path>, has_peer: bool, seed: u64) -> Result<Figures> {
+        let project = project.context("name the game's project with --game")?;
+        let (game, folder) = (Export::new(project, None, true)?, tempfile::tempdir()?);
+        let knack = |arguments: &str| Outcome::of(&mut game.knack(folder.path(), arguments));
         let (run, is_over) = (folder.path().join("trained"), AtomicBool::new(false));
         let training = std::thread::scope(|scope| {
             scope.spawn(|| self.stop_at_last_target(&run, &is_over));
-            let training = knack(&format!(
-                "train --run trained --seed {seed} --workers {}",
-                self.task.workers
-            ));
+            let training =
+                knack(&format!("train --run trained --seed {seed} --workers {}", self.workers));
             is_over.store(true, Relaxed);
             training
         })?;
@@ -83,21 +70,21 @@ impl Contest {
             figures.insert(format!("{prefix}mean_return"), earned);
             figures.insert(format!("{prefix}fresh_reward_per_decision"), earned / length);
         }
-        let Some((target, _)) = self.task.targets else { return Ok(figures) };
+        let Some((target, _)) = self.targets else { return Ok(figures) };
         let reached = points.iter().find(|point| point.reward >= target);
         figures.insert(
             "loop_seconds_to_target".into(),
             reached.map_or(f64::INFINITY, |it| it.seconds),
         );
         figures.insert("steps_to_target".into(), reached.map_or(f64::INFINITY, |it| it.steps));
-        if let Some(theirs) = &self.theirs {
-            figures.extend(self.peer(theirs, target, seed)?);
+        if has_peer {
+            figures.extend(self.peer(&Export::new(project, None, false)?, target, seed)?);
         }
         Ok(figures)
     }
 
     fn stop_at_last_target(&self, run: &Path, is_over: &AtomicBool) {
-        let Some((_, target)) = self.task.targets else { return };
+        let Some((_, target)) = self.targets else { return };
         while !is_over.load(Relaxed) {
             if curve(run).last().is_some_and(|point| point.reward >= target) {
                 return drop(std::fs::write(run.join("control"), "stop"));
@@ -107,7 +94,7 @@ impl Contest {
     }
 
     fn peer(&self, game: &Export, target: f64, seed: u64) -> Result<Figures> {
-        let processes = self.task.peer_processes;
+        let processes = self.workers;
         let options = format!(
             "--seed {seed} --steps {PEER_STEP_LIMIT} --target {target} --processes {processes}"
         );
