@@ -29,6 +29,7 @@ pub const CHART: Chart = Chart {
     x_label: "steps",
     is_logarithmic: false,
     lowest_share: 0.0,
+    curves: [("success_rate", "with hindsight"), ("no_hindsight_success_rate", "without")],
 };
 
 impl Task {

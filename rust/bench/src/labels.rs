@@ -12,6 +12,7 @@ pub const CHART: Chart = Chart {
     x_label: "labels fitted on",
     is_logarithmic: true,
     lowest_share: 0.5,
+    curves: [("disagreement_accuracy", "by disagreement"), ("uniform_accuracy", "uniform")],
 };
 
 /// The learned taste against a hand-written penalty, both from the shipped policy for as many steps.

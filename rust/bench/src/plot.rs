@@ -5,6 +5,7 @@ use anyhow::Result;
 use kuva::prelude::{Layout, LinePlot, Plot, TickFormat};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 const COLOURS: [&str; 2] = ["#3b6fc4", "#d9822b"];
 
@@ -13,19 +14,17 @@ pub struct Chart {
     pub x_label: &'static str,
     pub is_logarithmic: bool,
     pub lowest_share: f64,
+    /// Each `CURVE`, and its name in the legend.
+    pub curves: [(&'static str, &'static str); 2],
 }
 
 impl Chart {
     pub fn draw(&self, path: &Path, summaries: &Summaries) -> Result<()> {
-        let mut curves = BTreeMap::<_, BTreeMap<u32, _>>::new();
-        // Keys with a slash belong to a comparison with another build.
-        for (key, summary) in summaries.iter().filter(|(key, _)| !key.contains('/')) {
-            if let Some((name, count)) = key.split_once('@') {
-                curves.entry(name).or_default().insert(count.parse()?, summary);
-            }
-        }
-        let lines = curves.iter().zip(COLOURS.iter().cycle()).map(|((&name, points), &colour)| {
-            let line = LinePlot::new().with_color(colour).with_legend(name.replace('_', " "));
+        let lines = self.curves.iter().zip(COLOURS).map(|(&(curve, legend), colour)| {
+            let count = |key: &str| key.strip_prefix(curve)?.strip_prefix('@')?.parse().ok();
+            let points: BTreeMap<u32, _> =
+                summaries.iter().filter_map(|(key, it)| Some((count(key)?, it))).collect();
+            let line = LinePlot::new().with_color(colour).with_legend(legend);
             line.with_data(points.iter().map(|(&count, share)| (count, share.median)))
                 .with_band(points.values().map(|it| it.min), points.values().map(|it| it.max))
         });
@@ -37,7 +36,7 @@ impl Chart {
             .with_y_label("median and range over the seeds")
             .with_y_axis_min(self.lowest_share)
             .with_y_axis_max(1.0)
-            .with_y_tick_format(TickFormat::Percent);
+            .with_y_tick_format(TickFormat::Custom(Arc::new(|it| format!("{:.0}%", 100.0 * it))));
         let layout = if self.is_logarithmic { layout.with_log_x() } else { layout };
         path.parent().map(std::fs::create_dir_all).transpose()?;
         Ok(std::fs::write(path, kuva::render_to_svg(plots, layout))?)
