@@ -1,19 +1,20 @@
 extends SceneTree
-## Measures Knack's part of each tick of the guard's scene at 60 Hz, before and after a change from
-## play to MODE, and prints JSON. The argument is play|train|stall,SEED,RUN_FOLDER. It needs Linux.
+## Measures Knack's part of each tick of the guard's scene at 60 Hz, after a change from play to
+## MODE, and prints JSON. The argument is play|train|stall,SEED,FOLDER. It needs Linux.
+## FOLDER holds a run called `untrained`, whose policy the guards play.
 
-const TICKS_BEFORE := 300
-const TICKS_AFTER := 1800
+const WARM_UP_TICKS := 300
+const TICKS := 1800
 const TICKS_BETWEEN_STALLS := 60
+## A stall computes for this long, and then sleeps as long.
 const STALL_USEC := 2000
 
 var _terms := OS.get_cmdline_user_args()[0].split(",", true, 2)
-var _before := {"wall_ms": [], "cpu_ms": [], "waits": []}
-var _after := _before.duplicate(true)
-var _ticks := 0
-var _waits: int
-var _cpu_nsec: int
-var _wall_usec: int
+var _tick := -WARM_UP_TICKS
+var _tick_ms: Array[float] = []
+var _waits := 0
+var _start: Clocks
+var _waits_at_start: int
 
 
 ## The first node to run after Knack's coordinator.
@@ -25,8 +26,30 @@ class Stopper:
 		reached.emit()
 
 
+## A reading of this thread's clocks.
+class Clocks:
+	var cpu_ms: float
+	## The wall clock, without the time in which other threads kept this one from a core.
+	var own_ms: float
+
+	func _init() -> void:
+		# Reading this file brings the next up to date. Otherwise it moves in steps of up to 10 ms.
+		FileAccess.open("/proc/self/stat", FileAccess.READ).get_8()
+		var file := FileAccess.open("/proc/thread-self/schedstat", FileAccess.READ)
+		var nsec := file.get_line().split_floats(" ")
+		cpu_ms = nsec[0] / 1e6
+		own_ms = Time.get_ticks_usec() / 1e3 - nsec[1] / 1e6
+
+
 func _initialize() -> void:
-	root.add_child(load("res://examples/guard/guard.tscn").instantiate())
+	seed(int(_terms[1]))
+	var scene: Node = load("res://examples/guard/guard.tscn").instantiate()
+	for agent: RLAgent in scene.find_children("*", "RLAgent"):
+		agent.trained_policy = load(_terms[2] + "/untrained/default.last.knack")
+		if _terms[0] != "train":
+			agent.settings = agent.settings if agent.settings else KnackSettings.new()
+			agent.settings.action_noise = 1.0
+	root.add_child(scene)
 	var stopper := Stopper.new()
 	stopper.process_physics_priority = -1_000_000
 	stopper.reached.connect(_end_tick)
@@ -35,37 +58,33 @@ func _initialize() -> void:
 
 
 func _begin_tick() -> void:
-	_waits = _read_waits()
-	_cpu_nsec = _read_cpu_nsec()
-	_wall_usec = Time.get_ticks_usec()
-	if _terms[0] == "stall" and _ticks >= TICKS_BEFORE and _ticks % TICKS_BETWEEN_STALLS == 0:
-		while Time.get_ticks_usec() < _wall_usec + STALL_USEC:
+	_waits_at_start = _read_waits()
+	_start = Clocks.new()
+	if _terms[0] == "train" and _tick == 0:
+		KnackTrainer.start({"seed": int(_terms[1]), "run": _terms[2] + "/live"})
+	elif _terms[0] == "stall" and _tick > 0 and _tick % TICKS_BETWEEN_STALLS == 0:
+		var until := Time.get_ticks_usec() + STALL_USEC
+		while Time.get_ticks_usec() < until:
 			pass
-		OS.delay_usec(100)
+		OS.delay_usec(STALL_USEC)
 
 
 func _end_tick() -> void:
-	var phase := _before if _ticks < TICKS_BEFORE else _after
-	phase.wall_ms.append((Time.get_ticks_usec() - _wall_usec) / 1e3)
-	phase.cpu_ms.append((_read_cpu_nsec() - _cpu_nsec) / 1e6)
-	phase.waits.append(_read_waits() - _waits)
-	_ticks += 1
-	if _ticks == TICKS_BEFORE and _terms[0] == "train":
-		KnackTrainer.start({"seed": int(_terms[1]), "run": _terms[2]})
-	elif _ticks == TICKS_BEFORE + TICKS_AFTER:
-		var progress := KnackTrainer.get_progress()
-		print(JSON.stringify(progress.merged({"before": _before, "after": _after})))
+	var end := Clocks.new()
+	if _tick >= 0:
+		var waits := _read_waits() - _waits_at_start
+		var cpu_ms := end.cpu_ms - _start.cpu_ms
+		# CPU time alone would hide a wait for a lock or a disk.
+		_tick_ms.append(maxf(cpu_ms, end.own_ms - _start.own_ms) if waits > 0 else cpu_ms)
+		_waits += waits
+	_tick += 1
+	if _tick == TICKS:
+		var figures := {"tick_ms": _tick_ms, "waits": _waits}
+		print(JSON.stringify(KnackTrainer.get_progress().merged(figures)))
 		quit()
 
 
-func _read_cpu_nsec() -> int:
-	# Reading this file brings the next up to date. Otherwise it moves in steps of up to 10 ms.
-	FileAccess.open("/proc/self/stat", FileAccess.READ).get_8()
-	var line := FileAccess.open("/proc/thread-self/schedstat", FileAccess.READ).get_line()
-	return line.get_slice(" ", 0).to_int()
-
-
-## How often this thread has gone to sleep. Losing its core to another does not count.
+## How often this thread has gone to sleep. Losing its core to another thread does not count.
 func _read_waits() -> int:
 	var status := FileAccess.open("/proc/thread-self/status", FileAccess.READ).get_buffer(16384)
 	var rest := status.get_string_from_ascii().get_slice("\nvoluntary_ctxt_switches:", 1)

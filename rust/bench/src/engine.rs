@@ -2,7 +2,7 @@
 
 use crate::process::Outcome;
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -12,13 +12,29 @@ const PAIRS: u32 = 200;
 pub struct Engine {
     example: &'static str,
     pub seed: u64,
+    godot: PathBuf,
+    project: PathBuf,
+    scripts: PathBuf,
     folder: TempDir,
     is_in_real_time: bool,
 }
 
 impl Engine {
     pub fn new(example: &'static str, seed: u64) -> Result<Self> {
-        Ok(Self { example, seed, folder: tempfile::tempdir()?, is_in_real_time: false })
+        Self::in_project(&project()?, example, seed)
+    }
+
+    /// With the examples and the build of Knack that are in `project`.
+    pub fn in_project(project: &Path, example: &'static str, seed: u64) -> Result<Self> {
+        Ok(Self {
+            example,
+            seed,
+            godot: variable("GODOT")?,
+            project: project.into(),
+            scripts: root()?.join("rust/bench/scripts"),
+            folder: tempfile::tempdir()?,
+            is_in_real_time: false,
+        })
     }
 
     pub fn in_real_time(self) -> Self {
@@ -50,19 +66,19 @@ impl Engine {
     }
 
     pub fn knack_in(&self, scene: &str, arguments: &str) -> Result<Outcome> {
-        Outcome::of(&mut self.command_in(scene, arguments)?)
+        Outcome::of(&mut self.command_in(scene, arguments))
     }
 
     /// For the caller to start.
-    pub fn knack_command(&self, arguments: &str) -> Result<Command> {
+    pub fn knack_command(&self, arguments: &str) -> Command {
         self.command_in(self.example, &format!("{arguments} --seed {}", self.seed))
     }
 
-    fn command_in(&self, scene: &str, arguments: &str) -> Result<Command> {
-        let mut godot = self.command()?;
+    fn command_in(&self, scene: &str, arguments: &str) -> Command {
+        let mut godot = self.command();
         godot.arg(format!("res://examples/{}/{scene}.tscn", self.example)).args(["--", "--knack"]);
         godot.args(arguments.split_whitespace()).arg("--json");
-        Ok(godot)
+        godot
     }
 
     /// On episodes that training has not seen.
@@ -85,25 +101,25 @@ impl Engine {
 
     /// Runs a script of this crate, which ends with a line of JSON.
     pub fn script(&self, name: &str, argument: &str) -> Result<Outcome> {
-        Outcome::of(self.script_command(name)?.arg(argument))
+        Outcome::of(&mut self.script_command(name, argument))
     }
 
-    /// For the caller to give the script's arguments.
-    pub fn script_command(&self, name: &str) -> Result<Command> {
-        let mut godot = self.command()?;
-        godot.arg("--script").arg(root()?.join("rust/bench/scripts").join(name)).arg("--");
-        Ok(godot)
+    /// For the caller to start.
+    pub fn script_command(&self, name: &str, argument: &str) -> Command {
+        let mut godot = self.command();
+        godot.arg("--script").arg(self.scripts.join(name)).args(["--", argument]);
+        godot
     }
 
     /// Headless Godot in the examples' project.
-    fn command(&self) -> Result<Command> {
-        let mut godot = Command::new(variable("GODOT")?);
-        godot.args(["--headless", "--path"]).arg(project()?);
+    fn command(&self) -> Command {
+        let mut godot = Command::new(&self.godot);
+        godot.args(["--headless", "--path"]).arg(&self.project);
         if !self.is_in_real_time {
             godot.args(["--fixed-fps", "60"]);
         }
         godot.env("PWD", self.folder.path());
-        Ok(godot)
+        godot
     }
 }
 

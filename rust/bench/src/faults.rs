@@ -75,7 +75,7 @@ impl Trial {
                 format!("{command} {BUSY} --run {run} --steps {steps} {resume}")
             };
             let at_start = saved_steps().ok();
-            let mut endless = engine.knack_command(&until(100_000_000))?;
+            let mut endless = engine.knack_command(&until(100_000_000));
             let mut child =
                 self.start(endless.stdout(Stdio::null()), || saved_steps().ok() > at_start)?;
             let (stored, labels) = (saved_steps().ok(), label_ids(engine, "tuned"));
@@ -102,8 +102,8 @@ impl Trial {
     fn collecting(&mut self, engine: &Engine, what: &str) -> Result<()> {
         let (log, mut labels) = (engine.path("said"), HashSet::new());
         for _ in 0..KILLS_OF_EACH {
-            let mut godot = engine.script_command("collect.gd")?;
-            godot.arg(what).arg(engine.path(what));
+            let mut godot = engine.script_command("collect.gd", what);
+            godot.arg(engine.path(what));
             let said = |word: &str| -> Vec<Id> {
                 let text = fs::read_to_string(&log).unwrap_or_default();
                 text.lines().filter_map(|line| Id::parse(line.strip_prefix(word)?).ok()).collect()

@@ -31,6 +31,24 @@ pub fn summarize(seeds: &[Figures]) -> Summaries {
     seeds.iter().flat_map(Figures::keys).map(summary).collect()
 }
 
+/// `over_base/KEY` for each key that has a `base/KEY`. Equal figures give 1, even if both are 0.
+pub fn ratios_to_base(figures: &Figures) -> Figures {
+    let ratio = |(key, &ours): (&String, &f64)| {
+        let base = *figures.get(&format!("base/{key}"))?;
+        Some((format!("over_base/{key}"), if ours == base { 1.0 } else { ours / base }))
+    };
+    figures.iter().filter_map(ratio).collect()
+}
+
+/// To four significant digits, but whole numbers stay exact.
+pub fn rounded(value: f64) -> f64 {
+    if value.abs() >= 1000.0 {
+        value.round()
+    } else {
+        format!("{value:.3e}").parse().unwrap_or(value)
+    }
+}
+
 pub fn median(values: &[f64]) -> f64 {
     quantile(values, 0.5)
 }

@@ -15,8 +15,8 @@ const SOAK_STEPS: f64 = 20e6;
 /// `rss_growth` is the mean resident memory of the run's last tenth, over that of its second.
 pub fn soak(seed: u64) -> Result<Figures> {
     let (engine, started) = (Engine::new("cartpole", seed)?, Instant::now());
-    let mut godot = engine.script_command("churn.gd")?;
-    godot.args(format!("--knack train --run r --steps {SOAK_STEPS} --seed {seed}").split(' '));
+    let mut godot = engine.script_command("churn.gd", "--knack");
+    godot.args(format!("train --run r --steps {SOAK_STEPS} --seed {seed}").split(' '));
     let mut child = godot.env("LIBRARY", engine.path("clips")).stdout(Stdio::null()).spawn()?;
     let steps = || {
         let status = std::fs::read(engine.path("r/status.json")).ok()?;

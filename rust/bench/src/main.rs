@@ -24,7 +24,7 @@ mod takeover;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, builder::PossibleValuesParser};
-use figures::{Figures, Summary, summarize};
+use figures::{Figures, Summary, ratios_to_base, rounded, summarize};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -57,9 +57,9 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("learner-ppo", |args, seed| learners::ppo().measure(seed, args.peer.as_deref(), args.sb3)),
     ("learner-sac", |args, seed| learners::sac().measure(seed, args.peer.as_deref(), args.sb3)),
     ("kernels", |_, seed| kernels::measure(seed)),
-    ("engine", |_, seed| speed::engine(seed)),
+    ("engine", |args, seed| speed::engine(args.base_project()?.as_deref(), seed)),
     ("crowd", |_, seed| speed::crowd(seed)),
-    ("live", |_, seed| speed::live(seed)),
+    ("live", |args, seed| speed::live(args.base_project()?.as_deref(), seed)),
     ("workers", |args, seed| speed::workers(args.game.as_deref(), seed)),
     ("ballchase", |args, seed| args.take_over(takeover::BALL_CHASE, seed)),
     ("jumperhard", |args, seed| args.take_over(takeover::JUMPER_HARD, seed)),
@@ -71,6 +71,11 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("clips", |_, seed| clips::measure(seed)),
     ("sensors", |_, seed| sensors::measure(seed)),
 ];
+
+/// These need no Godot, so another build of them is another `knack-bench` program.
+const WITHOUT_GODOT: [&str; 4] = ["learner-ppo", "learner-sac", "kernels", "replay"];
+/// These put the other build among their own runs, which is closer than one seed after another.
+const PAIRED: [&str; 2] = ["engine", "live"];
 
 /// Runs one experiment, and ends with each figure's median and range over the seeds: as a table,
 /// and as one line of JSON that also has every seed's value. Every label comes from a scripted
@@ -98,8 +103,8 @@ struct Arguments {
     /// For `learner-*`: time Stable-Baselines3 too
     #[arg(long)]
     sb3: bool,
-    /// Take turns with another build, and add `base/KEY` and `over_base/KEY`: a checkout that has
-    /// run in Godot, or for the experiments with no Godot, its `knack-bench` program
+    /// Measure another build too, and add the keys `base/KEY` and `over_base/KEY`. It is a checkout
+    /// that has run in Godot, or for `learner-*`, `kernels` and `replay`, its `knack-bench` program
     #[arg(long, value_name = "PATH")]
     against: Option<PathBuf>,
 }
@@ -109,15 +114,28 @@ impl Arguments {
         task.run(self.game.as_deref(), !self.no_peer, seed)
     }
 
+    fn base_project(&self) -> Result<Option<PathBuf>> {
+        let Some(base) = &self.against else { return Ok(None) };
+        let project = std::path::absolute(base.join("godot_project"))?;
+        ensure!(
+            project.join(".godot").exists(),
+            "{base:?} is no checkout that has run in Godot; run `scripts/bench cartpole` in it"
+        );
+        Ok(Some(project))
+    }
+
+    /// The figures of the other build, under `base/KEY`.
     fn run_base(&self, base: &Path, seed: u64) -> Result<Figures> {
-        let (base, folder) = (base.canonicalize()?, tempfile::tempdir()?);
-        let is_linked = ["learner-ppo", "learner-sac", "kernels", "replay"].contains(&&*self.name);
-        let mut bench =
-            Command::new(if is_linked { base.clone() } else { std::env::current_exe()? });
-        if !is_linked {
-            ensure!(base.join("godot_project/.godot").exists(), "{base:?} has not run in Godot");
-            bench.env("KNACK_PROJECT", base.join("godot_project"));
+        let mut bench;
+        if WITHOUT_GODOT.contains(&&*self.name) {
+            ensure!(base.is_file(), "for {}, --against takes a knack-bench program", self.name);
+            bench = Command::new(base.canonicalize()?);
+        } else {
+            bench = Command::new(std::env::current_exe()?);
+            bench.envs(self.base_project()?.map(|project| ("KNACK_PROJECT", project)));
         }
+        // Its policies and plots must not replace ours.
+        let folder = tempfile::tempdir()?;
         if let Some(game) = &self.game {
             bench.arg("--game").arg(game.canonicalize()?);
         }
@@ -125,7 +143,9 @@ impl Arguments {
         let (text, start) = (process::output_of(&mut bench)?, format!("seed {seed}: "));
         let line = text.lines().find_map(|line| line.strip_prefix(&start)).context("no figures")?;
         let figures: BTreeMap<String, Option<f64>> = serde_json::from_str(line)?;
-        Ok(figures.into_iter().map(|(key, value)| (key, value.unwrap_or(f64::NAN))).collect())
+        let renamed =
+            figures.iter().map(|(key, it)| (format!("base/{key}"), it.unwrap_or(f64::NAN)));
+        Ok(renamed.collect())
     }
 }
 
@@ -141,21 +161,22 @@ fn main() -> Result<()> {
     let mut results = Vec::new();
     for (index, &seed) in seeds.iter().enumerate() {
         // Each build goes first in turn, so that a machine that drifts favours neither.
-        let base = |turn| arguments.against.as_deref().filter(|_| index % 2 == turn);
-        let before = base(0).map(|path| arguments.run_base(path, seed)).transpose()?;
-        let mut figures = experiment(&arguments, seed)?;
-        let after = base(1).map(|path| arguments.run_base(path, seed)).transpose()?;
-        for (key, base) in before.or(after).unwrap_or_default() {
-            figures.extend(figures.get(&key).map(|ours| (format!("over_base/{key}"), ours / base)));
-            figures.insert(format!("base/{key}"), base);
-        }
+        let base = arguments.against.as_deref().filter(|_| !PAIRED.contains(&name));
+        let run_base = |turn| match base {
+            Some(base) if index % 2 == turn => arguments.run_base(base, seed),
+            _ => Ok(Figures::new()),
+        };
+        let mut figures = run_base(0)?;
+        figures.extend(experiment(&arguments, seed)?);
+        figures.extend(run_base(1)?);
+        figures.extend(ratios_to_base(&figures));
         println!("seed {seed}: {}", json!(figures));
         results.push(figures);
     }
     let summaries = summarize(&results);
     println!("| Key | Median | Least | Greatest |\n|---|---|---|---|");
     for (key, Summary { median, min, max, .. }) in &summaries {
-        println!("| {key} | {} | {} | {} |", *median as f32, *min as f32, *max as f32);
+        println!("| {key} | {} | {} | {} |", rounded(*median), rounded(*min), rounded(*max));
     }
     println!("{}", json!({"name": name, "seeds": seeds, "figures": summaries}));
     if summaries.keys().any(|key| key.contains('@')) {

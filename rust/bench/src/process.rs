@@ -3,6 +3,7 @@
 use crate::figures::Figures;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
@@ -26,22 +27,26 @@ impl Outcome {
 
     /// Runs the programs in short turns, with the others stopped, so that all meet the same machine.
     /// A program's `seconds` are those of its own turns.
-    pub fn of_interleaved<const N: usize>(commands: [Command; N]) -> Result<[Self; N]> {
+    pub fn of_interleaved(commands: Vec<(&str, Command)>) -> Result<BTreeMap<&str, Self>> {
         let mut processes = Vec::new();
-        for mut command in commands {
+        for (name, mut command) in commands {
             let process = Process::start(&mut command)?;
             process.signal("STOP")?;
-            processes.push(process);
+            processes.push((name, process));
         }
-        while processes.iter().any(|process| !process.has_ended) {
-            for process in processes.iter_mut().filter(|process| !process.has_ended) {
-                process.signal("CONT")?;
-                process.wait(TURN)?;
-                process.signal("STOP")?;
+        while processes.iter().any(|(_, process)| !process.has_ended) {
+            for (_, process) in processes.iter_mut().filter(|(_, process)| !process.has_ended) {
+                process.take_turn()?;
             }
         }
-        let outcomes = processes.into_iter().map(Process::outcome).collect::<Result<Vec<_>>>()?;
-        outcomes.try_into().ok().context("a program has no outcome")
+        processes.into_iter().map(|(name, process)| Ok((name, process.outcome()?))).collect()
+    }
+
+    /// Runs the programs side by side. Only their `json` has a meaning.
+    pub fn of_simultaneous(commands: Vec<(&str, Command)>) -> Result<BTreeMap<&str, Self>> {
+        let start = |(name, mut command)| Ok((name, Process::start(&mut command)?));
+        let processes = commands.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+        processes.into_iter().map(|(name, process)| Ok((name, process.outcome()?))).collect()
     }
 
     pub fn number(&self, key: &str) -> Result<f64> {
@@ -85,6 +90,16 @@ impl Process {
             self.has_ended = self.child.try_wait()?.is_some();
         }
         self.seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn take_turn(&mut self) -> Result<()> {
+        self.signal("CONT")?;
+        self.wait(TURN)?;
+        // It runs on while the signal is being sent.
+        let stopping = Instant::now();
+        self.signal("STOP")?;
+        self.seconds += stopping.elapsed().as_secs_f64();
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! What Knack adds to the engine's own time.
 
-use crate::engine::Engine;
+use crate::engine::{Engine, project};
 use crate::export::Export;
-use crate::figures::{Figures, figures, median, quantile};
+use crate::figures::{Figures, figures, quantile};
 use crate::process::Outcome;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
 const GUARD_STEPS: u32 = 100_000;
@@ -14,34 +14,46 @@ const PERIOD: usize = 4;
 
 /// Training against its ceiling, the same scene with random actions. The control is the ceiling
 /// again, so its distance from 1 is the noise. Training that waits for each update is known to be
-/// slower, and shows what a loss looks like.
-pub fn engine(seed: u64) -> Result<Figures> {
-    let engine = Engine::new("guard", seed)?;
-    let train =
-        |run: &str| engine.knack_command(&format!("train --steps {GUARD_STEPS} --run {run}"));
-    let play = |decisions: u32| {
-        let mut godot = engine.script_command("random_guards.gd")?;
-        godot.arg(format!("{decisions},{seed}"));
-        anyhow::Ok(godot)
+/// slower, and shows what a loss looks like. The build in the project `base` joins the same turns.
+pub fn engine(base: Option<&Path>, seed: u64) -> Result<Figures> {
+    let ours = Engine::new("guard", seed)?;
+    let base = base.map(|project| Engine::in_project(project, "guard", seed)).transpose()?;
+    let train = |engine: &Engine, run: &str| {
+        engine.knack_command(&format!("train --steps {GUARD_STEPS} --run {run}"))
     };
-    let [empty, training, ceiling, blocking, control] = Outcome::of_interleaved([
-        play(0)?,
-        train("trained")?,
-        play(GUARD_STEPS)?,
-        train("blocking --set policy_lag=0")?,
-        play(GUARD_STEPS)?,
-    ])?;
-    ensure!(training.json["ticks_per_frame"] == 1, "the ceiling has one tick in each frame");
+    let play = |engine: &Engine, decisions: u32| {
+        engine.script_command("random_guards.gd", &format!("{decisions},{seed}"))
+    };
+    let mut commands = vec![
+        ("empty", play(&ours, 0)),
+        ("training", train(&ours, "trained")),
+        ("ceiling", play(&ours, GUARD_STEPS)),
+        ("blocking", train(&ours, "blocking --set policy_lag=0")),
+        ("control", play(&ours, GUARD_STEPS)),
+    ];
+    if let Some(base) = &base {
+        commands.extend([("base_empty", play(base, 0)), ("base", train(base, "trained"))]);
+    }
+    let runs = Outcome::of_interleaved(commands)?;
+    ensure!(runs["training"].json["ticks_per_frame"] == 1, "the ceiling has one tick in a frame");
     // Godot's start and exit are left out, since they would pull every ratio towards 1.
-    let rate = |run: &Outcome| anyhow::Ok(run.number("steps")? / (run.seconds - empty.seconds));
-    Ok(figures([
-        ("decisions_per_second", rate(&training)?),
-        ("ceiling_decisions_per_second", rate(&ceiling)?),
-        ("ceiling_fraction", rate(&training)? / rate(&ceiling)?),
-        ("control_ceiling_fraction", rate(&control)? / rate(&ceiling)?),
-        ("blocking_ceiling_fraction", rate(&blocking)? / rate(&ceiling)?),
-        ("peak_megabytes", training.peak_megabytes),
-    ]))
+    let rate = |run: &str, empty: &str| {
+        anyhow::Ok(runs[run].number("steps")? / (runs[run].seconds - runs[empty].seconds))
+    };
+    let (training, ceiling) = (rate("training", "empty")?, rate("ceiling", "empty")?);
+    let mut figures = figures([
+        ("decisions_per_second", training),
+        ("ceiling_decisions_per_second", ceiling),
+        ("ceiling_fraction", training / ceiling),
+        ("control_ceiling_fraction", rate("control", "empty")? / ceiling),
+        ("blocking_ceiling_fraction", rate("blocking", "empty")? / ceiling),
+        ("peak_megabytes", runs["training"].peak_megabytes),
+    ]);
+    if base.is_some() {
+        figures.insert("base/decisions_per_second".into(), rate("base", "base_empty")?);
+        figures.insert("base/peak_megabytes".into(), runs["base"].peak_megabytes);
+    }
+    Ok(figures)
 }
 
 /// `linearity` is an agent's cost among 10,000 over its cost among 1,000.
@@ -62,37 +74,51 @@ pub fn crowd(seed: u64) -> Result<Figures> {
     ]))
 }
 
-/// What live training adds to a tick. The main thread's CPU time leaves out other programs, but
-/// also any wait for a lock or a disk, so those are counted; the wall clock has all three.
-/// The control goes on playing. The stalled run plays with a known fault, which must be found.
-pub fn live(seed: u64) -> Result<Figures> {
-    let (engine, mut figures) = (Engine::new("guard", seed)?.in_real_time(), Figures::new());
-    for (prefix, mode) in [("control_", "play"), ("", "train"), ("stalled_", "stall")] {
-        let run =
-            engine.script("live.gd", &format!("{mode},{seed},{}", engine.path("r").display()))?;
-        // A reset moves an agent's decisions to another tick of the period. So all that a whole
-        // period takes beyond its median in play is charged to a single tick.
-        let periods = |phase: &str, key: &str| -> Result<Vec<f64>> {
-            let ticks: Vec<f64> = serde_json::from_value(run.json[phase][key].clone())?;
-            Ok(ticks.chunks_exact(PERIOD).map(|period| period.iter().sum()).collect())
-        };
-        for clock in ["cpu_ms", "wall_ms"] {
-            let (usual, after) = (median(&periods("before", clock)?), periods("after", clock)?);
-            figures.insert(format!("{prefix}playing_{clock}"), usual);
-            for (name, share) in [("median", 0.5), ("p99", 0.99), ("worst", 1.0)] {
-                figures.insert(
-                    format!("{prefix}{name}_added_{clock}"),
-                    quantile(&after, share) - usual,
-                );
-            }
+/// What Knack takes of the main thread in live training, beside a game that goes on playing. The
+/// control is that game again, so what it adds is the noise. The stalled game plays with a known
+/// fault, which must be found.
+///
+/// All run at the same time, and start with an untrained policy. A trained one would be no fair
+/// baseline: its episodes end sooner, which spreads the decisions over more ticks and costs more.
+pub fn live(base: Option<&Path>, seed: u64) -> Result<Figures> {
+    let prepare = |project: &Path| {
+        let engine = Engine::in_project(project, "guard", seed)?;
+        engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
+        anyhow::Ok(engine.in_real_time())
+    };
+    let (ours, base) = (prepare(&project()?)?, base.map(prepare).transpose()?);
+    let game = |engine: &Engine, mode: &str| {
+        engine.script_command("live.gd", &format!("{mode},{seed},{}", engine.path("").display()))
+    };
+    let mut commands = vec![
+        ("", game(&ours, "train")),
+        ("playing_", game(&ours, "play")),
+        ("control_", game(&ours, "play")),
+        ("stalled_", game(&ours, "stall")),
+    ];
+    if let Some(base) = &base {
+        commands.extend([("base/", game(base, "train")), ("base/playing_", game(base, "play"))]);
+    }
+    let runs = Outcome::of_simultaneous(commands)?;
+    let mut figures = runs[""].figures("", &["updates", "dropped_rollouts"])?;
+    for (prefix, run) in &runs {
+        // A reset moves an agent's decisions to another tick, so only whole periods compare.
+        let ticks: Vec<f64> = serde_json::from_value(run.json["tick_ms"].clone())?;
+        let periods: Vec<f64> = ticks.chunks_exact(PERIOD).map(|it| it.iter().sum()).collect();
+        // Training starts in the first period, which would hide every later stall from `worst`.
+        let (first, later) = periods.split_first().context("no tick was measured")?;
+        figures.insert(format!("{prefix}first_period_ms"), *first);
+        for (name, share) in [("median", 0.5), ("p99", 0.99), ("worst", 1.0)] {
+            figures.insert(format!("{prefix}{name}_period_ms"), quantile(later, share));
         }
-        figures.insert(format!("{prefix}waits"), periods("after", "waits")?.iter().sum());
-        if mode == "train" {
-            figures.extend(run.figures("", &["updates", "dropped_rollouts"])?);
-        }
+        figures.extend(run.figures(prefix, &["waits"])?);
+    }
+    for prefix in ["", "control_", "stalled_"] {
+        let added = figures[&format!("{prefix}p99_period_ms")] - figures["playing_p99_period_ms"];
+        figures.insert(format!("{prefix}p99_added_ms"), added);
     }
     ensure!(figures["updates"] > 0.0, "nothing was learned");
-    let is_found = figures["stalled_p99_added_cpu_ms"] > 1.0 && figures["stalled_waits"] > 0.0;
+    let is_found = figures["stalled_p99_added_ms"] > 1.0 && figures["stalled_waits"] > 0.0;
     ensure!(is_found, "the stalls were missed, so the clocks do not work here: {figures:?}");
     Ok(figures)
 }
