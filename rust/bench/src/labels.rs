@@ -10,7 +10,7 @@ const CURVE_SIZES: [u64; 6] = [50, 100, 250, 500, 1000, 2500];
 pub const CHART: Chart = Chart {
     title: "Held-out accuracy (scripted labels, 10% wrong, so 90% is the most)",
     x_label: "labels fitted on",
-    is_logarithmic: true,
+    log_range: Some((40.0, 3000.0)),
     lowest_share: 0.5,
     curves: [("disagreement_accuracy", "by disagreement"), ("uniform_accuracy", "uniform")],
 };
