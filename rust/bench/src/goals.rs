@@ -67,12 +67,9 @@ impl Task {
             };
             let success = evaluate(0)?;
             eprintln!("{prefix}run, {steps} steps, {seconds:.0} s: {success}");
-            if has_hindsight
-                && met.is_none()
-                && success >= self.target
-                && evaluate(1)? >= self.target
-            {
-                met = Some((steps as f64, seconds));
+            if has_hindsight && met.is_none() && success >= self.target {
+                let confirmed = evaluate(1)?;
+                met = (confirmed >= self.target).then_some((steps as f64, seconds, confirmed));
             }
             if steps <= self.budget {
                 figures.insert(format!("{prefix}success_rate@{steps}"), success);
@@ -85,7 +82,8 @@ impl Task {
             }
         }
         if has_hindsight {
-            let (steps, seconds) = met.unwrap_or((f64::INFINITY, f64::INFINITY));
+            let (steps, seconds, success) = met.unwrap_or((f64::INFINITY, f64::INFINITY, f64::NAN));
+            figures.insert("success_rate_at_target".into(), success);
             figures.insert("steps_to_target".into(), steps);
             figures.insert("seconds_to_target".into(), seconds);
         }
