@@ -81,6 +81,7 @@ impl Rollout {
         self.rulings.extend(transition.ruling.cloned());
     }
 
+    /// A draw from the replay buffer has no streams and no log probabilities, so there they are 0.
     pub fn transitions(&self) -> impl Iterator<Item = Transition<'_>> {
         fn row<T>(table: &[T], rows: usize, index: usize) -> &[T] {
             let width = table.len() / rows;
@@ -88,11 +89,11 @@ impl Rollout {
         }
         let rows = self.len();
         (0..rows).map(move |index| Transition {
-            stream: self.streams[index],
+            stream: self.streams.get(index).copied().unwrap_or(0),
             input: row(&self.inputs, rows, index),
             mask: row(&self.masks, rows, index),
             sample: row(&self.samples, rows, index),
-            log_probability: self.log_probabilities[index],
+            log_probability: self.log_probabilities.get(index).copied().unwrap_or(0.0),
             reward: self.rewards[index],
             payments: self.payments.get(index).map_or(&[], Vec::as_slice),
             next_input: row(&self.next_inputs, rows, index),

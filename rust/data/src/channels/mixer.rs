@@ -166,8 +166,12 @@ pub struct Weights {
 
 impl Weights {
     pub fn of(&self, name: &str) -> f64 {
-        let found = self.declared.iter().find(|(known, ..)| known == name);
-        found.map_or(self.undeclared, |&(.., weight)| weight)
+        self.of_declared(name).unwrap_or(self.undeclared)
+    }
+
+    /// `None` unless a node of the scene declares the channel.
+    pub fn of_declared(&self, name: &str) -> Option<f64> {
+        self.declared.iter().find(|(known, ..)| known == name).map(|&(.., weight)| weight)
     }
 
     /// For the rewards that Knack makes itself, the learned one and curiosity.

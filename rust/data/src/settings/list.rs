@@ -98,8 +98,8 @@ macro_rules! with_settings {
             /// predictions (at 0).
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// The number of decisions that are collected for each update, over all agents. 0
-            /// chooses 2,048. With 0, a `gae` run from scratch starts at 512 and grows to that,
-            /// because early learning needs less data.
+            /// chooses 2,048. With 0, a `gae` run from scratch starts at 512 and reaches 2,048
+            /// after about 130,000 steps, because early learning needs less data.
             rollout_steps: usize = 0, int(0, 1_000_000);
             /// How many times an update goes through its rollout.
             epochs: usize = 10, int(1, 100_000);

@@ -151,6 +151,15 @@ fn a_stretch_is_judged_once_it_is_over_or_full_with_goals_of_its_own() {
 }
 
 #[test]
+fn a_draw_can_be_read_as_transitions() {
+    let (mut replay, mut drawn) = (buffer(100, None), ReplaySample::default());
+    walk(&mut replay, 0, 5, Outcome::Ended);
+    replay.sample(8, None, &mut generator(1, "test"), &mut drawn);
+    let inputs = drawn.steps.transitions().flat_map(|step| step.input.to_vec());
+    assert_eq!((drawn.steps.len(), inputs.collect::<Vec<_>>()), (8, drawn.steps.inputs.clone()));
+}
+
+#[test]
 fn it_waits_for_an_episode_and_relabels_the_long_the_short_and_the_endless() {
     let mut replay = buffer(10_000, None);
     walk(&mut replay, 0, 99, Outcome::Continued);

@@ -1,4 +1,8 @@
 //! Rewards that Knack adds to those of the game. To add one, write its file and list it in [`all`].
+//!
+//! A source needs no setting. It can read `experience.weights.of_declared(NAME)` in `learn`, and stay
+//! inactive while that is `None`. A `KnackRewardChannel` of that name then switches it on, and gives it
+//! a weight and a schedule.
 
 mod curiosity;
 mod learned;
@@ -56,7 +60,7 @@ pub trait RewardSource: DynClone + Send + Sync {
     }
 
     /// Changes `rewards`, one for each of `steps`. For an off-policy learner these are a minibatch
-    /// from the replay buffer, in no order.
+    /// from the replay buffer, in no order and with no streams, payments or episodes.
     fn score(&self, steps: &Rollout, rewards: &mut [f32]);
 
     /// Adds what it has learned to a checkpoint, under names of its own.

@@ -12,7 +12,7 @@ use std::mem::take;
 impl Agent {
     /// For a script.
     pub(crate) fn end_by_game(&self, outcome: Outcome, success: bool) {
-        if !self.is_overtime() && self.end_now(outcome, success) {
+        if !self.awaits_late_touches() && self.end_now(outcome, success) {
             let now = engine::now();
             self.wait_for_late_touches(self.last_tick.get().unwrap_or(now));
         }
@@ -20,7 +20,7 @@ impl Agent {
 
     /// For a reward node.
     pub fn end(&self, outcome: Outcome, success: bool) {
-        match self.is_overtime() || self.is_hearing_reports() {
+        match self.awaits_late_touches() || self.is_hearing_reports() {
             true if outcome == Outcome::Ended => self.end_by_late_touch(success),
             _ => _ = self.end_now(outcome, success),
         }

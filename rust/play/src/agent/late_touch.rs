@@ -30,7 +30,7 @@ impl Agent {
     }
 
     /// Whether the episode would have closed by now, had it not waited.
-    pub fn is_overtime(&self) -> bool {
+    pub fn awaits_late_touches(&self) -> bool {
         self.last_tick.get().is_some_and(|last| self.clock.stepped_at() > Some(last))
     }
 

@@ -289,7 +289,7 @@ impl Agent {
     }
 
     pub(crate) fn add_reward(&self, amount: f64, channel: GString) {
-        if !self.is_overtime() {
+        if !self.awaits_late_touches() {
             self.attempt(|agent| agent.pay(amount, 0.0, channel).context("add_reward"));
         }
     }

@@ -6,7 +6,8 @@ use godot::prelude::*;
 use knack_data::channels::Channel;
 use std::cell::Cell;
 
-/// A reward node's part in its agent's episodes. It pays with [`Agent::pay`].
+/// A reward node's part in its agent's episodes. It pays with [`Agent::pay`], whose `potential` is 0
+/// unless the node does potential-based shaping.
 pub trait RewardTerm {
     fn channel(&self) -> Channel;
 

@@ -128,7 +128,8 @@ impl Agent {
     pub fn pass_signal(&self, listener: InstanceId, objects: &[InstanceId]) {
         if self.is_earning()
             && let Some(node) = self.reward_nodes.get().iter().find(|node| node.id == listener)
-            && (!self.is_overtime() || (self.is_hearing_reports() && node.watches_physics()))
+            && (!self.awaits_late_touches()
+                || (self.is_hearing_reports() && node.watches_physics()))
         {
             self.attempt(|agent| node.run(|term| term.hear(agent, objects)));
         }

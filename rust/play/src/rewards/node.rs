@@ -10,7 +10,8 @@ use knack_data::channels::{Channel, Kind};
 use std::rc::Rc;
 
 /// Makes `$class` a reward node. It needs `fn term(Gd<Self>) -> impl RewardTerm` and
-/// `fn problems(&self) -> Vec<String>`; `$more` goes into its `INode`.
+/// `fn problems(&self) -> Vec<String>`; `$more` goes into its `INode`. A node that can be an agent's
+/// only reward also needs `#[godot_dyn] impl Payer`, or the editor warns that nothing pays.
 macro_rules! reward_node {
     ($class:ident $(, $($more:tt)*)?) => {
         attached_node!(

@@ -54,7 +54,8 @@ pub struct Session {
     has_input_event: Cell<bool>,
     /// The nodes whose `_physics_process` is left out for the rest of the tick.
     skipped: RefCell<Vec<Link>>,
-    is_step_deferred: Cell<bool>,
+    /// See [`Self::defer_tick`].
+    is_tick_deferred: Cell<bool>,
     is_stopped: Cell<bool>,
     is_shut_down: Cell<bool>,
 }
@@ -109,6 +110,12 @@ impl Session {
     /// Of all agents, since the game started.
     pub fn decisions(&self) -> u64 {
         self.decisions.get()
+    }
+
+    /// For a Godot RL Agents game, which is stepped where its `Sync` is in the tree. The caller will
+    /// call [`Self::tick`] itself, later in this physics tick.
+    pub(crate) fn defer_tick(&self) {
+        self.is_tick_deferred.set(true);
     }
 
     /// No agent is stepped from now on.

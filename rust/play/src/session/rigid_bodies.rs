@@ -23,7 +23,7 @@ impl RigidBodies {
     }
 
     /// It holds until the next physics tick.
-    pub fn let_move(&self) {
+    pub fn allow_teleports(&self) {
         let read_place = |id: &InstanceId| {
             let body = Gd::<RigidBody2D>::try_from_instance_id(*id).ok();
             body.filter(|body| body.is_inside_tree()).map(|it| it.get_global_transform()).is_some()

@@ -1,4 +1,4 @@
-//! One tick of the session, from top to bottom.
+//! What the session does in one physics tick. `stepper` calls it before and after the scripts.
 
 use super::{Intervention, Session, Step, Timed};
 use crate::agent::{self, Agent, Assignment, Driver, EpisodeEnd, Event, control_mode};
@@ -10,16 +10,12 @@ use knack_infer::random::generator;
 use std::rc::Rc;
 
 impl Session {
-    pub(super) fn start_tick(&self) {
+    /// Before every script's `_physics_process`.
+    pub(super) fn before_scripts(&self) {
         self.call(|callback| callback.before_tick(self));
-        if !self.is_step_deferred.take() {
+        if !self.is_tick_deferred.take() {
             self.tick();
         }
-    }
-
-    /// For a callback's `before_tick`: it will call [`Self::tick`] itself, later in this tick.
-    pub(crate) fn defer_step(&self) {
-        self.is_step_deferred.set(true);
     }
 
     /// Does nothing the second time in a tick.
@@ -41,16 +37,6 @@ impl Session {
         });
     }
 
-    /// After every script's `_physics_process`.
-    pub(super) fn end_tick(&self) {
-        for mut node in self.skipped.take().into_iter().filter_map(Link::node) {
-            node.set_physics_process(true);
-        }
-        if !self.is_stopped.get() {
-            controls::deliver_presses();
-        }
-    }
-
     /// Each stage is done for all agents before the next starts, so that one agent's reset or action
     /// never shows in another's observation of the same tick.
     fn step(&self, mut agents: Vec<Rc<Agent>>) {
@@ -60,8 +46,12 @@ impl Session {
             self.let_go_if_out_of_control(agent, is_active);
             is_active
         });
-        let is_due = |agent: &&Rc<Agent>| agent.attempt(Agent::observe_if_due) == Some(true);
-        let due: Vec<_> = agents.iter().filter(is_due).collect();
+        let mut due = Vec::new();
+        for agent in &agents {
+            if agent.attempt(Agent::observe_if_due) == Some(true) {
+                due.push(agent);
+            }
+        }
         let step = Step { active: &agents, due: &due, now: engine::now() };
         self.review(&step);
         self.stopwatch.time(Timed::Recording, || self.call(|it| it.after_observing(self, &step)));
@@ -87,7 +77,7 @@ impl Session {
         }
     }
 
-    /// Whether a policy that made the last decision will be followed by another.
+    /// False if a policy made the last decision, and the agent has become manual since.
     fn keeps_driver(&self, agent: &Agent) -> Result<bool> {
         let has_new_driver = agent.take_change_of_driver();
         let is_outdated = |it: &Rc<Assignment>| has_new_driver || it.revision != self.revision();
@@ -97,35 +87,39 @@ impl Session {
 
     /// Finds out what the last decisions have earned, and which episodes they have ended.
     fn review(&self, step: &Step) {
+        // Only agents of Godot RL Agents games have controllers.
         agent::read_controllers(step.due);
         for agent in step.due {
             agent.attempt(Agent::truncate_at_limit);
         }
-        for agent in step.active.iter().filter(|agent| agent.is_overtime()) {
+        // These episodes have ended, but stay open for one tick until physics has reported them.
+        for agent in step.active.iter().filter(|agent| agent.awaits_late_touches()) {
             agent.attempt(|agent| agent.review_late_touches(step.now));
         }
         for agent in step.active.iter().filter(|agent| agent.has_goal()) {
             let judged = agent.attempt(|agent| agent.judge_goal(step.is_due(agent), step.now));
             judged.flatten().inspect(|event| self.mode().handle(agent, event));
         }
+        // A person's tap between two decisions must not be lost.
         let has_input_event = self.has_input_event.take();
         for agent in step.active.iter().filter(|it| it.is_played_by_hand() && !step.is_due(it)) {
             agent.attempt(|agent| agent.note_taps(has_input_event));
         }
     }
 
+    /// A body whose episode only waits for physics stands still for this tick.
     fn close_and_reset(&self, Step { active, now, .. }: &Step) {
         for agent in *active {
             agent.close_if_over(*now).into_iter().for_each(|end| self.report_end(agent, end));
         }
         for mut node in
-            active.iter().filter(|it| it.is_overtime()).flat_map(|it| it.scripts_of_body())
+            active.iter().filter(|it| it.awaits_late_touches()).flat_map(|it| it.scripts_of_body())
         {
             node.set_physics_process(false);
             self.skipped.borrow_mut().push(Link::to(Some(node)));
         }
         if active.iter().any(|agent| agent.is_being_reset()) {
-            self.rigid_bodies.let_move();
+            self.rigid_bodies.allow_teleports();
         }
         for agent in active.iter().filter(|it| it.awaits_reset() && self.mode().may_reset(it)) {
             agent.attempt(|agent| self.reset(agent));
@@ -146,12 +140,14 @@ impl Session {
         }
         let start = self.mode().plan_episode(agent);
         agent.reset(start)?;
+        // A Godot RL Agents game resets itself, so its next episode may be running already.
         if agent.is_running() {
             self.call(|callback| callback.on_restart(self, agent));
         }
         Ok(())
     }
 
+    /// Changes whenever the mode is replaced, or its assignments no longer hold.
     fn revision(&self) -> (u64, u64) {
         (self.mode_changes.get(), self.mode().revision())
     }
@@ -174,7 +170,7 @@ impl Session {
         Ok(assignment)
     }
 
-    /// Gives who is to make the decision.
+    /// Gathers the inputs of the decision. The assignment that it returns says who makes it.
     fn prepare_decision(&self, agent: &Agent) -> Result<Rc<Assignment>> {
         let mut assignment = self.assignment_of(agent)?;
         let intervention = self.mode().intervene(agent, &assignment);
@@ -220,7 +216,7 @@ impl Session {
                 let seeded = || generator(godot::global::randi() as u64, "sampled actions");
                 policy.0.act(batch, *noise, self.sampler.borrow_mut().get_or_insert_with(seeded))
             }
-            // A learner's driver comes here if a hook has replaced its run during this tick.
+            // Also for a learner whose run a script has replaced in this tick: its last policy decides.
             _ => driver.policy().map_or(Ok(()), |policy| policy.decide(batch, None)),
         }
     }
@@ -232,5 +228,15 @@ impl Session {
             self.mode().handle(agent, &event);
             agent.act()
         });
+    }
+
+    /// After every script's `_physics_process`.
+    pub(super) fn after_scripts(&self) {
+        for mut node in self.skipped.take().into_iter().filter_map(Link::node) {
+            node.set_physics_process(true);
+        }
+        if !self.is_stopped.get() {
+            controls::deliver_presses();
+        }
     }
 }

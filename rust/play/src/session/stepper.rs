@@ -29,7 +29,7 @@ struct KnackStepper {}
 impl INode for KnackStepper {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
-        Session::current().inspect(|session| session.start_tick());
+        Session::current().inspect(|session| session.before_scripts());
     }
 
     #[func(gd_self)]
@@ -63,7 +63,7 @@ struct KnackTickEnd {}
 impl INode for KnackTickEnd {
     #[func(gd_self)]
     fn physics_process(_this: Gd<Self>, _delta: f64) {
-        Session::current().inspect(|session| session.end_tick());
+        Session::current().inspect(|session| session.after_scripts());
     }
 
     #[func(gd_self)]

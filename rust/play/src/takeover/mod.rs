@@ -100,7 +100,7 @@ impl Callback for Takeover {
         // The agents are then stepped at the place of `Sync` in the tree.
         let has_place = game.sync.as_ref().is_some_and(Sync::is_there);
         if has_place && session.roster.agents().iter().all(|agent| agent.is_adopted()) {
-            session.defer_step();
+            session.defer_tick();
         }
         self.game.replace(game);
     }

@@ -323,7 +323,7 @@ impl Job for Train {
             lines.push(format!("  {name}: {score}; best policy: {}", best.display()));
             lines.extend(report.best_policy.map(|(steps, noise)| {
                 format!(
-                    "  It is that of step {}, and plays with action noise {noise}.",
+                    "  That policy is from step {}, and plays with action noise {noise}.",
                     grouped(steps)
                 )
             }));
