@@ -42,6 +42,10 @@ pub fn current_scene() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene()
 }
 
+pub fn current_scene_file() -> Option<String> {
+    current_scene().map(|scene| scene.get_scene_file_path().to_string())
+}
+
 /// Every node below `node`, in the tree's order.
 pub fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
     node.find_children_ex("*").owned(false).done().iter_shared().collect()

@@ -18,8 +18,7 @@ pub struct StatusFile {
 
 impl StatusFile {
     pub fn new(folder: RunFolder, command: &str) -> Self {
-        let scene = knack_play::engine::current_scene();
-        let scene = scene.map(|scene| scene.get_scene_file_path().to_string());
+        let scene = knack_play::engine::current_scene_file();
         let head = json!({"version": VERSION, "command": command, "scene": scene, "pid": std::process::id()});
         Self { folder, head, written_at: None }
     }

@@ -22,9 +22,12 @@ use crate::recording::ClipRecording;
 use crate::runs::Runs;
 use anyhow::{Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use knack_data::config::Config;
+use knack_data::run_folder::RunFolder;
 use knack_data::settings::{DEFINITIONS, Settings};
 use knack_play::session::Session;
-use serde_json::Value;
+use knack_run::run::RunOptions;
+use serde_json::{Value, json};
 use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -83,6 +86,12 @@ pub struct Report {
     pub json: Value,
 }
 
+impl Report {
+    fn empty() -> Self {
+        Self { text: String::new(), json: json!({}) }
+    }
+}
+
 pub enum JobState {
     /// With a number that changes whenever the command gets on.
     Working(u64),
@@ -99,6 +108,13 @@ pub struct JobContext<'a> {
     pub recording: &'a ClipRecording,
     /// Set by Ctrl-C.
     pub interrupted: &'a Arc<AtomicBool>,
+}
+
+impl JobContext<'_> {
+    /// For a run in lockstep, which Ctrl-C stops.
+    fn run_options(&self, folder: RunFolder, resume: bool, config: Config) -> RunOptions {
+        RunOptions { folder, resume, lockstep: true, config, interrupted: self.interrupted.clone() }
+    }
 }
 
 pub trait Job {

@@ -10,7 +10,6 @@ use clap::Args;
 use godot::classes::node::InternalMode;
 use godot::prelude::*;
 use knack_data::run_folder::RunFolder;
-use serde_json::json;
 use std::time::{Duration, Instant, SystemTime};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -82,7 +81,7 @@ impl Job for Play {
     }
 
     fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
-        Ok(Report { text: String::new(), json: json!({}) })
+        Ok(Report::empty())
     }
 }
 

@@ -56,7 +56,7 @@ struct Slot {
 enum Owed {
     Nothing,
     Reset,
-    JobState,
+    Step,
 }
 
 pub struct Serve {
@@ -122,14 +122,14 @@ impl Job for Serve {
         let is_anyone_asking = || {
             context.session.roster.commanded_agents().iter().any(|it| it.open_question().is_some())
         };
-        if !is_due || engine::is_paused() || (self.owed != Owed::JobState && !is_anyone_asking()) {
+        if !is_due || engine::is_paused() || (self.owed != Owed::Step && !is_anyone_asking()) {
             return Ok(());
         }
         self.place_newcomers(session)?;
         let reply = match self.owed {
             Owed::Nothing => None,
             Owed::Reset => Some(self.report(session, "reset")),
-            Owed::JobState => Some(self.report(session, "step")),
+            Owed::Step => Some(self.report(session, "step")),
         };
         self.converse(context, reply)
     }
@@ -244,7 +244,7 @@ impl Serve {
                 self.steps += 1;
             }
         }
-        self.owed = Owed::JobState;
+        self.owed = Owed::Step;
         Ok(())
     }
 }

@@ -113,25 +113,18 @@ impl Arguments {
         };
 
         let folder = run_folder(self.run.as_deref(), &paths::scene_name(), self.resume);
-        let (mut train, seed) = Train::start(
-            context,
-            RunOptions {
-                folder: folder.clone(),
-                resume: self.resume,
-                lockstep: !self.live,
-                config,
-                interrupted: context.interrupted.clone(),
-            },
-        )?;
+        let options = context.run_options(folder.clone(), self.resume, config);
+        let (mut train, seed) =
+            Train::start(context, RunOptions { lockstep: !self.live, ..options })?;
         if self.workers > 1 {
             train.pool = Some((
                 WorkerPool::start(self.workers, same_game, seed, context.interrupted.clone())?,
                 self.workers,
             ));
-            if let Some(mut training) = context.session.mode_as::<Training>() {
+            Training::change(context.session, |training| {
                 training.run.free_cores -= self.workers as isize - 1;
                 training.run.scoring = Scoring::AlsoAfter { copies: self.workers.into() };
-            }
+            });
         }
         train.status_file = Some(StatusFile::new(folder, "train"));
         if warm_start.policy.is_some()

@@ -10,7 +10,6 @@ use godot::prelude::*;
 use knack_play::engine;
 use knack_play::session::Session;
 use knack_run::workers::{connection, messages};
-use serde_json::json;
 use std::process::Command;
 
 #[derive(Args)]
@@ -49,7 +48,7 @@ impl Job for Work {
         if context.session.is_shut_down() {
             let _ = connection::tell(&messages::Report::Quit);
         }
-        Ok(Report { text: String::new(), json: json!({}) })
+        Ok(Report::empty())
     }
 }
 
@@ -60,11 +59,10 @@ pub fn same_game() -> Command {
     command.args(["--headless", "--fixed-fps", "60", "--quiet"]);
     // An exported game can start only its main scene.
     if !os.has_feature("template") {
-        let scene = engine::current_scene();
         // Not as an argument, in which Godot would turn `%20` into a space.
         command.current_dir(ProjectSettings::singleton().globalize_path("res://").to_string());
         command.args(["--path", "."]);
-        command.args(scene.map(|scene| scene.get_scene_file_path().to_string()));
+        command.args(engine::current_scene_file());
     }
     let own = os.get_cmdline_user_args().to_vec();
     command.arg("--").args(own.iter().map(GString::to_string).take_while(|it| it != "--knack"));

@@ -16,7 +16,7 @@ use knack_data::config::Config;
 use knack_data::library::{Library, LibraryFolder};
 use knack_data::run_folder::RunFolder;
 use knack_play::paths;
-use knack_run::run::{RunOptions, Scoring, StopReason};
+use knack_run::run::{Scoring, StopReason};
 use knack_run::workflows::audit::{AuditReport, PLAY_ORDER, optimisation_config};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -144,8 +144,7 @@ impl Audit {
         else {
             return Ok(false);
         };
-        let (folder, interrupted) = (self.run_folder(), context.interrupted.clone());
-        let options = RunOptions { folder, resume: false, lockstep: true, config, interrupted };
+        let options = context.run_options(self.run_folder(), false, config);
         context.runs.start(context.session, options, |run| run.scoring = Scoring::Never)?;
         Ok(true)
     }
@@ -183,9 +182,7 @@ impl Audit {
             }
             report.add_behavior(name, evidence, &stages)?;
         }
-        let scene = knack_play::engine::current_scene();
-        let (text, json) =
-            report.finish(scene.map(|scene| scene.get_scene_file_path().to_string()))?;
+        let (text, json) = report.finish(knack_play::engine::current_scene_file())?;
         Ok(Report { text, json })
     }
 }

@@ -16,7 +16,7 @@ use knack_data::config::Config;
 use knack_data::preferences::Proportion;
 use knack_data::run_folder::RunFolder;
 use knack_play::paths;
-use knack_run::run::{RunOptions, WarmStart, roll_back};
+use knack_run::run::{WarmStart, roll_back};
 use knack_run::workflows::label_schedule::DEFAULT_STEPS;
 use serde_json::{Value, json};
 use tune_loop::TuneLoop;
@@ -76,16 +76,8 @@ impl Arguments {
                 aside.display()
             );
         }
-        let (train, seed) = Train::start(
-            context,
-            RunOptions {
-                folder: folder.clone(),
-                resume: self.resume,
-                lockstep: true,
-                config,
-                interrupted: context.interrupted.clone(),
-            },
-        )?;
+        let (train, seed) =
+            Train::start(context, context.run_options(folder.clone(), self.resume, config))?;
         Training::change(context.session, |training| training.set_paused(true));
         Ok(Tune {
             arguments: self,
@@ -113,11 +105,11 @@ impl Tune {
         defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
         let warm_start =
             WarmStart { policy, sees_previous_action: true, defaults, ..WarmStart::default() };
-        if let Some(mut training) = context.session.mode_as::<Training>() {
+        Training::change(context.session, |training| {
             training.run.set_warm_start(&behavior, warm_start);
             training.run.fits_reward_models = true;
             training.only_behavior = Some(behavior.clone());
-        }
+        });
         self.behavior = Some(behavior);
         Ok(())
     }
