@@ -1,5 +1,6 @@
 //! Changes to settings from one source (a TOML file, `--set`, a script), for all behaviours or one.
 
+use crate::parameters::{self, Parameters};
 use crate::settings::{self, Allowed, Settings};
 use anyhow::{Context, Result, bail};
 use knack_infer::files;
@@ -16,6 +17,7 @@ pub const MAX_SEED: i64 = (1 << 53) - 1;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub seed: Option<u64>,
+    pub parameters: Parameters,
     shared: Table,
     by_behavior: BTreeMap<String, Table>,
 }
@@ -45,8 +47,13 @@ impl Config {
                         config.set_section(&behavior, &changes)?;
                     }
                 }
+                Value::Table(given) if key == "parameters" => {
+                    let given = in_lower_case(given)?;
+                    let read = given.iter().map(|(name, value)| parameters::read(name, value));
+                    config.parameters = read.collect::<Result<_>>()?;
+                }
                 Value::Table(_) => bail!(
-                    "unknown section [{key}]; put settings at the top, or under [behavior.NAME]"
+                    "unknown section [{key}]; put settings at the top or under [behavior.NAME], and game parameters under [parameters]"
                 ),
                 value => config.set(None, &key, &value)?,
             }
@@ -96,6 +103,7 @@ impl Config {
     /// Lays `later` over this, so that whatever it sets wins.
     pub fn merge(&mut self, later: Self) {
         self.seed = later.seed.or(self.seed);
+        self.parameters.extend(later.parameters);
         for table in self.by_behavior.values_mut() {
             table.retain(|name, _| !later.shared.contains_key(name));
         }
@@ -130,6 +138,11 @@ impl Config {
         let mut table = Table::from_iter([("version".into(), VERSION.into())]);
         table.extend(self.seed.map(|seed| ("seed".into(), Value::Integer(seed as i64))));
         table.extend(self.shared.clone());
+        if !self.parameters.is_empty() {
+            let texts =
+                self.parameters.iter().map(|(name, it)| (name.clone(), it.to_string().into()));
+            table.insert("parameters".into(), Value::Table(texts.collect()));
+        }
         table.insert("behavior".into(), self.by_behavior.clone().into());
         table.to_string()
     }

@@ -4,6 +4,7 @@ mod command;
 mod editor;
 mod inspection;
 mod judge;
+mod leave_out;
 mod library;
 mod modes;
 mod options;
@@ -30,10 +31,12 @@ use trainer::KnackTrainer;
 
 fn start_session() {
     let (takeover, recording) = (Rc::<Takeover>::default(), Rc::<ClipRecording>::default());
-    let runs = KnackTrainer::runs();
-    let command = Command::from_command_line(runs.clone(), recording.clone()).map(Rc::new);
+    let (runs, tilers) = (KnackTrainer::runs(), Rc::<tiler::Tilers>::default());
+    let command =
+        Command::from_command_line(runs.clone(), recording.clone(), tilers.clone()).map(Rc::new);
     let mut callbacks: Vec<Rc<dyn Callback>> = vec![
-        Rc::<tiler::Tilers>::default(),
+        Rc::new(leave_out::LeavingOut),
+        tilers,
         takeover.clone(),
         recording,
         runs.clone(),

@@ -30,13 +30,23 @@ impl Runs {
     pub fn start<T>(
         &self,
         session: &Session,
-        options: RunOptions,
+        mut options: RunOptions,
         prepare: impl FnOnce(&mut Run) -> T,
     ) -> Result<T> {
         self.started.update(|count| count + 1);
         diagnostics::start_afresh();
         session.roster.agents().iter().for_each(|agent| agent.resume());
+        let (parameters, on_command_line) = (&session.parameters, session.parameters.given());
+        parameters.forget_given();
+        if session.is_commanded {
+            options.config.parameters.extend(on_command_line);
+        }
+        parameters.ask_for(options.config.parameters.clone());
+        if !session.roster.agents().is_empty() {
+            parameters.check()?;
+        }
         let mut training = Training::new(self.started.get(), Run::open(options)?);
+        parameters.restore(training.run.parameters());
         let prepared = prepare(&mut training.run);
         session.set_mode(training);
         Ok(prepared)

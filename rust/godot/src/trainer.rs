@@ -8,7 +8,7 @@ use godot::global::Error;
 use godot::prelude::*;
 use knack_data::config::Config;
 use knack_data::run_folder::RunFolder;
-use knack_data::settings;
+use knack_data::{parameters, settings};
 use knack_infer::names;
 use knack_learn::trainer::Status;
 use knack_play::engine::is_main_thread;
@@ -55,6 +55,7 @@ impl KnackTrainer {
     ///
     /// - `run`: the folder to save in; a new one under `user://knack/runs` if left out
     /// - `resume`: true to go on from that folder's checkpoint
+    /// - `parameters`: a Dictionary with a value for any `KnackParameter`, such as `3` or `"1..5"`
     /// - `seed`: for the learner and its actions
     /// - `lockstep`: true to make the game wait for the learner, so that a run can be repeated
     ///
@@ -187,7 +188,7 @@ fn with_training(change: impl FnOnce(&mut Training)) {
 
 /// The default folder depends on what is on disk, so it is chosen as late as possible.
 fn parse_options(options: &AnyDictionary) -> Result<impl FnOnce() -> RunOptions + use<>> {
-    const OWN: [&str; 4] = ["run", "resume", "seed", "lockstep"];
+    const OWN: [&str; 5] = ["run", "resume", "seed", "lockstep", "parameters"];
     let (mut folder, mut resume, mut lockstep, mut config) =
         (None, false, false, Config::default());
     for (key, value) in options.iter_shared() {
@@ -202,6 +203,16 @@ fn parse_options(options: &AnyDictionary) -> Result<impl FnOnce() -> RunOptions 
             "run" => folder = Some(RunFolder::new(paths::from_script(&value.to_string()))),
             "resume" => resume = flag()?,
             "lockstep" => lockstep = flag()?,
+            "parameters" => {
+                let given = value.try_to::<AnyDictionary>().ok();
+                for (name, value) in
+                    given.context("option parameters must be a Dictionary")?.iter_shared()
+                {
+                    config
+                        .parameters
+                        .extend([parameters::read(&name.to_string(), &setting_value(&value))?]);
+                }
+            }
             name => {
                 let known =
                     || settings::DEFINITIONS.iter().map(|definition| definition.name).chain(OWN);

@@ -10,6 +10,8 @@ pub const CHANNEL: &str = "goal";
 /// The names of the parts that a goal adds to an observation start with this, so they sort together.
 pub const PREFIX: &str = "goal/";
 const PARTS: [&str; 3] = ["goal/achieved", "goal/desired", "goal/offset"];
+/// With goals in the agent's own frame: the agent's axes in the arena, one after another.
+pub const ROTATION: &str = "goal/rotation";
 /// Hindsight looks no further than this many steps, so that an endless episode is learned from too.
 pub const MAX_STRETCH: usize = 1000;
 
@@ -107,6 +109,8 @@ pub struct Verdict {
 pub struct GoalColumns {
     start: usize,
     pub size: usize,
+    /// How many of the goal's first values are turned into the agent's own frame.
+    axes: usize,
     observation_size: usize,
 }
 
@@ -115,12 +119,23 @@ impl GoalColumns {
         let (_, size) = space.parts().find(|(name, _)| *name == PARTS[0])?;
         let before = space.parts().take_while(|(name, _)| *name != PARTS[0]);
         let start = before.map(|(_, size)| size).sum();
-        Some(Self { start, size, observation_size: space.size() })
+        let axes = space.parts().find(|(name, _)| *name == ROTATION).map_or(0, |it| it.1.isqrt());
+        Some(Self { start, size, axes: axes.min(size), observation_size: space.size() })
     }
 
     /// `own` with the parts for goals of `size` values.
     pub fn add_to(own: &ObservationSpace, size: usize) -> Result<ObservationSpace> {
         ObservationSpace::new(own.parts().chain(PARTS.map(|name| (name, size))))
+    }
+
+    /// As [`Self::add_to`], for goals that are seen along the agent's own `axes`, if it has any.
+    pub fn add_in_frame(
+        own: &ObservationSpace,
+        size: usize,
+        axes: usize,
+    ) -> Result<ObservationSpace> {
+        let rotation = (axes > 0).then_some((ROTATION, axes * axes));
+        ObservationSpace::new(Self::add_to(own, size)?.parts().chain(rotation))
     }
 
     pub fn achieved(self) -> Range<usize> {
@@ -131,14 +146,35 @@ impl GoalColumns {
         self.start + self.size..self.start + 2 * self.size
     }
 
-    /// The achieved goal, the desired one and the offset between them.
+    /// The achieved goal, the desired one, the offset between them, and any rotation.
     pub fn all(self) -> Range<usize> {
-        self.start..self.start + PARTS.len() * self.size
+        self.start..self.start + PARTS.len() * self.size + self.axes * self.axes
+    }
+
+    pub fn rotation(self) -> Range<usize> {
+        self.start + PARTS.len() * self.size..self.all().end
+    }
+
+    /// With goals in the agent's own frame, the columns that tell where on the map it is. Hindsight
+    /// needs them, and no network may see them.
+    pub fn place_on_map(self) -> impl Iterator<Item = usize> {
+        let turned = |side: Range<usize>| side.take(self.axes);
+        turned(self.achieved()).chain(turned(self.desired())).chain(self.rotation())
     }
 
     /// Turns an agent's own observation into the whole one.
     pub fn insert(self, rule: &GoalRule, own: &mut Vec<f32>, achieved: &[f32], desired: &[f32]) {
-        own.splice(self.start..self.start, achieved.repeat(PARTS.len()));
+        self.insert_in_frame(rule, own, [achieved, desired], &[]);
+    }
+
+    pub fn insert_in_frame(
+        self,
+        rule: &GoalRule,
+        own: &mut Vec<f32>,
+        [achieved, desired]: [&[f32]; 2],
+        rotation: &[f32],
+    ) {
+        own.splice(self.start..self.start, [achieved, achieved, achieved, rotation].concat());
         self.aim(rule, InputLayout::default(), own, desired);
     }
 
@@ -146,10 +182,14 @@ impl GoalColumns {
     pub fn aim(self, rule: &GoalRule, layout: InputLayout, input: &mut [f32], desired: &[f32]) {
         for observation in input.chunks_mut(self.observation_size).take(layout.observation_stack) {
             let (achieved, rest) = observation[self.all()].split_at_mut(self.size);
-            let (goal, offset) = rest.split_at_mut(self.size);
+            let (goal, rest) = rest.split_at_mut(self.size);
+            let (offset, rotation) = rest.split_at_mut(self.size);
             goal.copy_from_slice(desired);
             for axis in 0..self.size {
                 offset[axis] = rule.offset(axis, achieved[axis], desired[axis]);
+            }
+            for (seen, own_axis) in offset.iter_mut().zip(rotation.chunks_exact(self.axes.max(1))) {
+                *seen = (0..self.axes).map(|at| own_axis[at] * (desired[at] - achieved[at])).sum();
             }
         }
     }
@@ -169,6 +209,29 @@ mod tests {
         assert_eq!(distance(GoalRule { norm: Norm::LargestAxis, ..rule.clone() }), 6.0);
         let turned = distance(GoalRule { weights: vec![0.0, 2.0], angles: vec![1], ..rule });
         assert!((turned - 2.0 * (TAU - 6.0)).abs() < 1e-5);
+    }
+
+    #[test]
+    fn in_the_agents_frame_a_goal_ahead_looks_the_same_anywhere_and_after_relabelling() {
+        let own = ObservationSpace::new([("z", 1)]).unwrap();
+        let columns = GoalColumns::of(&GoalColumns::add_in_frame(&own, 2, 2).unwrap()).unwrap();
+        let (rule, mut observation) = (GoalRule::default(), vec![8.0]);
+        let facing_down = [0.0, 1.0, -1.0, 0.0];
+        columns.insert_in_frame(
+            &rule,
+            &mut observation,
+            [&[200.0, 1.0], &[200.0, 4.0]],
+            &facing_down,
+        );
+        let seen = |row: &[f32]| -> Vec<f32> {
+            (0..row.len())
+                .filter(|at| !columns.place_on_map().any(|it| it == *at))
+                .map(|at| row[at])
+                .collect()
+        };
+        assert_eq!(seen(&observation), [3.0, 0.0, 8.0]);
+        columns.aim(&rule, InputLayout::default(), &mut observation, &[195.0, 1.0]);
+        assert_eq!(seen(&observation), [0.0, 5.0, 8.0]);
     }
 
     #[test]

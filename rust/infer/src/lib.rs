@@ -11,6 +11,7 @@ pub mod network;
 pub mod normalizer;
 pub mod policy;
 pub mod random;
+pub mod skill;
 pub mod space;
 pub mod statistics;
 pub mod taps;

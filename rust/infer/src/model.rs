@@ -90,8 +90,7 @@ impl Model {
 
     /// Whether `input` has no effect on the outputs.
     pub fn ignores(&self, parameters: &[f32], input: usize) -> bool {
-        let width = self.trunk.layer(0).outputs;
-        parameters[input * width..][..width].iter().all(|&weight| weight == 0.0)
+        self.input_weights(parameters, input).iter().all(|&weight| weight == 0.0)
     }
 
     pub fn ignore(&self, parameters: &mut [f32], input: usize) {
@@ -104,6 +103,57 @@ impl Model {
         let first = self.trunk.layer(0);
         parameters.splice(first.weights.end..first.weights.end, vec![0.0; count * first.outputs]);
         self.trunk.inputs += count;
+    }
+
+    /// The weights by which `input` enters the model.
+    pub fn input_weights<'a>(&self, parameters: &'a [f32], input: usize) -> &'a [f32] {
+        let width = self.trunk.layer(0).outputs;
+        &parameters[input * width..][..width]
+    }
+
+    /// A model with other inputs, and its parameters. `targets` says for each present input which
+    /// of the new ones takes its weights, if any does.
+    pub fn with_inputs(
+        &self,
+        parameters: &[f32],
+        count: usize,
+        targets: &[Option<usize>],
+    ) -> (Self, Vec<f32>) {
+        let first = self.trunk.layer(0);
+        let mut moved = vec![0.0; count * first.outputs];
+        for (input, target) in targets.iter().enumerate() {
+            let Some(target) = target else { continue };
+            let row = moved[target * first.outputs..].iter_mut();
+            row.zip(self.input_weights(parameters, input)).for_each(|(sum, weight)| *sum += weight);
+        }
+        moved.extend(&parameters[first.weights.end..self.parameter_count()]);
+        (Self { trunk: Mlp { inputs: count, ..self.trunk } }, moved)
+    }
+
+    /// A model with other outputs, and its parameters. Each is the mean of some present outputs, or
+    /// 0 for none, plus a constant.
+    pub fn with_outputs(
+        &self,
+        parameters: &[f32],
+        outputs: &[(Vec<usize>, f32)],
+    ) -> (Self, Vec<f32>) {
+        let last = self.trunk.layer(self.trunk.hidden_layers);
+        let mut moved = parameters[..last.weights.start].to_vec();
+        for row in parameters[last.weights.start..last.bias.end].chunks_exact(last.outputs) {
+            let mean = |sources: &Vec<usize>| {
+                sources.iter().map(|&at| row[at]).sum::<f32>() / sources.len().max(1) as f32
+            };
+            moved.extend(outputs.iter().map(|(sources, _)| mean(sources)));
+        }
+        let biases = moved.iter_mut().rev().zip(outputs.iter().rev());
+        biases.for_each(|(bias, (_, constant))| *bias += constant);
+        (Self { trunk: Mlp { outputs: outputs.len(), ..self.trunk } }, moved)
+    }
+
+    /// Multiplies every output by `factor`.
+    pub fn scale_outputs(&self, parameters: &mut [f32], factor: f32) {
+        let last = self.trunk.layer(self.trunk.hidden_layers);
+        parameters[last.weights.start..last.bias.end].iter_mut().for_each(|it| *it *= factor);
     }
 
     pub fn write<'a>(&self, file: &mut TensorWriter<'a>, parameters: &'a [f32]) {

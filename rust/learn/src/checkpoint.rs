@@ -3,7 +3,7 @@
 use crate::curriculum::Curriculum;
 use crate::shape;
 use crate::trainer::{Counters, Trainer};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use knack_data::channels::Mixer;
 use knack_data::settings::Settings;
 use knack_infer::episode::Episode;
@@ -26,6 +26,8 @@ struct Header {
     curriculum: Curriculum,
     #[serde(default)]
     mixer: Mixer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    untrained_return: Option<f64>,
 }
 
 fn shape_of(settings: &Settings) -> BTreeMap<String, String> {
@@ -46,6 +48,7 @@ pub fn write(trainer: &Trainer) -> Result<Vec<u8>> {
         recent_episodes: trainer.recent.clone(),
         curriculum: trainer.curriculum.clone(),
         mixer: trainer.mixer.clone(),
+        untrained_return: trainer.untrained_return,
     };
     file.finish(FORMAT, &header)
 }
@@ -59,7 +62,9 @@ pub fn peek(bytes: &[u8]) -> Result<(Behavior, Counters, Curriculum)> {
 /// Puts a new trainer into the stored state.
 pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
     let (file, header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
-    trainer.behavior.spaces.check_matches(&header.behavior.spaces, "the checkpoint")?;
+    trainer.behavior.spaces.check_matches(&header.behavior.spaces, "the checkpoint").map_err(
+        |error| anyhow!("{error}; to go on after this edit, start a new run with --start-from"),
+    )?;
     let (here, there) = (trainer.behavior.decision_period, header.behavior.decision_period);
     ensure!(here == there, "decision_period is {here} here but {there} in the checkpoint");
     for (name, here) in shape_of(&trainer.settings) {
@@ -73,5 +78,7 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
     trainer.mixer = header.mixer;
     trainer.counters = header.counters;
     trainer.recent = header.recent_episodes;
+    trainer.untrained_return = header.untrained_return;
+    trainer.watch_resumed_policy();
     Ok(())
 }

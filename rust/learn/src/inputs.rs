@@ -3,9 +3,12 @@
 //! While an input is constant the networks see it as 0. A policy is handed out with weights of zero
 //! and a spread of 1 for it, so that no other value has an effect in play.
 
+use knack_infer::goal::GoalColumns;
+use knack_infer::input::InputLayout;
 use knack_infer::model::Model;
 use knack_infer::normalizer::{IGNORED, Normalizer, RunningMoments};
 use knack_infer::policy::{HeadKind, Policy};
+use knack_infer::space::Spaces;
 
 /// What a policy file of version 1 holds as the spread of a constant input.
 const SPREAD_OF_CONSTANT_IN_VERSION_1: f32 = 1e-4;
@@ -28,6 +31,15 @@ pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalize
         }
     }
     kept
+}
+
+/// With goals in the agent's own frame, makes the networks ignore where on the map it is.
+pub fn hide_place_on_map(normalizer: &mut Normalizer, spaces: &Spaces, layout: InputLayout) {
+    let Some(goals) = GoalColumns::of(&spaces.observation) else { return };
+    let observations = normalizer.std.chunks_mut(spaces.observation.size());
+    for spreads in observations.take(layout.observation_stack) {
+        goals.place_on_map().for_each(|at| spreads[at] = IGNORED);
+    }
 }
 
 /// Lets an input that starts to vary do so from weights of zero, as in the policy that played.

@@ -51,6 +51,9 @@ pub trait Learner: Any + DynClone + Send {
     /// Takes the weights of `policy`, which has the shape that the settings give, and anchors to it.
     fn start_from(&mut self, policy: Arc<Policy>);
 
+    /// Explores again, since this share of what it had learned no longer holds.
+    fn loosen(&mut self, _loss: f64) {}
+
     /// The policy that it is anchored to.
     fn baseline(&self) -> Option<&Arc<Policy>>;
 

@@ -1,7 +1,9 @@
 //! Learning on burn: learners, reward sources and imitation. All of it is synchronous.
 
+mod adaptation;
 pub mod algorithms;
 pub mod anchor;
+pub mod carry;
 pub mod checkpoint;
 pub mod curriculum;
 pub mod distribution;

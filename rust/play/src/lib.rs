@@ -4,11 +4,14 @@
 pub mod attached;
 pub mod agent;
 pub mod codec;
-mod controls;
+pub mod controls;
 pub mod diagnostics;
 pub mod engine;
+mod gameplay;
+mod instances;
 mod goal;
 pub mod pace;
+pub mod parameters;
 pub mod paths;
 pub mod resources;
 mod rewards;

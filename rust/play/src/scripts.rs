@@ -15,6 +15,13 @@ pub fn mention(node: &Gd<Object>, text: &str) -> bool {
     scripts.any(|script| code_of(&script.get_source_code().to_string()).contains(text))
 }
 
+pub struct ScriptText {
+    pub name: String,
+    pub source: String,
+    /// Without comments, and without what stands between quotes.
+    pub code: String,
+}
+
 #[derive(Default)]
 pub struct Scripts {
     read: RefCell<HashSet<InstanceId>>,
@@ -27,8 +34,8 @@ impl Scripts {
         self.speak_of_success.get()
     }
 
-    /// The name and the code of each script that `node` uses, and that has not been read before.
-    pub fn read_new(&self, node: &Gd<Node>) -> Vec<(String, String)> {
+    /// Each script that `node` uses, and that has not been read before.
+    pub fn read_new(&self, node: &Gd<Node>) -> Vec<ScriptText> {
         let (mut waiting, mut found) = (Vec::from_iter(node.get_script()), Vec::new());
         while let Some(script) = waiting.pop() {
             if !self.read.borrow_mut().insert(script.instance_id()) {
@@ -45,7 +52,7 @@ impl Scripts {
             let is_in_a_scene = path.is_empty() || path.contains("::");
             let name =
                 if is_in_a_scene { format!("the script of {}", node.get_path()) } else { path };
-            found.push((name, code));
+            found.push(ScriptText { name, source, code });
         }
         found
     }
@@ -73,7 +80,6 @@ fn can_succeed(source: &str, code: &str) -> bool {
     source.contains("\"is_success\"") || !code.split("end_episode").skip(1).all(is_failure)
 }
 
-/// Without comments, and without what stands between quotes.
 fn code_of(source: &str) -> String {
     let (mut code, mut characters) = (String::new(), source.chars());
     while let Some(character) = characters.next() {

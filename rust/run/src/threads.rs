@@ -174,8 +174,11 @@ fn learn(
             if let Some(row) = unlogged.take_if(|row| row.step / rows_apart > before / rows_apart) {
                 let _ = writer.send(WriteJob::Log(row));
             }
-            if trainer.has_learned_reward() && trainer.counters.steps / every > before / every {
-                let _ = writer.send(WriteJob::Snapshot(Box::new(trainer.clone())));
+            if trainer.counters.steps / every > before / every {
+                let _ = writer.send(match trainer.has_learned_reward() {
+                    true => WriteJob::Snapshot(Box::new(trainer.clone())),
+                    false => WriteJob::KeepPolicy(trainer.policy()),
+                });
             }
             if saved_at.is_none_or(|time| time.elapsed() >= interval) {
                 saved_at = Some(Instant::now());

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod attempt;
+mod census;
 mod findings;
 mod loops;
 mod script;
@@ -9,6 +10,7 @@ mod statistics;
 
 pub use analysis::PlaySummary;
 pub use attempt::{Attempt, AuditPlay};
+pub use census::Census;
 pub use script::{Script, stillest_action};
 
 use crate::channels::Channels;
@@ -32,11 +34,14 @@ pub struct Evidence {
     pub observed: Vec<(String, Range<usize>)>,
     /// With a goal that hindsight relabels: where the achieved one lies in an observation.
     pub achieved_goal: Option<Range<usize>>,
+    /// One for each agent.
+    pub censuses: Vec<Census>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
+    WorldNotReset,
     NoSignal,
     Unreachable,
     IdlingWins,

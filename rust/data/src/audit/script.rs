@@ -39,7 +39,10 @@ impl Script {
         };
         let mut action = vec![0.0; space.size()];
         for (column, value) in action[..space.continuous_size()].iter_mut().enumerate() {
-            *value = held.get(column).copied().unwrap_or_else(|| rng.random_range(-1.0..=1.0));
+            *value = held.get(column).copied().unwrap_or_else(|| match self {
+                Self::Idle(_) => 0.0,
+                _ => rng.random_range(-1.0..=1.0),
+            });
         }
         for part in space.discrete_parts() {
             let allowed = || part.columns.clone().filter(|at| mask[at - space.continuous_size()]);

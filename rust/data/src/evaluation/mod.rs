@@ -4,9 +4,11 @@
 //! episode is counted or not when it starts.
 
 mod lengths;
+mod rows;
 mod sample;
 
 pub use lengths::Lengths;
+pub use rows::{EpisodeRow, to_csv};
 pub use sample::EpisodeSample;
 
 use knack_infer::episode::{Episode, Score};

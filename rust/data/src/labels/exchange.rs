@@ -2,6 +2,7 @@
 
 use super::{Choice, Judge, Label, Record, VERSION};
 use crate::clip::Id;
+use crate::csv_text::{self, FRAGILE_STARTS, text};
 use anyhow::{Context, Result, bail, ensure};
 use knack_infer::files;
 use knack_infer::tensor_file;
@@ -15,8 +16,6 @@ const MAX_VALUES: usize = 2_000_000;
 
 const COLUMNS: [&str; 10] =
     ["id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason"];
-/// A cell that starts with one of these is taken for a formula, or loses its first character.
-const FRAGILE_STARTS: [char; 8] = ['=', '+', '-', '@', '\t', '\r', '\'', ' '];
 const MAX_TITLE_ROWS: usize = 20;
 
 /// Besides those that are written.
@@ -42,12 +41,8 @@ pub fn export(labels: &[Label], path: &Path) -> Result<()> {
 }
 
 fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
-    // Excel reads UTF-8 only after a byte-order mark.
-    let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    let mut csv = csv_text::writer();
     csv.write_record(COLUMNS)?;
-    let text = |text: &str| {
-        if text.starts_with(FRAGILE_STARTS) { format!("'{text}") } else { text.to_owned() }
-    };
     for Label { id, a, b, choice, person, judge, time, seconds, question, reason } in labels {
         let [id, a, b] = [id, a, b].map(Id::to_string);
         let [person, question, reason] = [person, question, reason].map(|cell| text(cell));

@@ -203,8 +203,8 @@ macro_rules! with_settings {
             kl_budget: f64 = 5.0, float(0.0, 1000.0);
             /// When starting from a policy, only the critic learns for this many steps.
             critic_warmup_steps: u64 = 8192, int(0, 1_000_000_000);
-            /// The number of steps between two snapshots of `tune`. Each snapshot gives you a
-            /// checkpoint to roll back to, and clips to look at.
+            /// The number of steps between two snapshots of the policy. In `tune`, each snapshot also
+            /// gives you a checkpoint to roll back to, and clips to look at.
             snapshot_steps: u64 = 50_000, int(1, 1_000_000_000_000);
             /// Whether training stops at the first sign that the policy games the reward model.
             stop_on_gaming: bool = false, flag();

@@ -34,6 +34,12 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// For another process, without the seed.
+    pub fn options(&self) -> impl Iterator<Item = String> {
+        let config = self.config.iter().map(|path| format!("--config={}", paths::as_typed(path)));
+        config.chain(self.set.iter().map(|assignment| format!("--set={assignment}")))
+    }
+
     /// `flags` are a command's own options that stand for settings.
     pub fn config(&self, flags: &[(&str, &Option<String>)]) -> Result<Config> {
         let mut config = match &self.config {
@@ -74,38 +80,47 @@ impl Policies {
         self.run.as_deref().map(|run| RunFolder::new(paths::from_caller(run)))
     }
 
-    pub fn load(&self) -> Result<Vec<GivenPolicy>> {
+    /// A run's policies come with the game parameters that it was given.
+    pub fn load(&self, session: &Session) -> Result<Vec<GivenPolicy>> {
+        self.restore_parameters(session)?;
         self.load_with(RunFolder::best_policy)
+    }
+
+    pub fn restore_parameters(&self, session: &Session) -> Result<()> {
+        if let Some(folder) = self.folder().filter(|folder| folder.config().exists()) {
+            session.parameters.restore(&folder.read_config()?.parameters);
+        }
+        Ok(())
     }
 
     /// `file` chooses among a run's policies of one behaviour.
     pub fn load_with(&self, file: fn(&RunFolder, &str) -> PathBuf) -> Result<Vec<GivenPolicy>> {
-        let mut given = Vec::new();
-        if let Some(folder) = self.folder() {
-            for path in folder.best_policies() {
-                let policy = load_policy(&path.to_string_lossy())?;
-                // A copy that someone keeps beside it is not part of the run.
-                if path == folder.best_policy(&policy.behavior) {
-                    let chosen = file(&folder, &policy.behavior);
-                    let policy = if chosen == path {
-                        policy
-                    } else {
-                        load_policy(&chosen.to_string_lossy())?
-                    };
-                    given.push(GivenPolicy { is_from_run: true, ..policy });
-                }
-            }
-            ensure!(
-                !given.is_empty(),
-                "there is no BEHAVIOR.best.knack in {}",
-                folder.path().display()
-            );
-        }
+        let mut given = self.folder().map_or(Ok(Vec::new()), |folder| load_run(&folder, file))?;
         for argument in &self.policy {
             given.push(load_policy(argument)?);
         }
         Ok(given)
     }
+}
+
+/// `file` chooses among the run's policies of one behaviour.
+pub fn load_run(
+    folder: &RunFolder,
+    file: fn(&RunFolder, &str) -> PathBuf,
+) -> Result<Vec<GivenPolicy>> {
+    let mut given = Vec::new();
+    for path in folder.best_policies() {
+        let policy = load_policy(&path.to_string_lossy())?;
+        // A copy that someone keeps beside it is not part of the run.
+        if path == folder.best_policy(&policy.behavior) {
+            let chosen = file(folder, &policy.behavior);
+            let policy =
+                if chosen == path { policy } else { load_policy(&chosen.to_string_lossy())? };
+            given.push(GivenPolicy { is_from_run: true, ..policy });
+        }
+    }
+    ensure!(!given.is_empty(), "there is no BEHAVIOR.best.knack in {}", folder.path().display());
+    Ok(given)
 }
 
 /// Takes `FILE` or `BEHAVIOR=FILE`.
@@ -268,4 +283,12 @@ pub fn run_folder(given: Option<&str>, default_name: &str, resume: bool) -> RunF
 
 pub fn seed_parser() -> clap::builder::RangedU64ValueParser<u64> {
     value_parser!(u64).range(0..=config::MAX_SEED as u64)
+}
+
+pub fn skill_parser(text: &str) -> Result<f32, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|skill| (0.0..=1.0).contains(skill))
+        .ok_or("a skill is from 0 to 1")
 }

@@ -2,7 +2,9 @@
 
 use crate::modes::BehaviorReport;
 use knack_infer::episode::Score;
+use knack_play::session::Session;
 use knack_run::evaluation::ShippedScore;
+use serde_json::Value;
 
 /// In a game with no notion of success, "0%" would read as a failure.
 fn brief(score: &Score, can_succeed: bool) -> String {
@@ -81,4 +83,15 @@ pub fn duration(seconds: f64) -> String {
         whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
         whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
+}
+
+/// `None` for a scene with no game parameters.
+pub fn parameters(session: &Session) -> Option<String> {
+    let all: Vec<_> =
+        session.parameters.in_use().iter().map(|(name, it)| format!("{name}={it}")).collect();
+    (!all.is_empty()).then(|| format!("Game parameters: {}", all.join(", ")))
+}
+
+pub fn parameters_as_json(session: &Session) -> Value {
+    session.parameters.in_use().into_iter().map(|(name, it)| (name, it.to_string())).collect()
 }

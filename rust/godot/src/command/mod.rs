@@ -1,6 +1,7 @@
 //! Runs the command given after `-- --knack`, and ends the process with its result.
 
 mod arguments;
+mod child;
 mod figures;
 mod jobs;
 mod progress;
@@ -12,6 +13,7 @@ use crate::inspection;
 use crate::modes::{Summary, Training};
 use crate::recording::ClipRecording;
 use crate::runs::Runs;
+use crate::tiler::Tilers;
 use anyhow::Result;
 use godot::classes::Os;
 use godot::prelude::*;
@@ -36,6 +38,7 @@ pub struct Command {
     arguments: Vec<String>,
     runs: Rc<Runs>,
     recording: Rc<ClipRecording>,
+    tilers: Rc<Tilers>,
     interrupted: Arc<AtomicBool>,
     /// Taken out while it is in use, since a job may call scripts.
     running: RefCell<Option<Running>>,
@@ -48,6 +51,8 @@ pub struct Command {
 struct Running {
     job: Box<dyn Job>,
     json: bool,
+    /// Whether its report is that of a failure.
+    has_failed: bool,
     line: ProgressLine,
     /// With a window, someone is there to see a scene that waits.
     watchdog: Option<Watchdog>,
@@ -55,10 +60,14 @@ struct Running {
 
 impl Command {
     /// `None` if the game was started with no command.
-    pub fn from_command_line(runs: Rc<Runs>, recording: Rc<ClipRecording>) -> Option<Self> {
+    pub fn from_command_line(
+        runs: Rc<Runs>,
+        recording: Rc<ClipRecording>,
+        tilers: Rc<Tilers>,
+    ) -> Option<Self> {
         let arguments = own_arguments().or_else(trainers_arguments)?;
         let (interrupted, running, exit_code, result) = Default::default();
-        Some(Self { arguments, runs, recording, interrupted, running, exit_code, result })
+        Some(Self { arguments, runs, recording, tilers, interrupted, running, exit_code, result })
     }
 
     pub fn start(&self, session: &Session) {
@@ -74,8 +83,8 @@ impl Command {
     }
 
     fn context<'a>(&'a self, session: &'a Session) -> JobContext<'a> {
-        let Self { runs, recording, interrupted, .. } = self;
-        JobContext { session, runs, recording, interrupted }
+        let Self { runs, recording, tilers, interrupted, .. } = self;
+        JobContext { session, runs, recording, tilers, interrupted }
     }
 
     fn launch(&self, session: &Session, command_line: CommandLine) -> Result<Running> {
@@ -88,6 +97,7 @@ impl Command {
         }
         Ok(Running {
             json: command_line.json,
+            has_failed: false,
             job: command_line.start(self.context(session))?,
             line: ProgressLine::new(),
             watchdog: engine::is_headless().then(Watchdog::default),
@@ -106,6 +116,7 @@ impl Command {
             return drop(self.running.replace(Some(running)));
         };
         let (is_interrupted, wants_json) = (self.interrupted.load(Relaxed), running.json);
+        let code = if running.has_failed { EXIT_FAILURE } else { 0 };
         if let Some(mut training) = session.mode_as::<Training>()
             && result.is_err()
             && !is_interrupted
@@ -116,7 +127,7 @@ impl Command {
         match result {
             Ok(Report { text, json }) => {
                 let text = if wants_json { format!("{text}\n{json}") } else { text };
-                self.conclude(session, if is_interrupted { EXIT_INTERRUPTED } else { 0 }, text);
+                self.conclude(session, if is_interrupted { EXIT_INTERRUPTED } else { code }, text);
             }
             Err(_) if is_interrupted => self.conclude(session, EXIT_INTERRUPTED, String::new()),
             Err(error) => self.fail(session, &format!("{error:#}")),
@@ -165,6 +176,10 @@ impl Callback for Command {
             }
             match (running.job.tick(context, &mut running.line)?, &mut running.watchdog) {
                 (JobState::Done(report), _) => Ok(Some(report)),
+                (JobState::Failed(report), _) => {
+                    running.has_failed = true;
+                    Ok(Some(report))
+                }
                 (JobState::Working(progress), Some(watchdog)) => {
                     watchdog.check(session, progress).map(|()| None)
                 }

@@ -76,7 +76,7 @@ impl Findings {
                 self.notifiers.note(&node);
                 self.sounds.note(&node);
                 let found =
-                    scripts.iter().flat_map(|(name, code)| differences::in_script(name, code));
+                    scripts.iter().flat_map(|it| differences::in_script(&it.name, &it.code));
                 warn_if_scoring(session, found.collect());
             }
         }

@@ -2,14 +2,16 @@
 
 use super::AuditPlayer;
 use anyhow::{Result, bail, ensure};
-use knack_data::evaluation::Tally;
+use knack_data::evaluation::{EpisodeRow, Tally};
 use knack_data::groups::StartSeeds;
+use knack_infer::episode::Episode;
 use knack_infer::names;
 use knack_infer::policy::{Batch, Policy};
-use knack_infer::random::Rng;
+use knack_infer::random::{Rng, generator};
 use knack_play::agent::{Agent, AgentConfig, Assignment, Driver, EpisodeEnd, Event, control_mode};
 use knack_play::diagnostics;
-use knack_play::session::{Mode, Roster};
+use knack_play::session::{Mode, Roster, Session};
+use rand::RngExt;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -39,7 +41,15 @@ pub struct Evaluation {
     pub goal_tolerance: Option<f32>,
     /// See [`Assignment::variety`].
     pub variety: Option<u64>,
+    /// In place of each `KnackGameplay`'s own.
+    pub skill: Option<f32>,
     pub audit: Option<AuditPlayer>,
+    /// Whether each agent's `_manual_action` plays, in place of a policy.
+    pub is_manual: bool,
+    /// If set, this seeds the next episode, and each further one gets the next number.
+    pub next_seed: Option<u64>,
+    /// Of the counted episodes that had a seed, for its owner to take.
+    pub rows: Vec<EpisodeRow>,
     /// If empty, the scene's own policies are evaluated.
     given: Vec<GivenPolicy>,
     has_begun: bool,
@@ -59,7 +69,11 @@ impl Evaluation {
             action_noise: None,
             goal_tolerance: None,
             variety: None,
+            skill: None,
             audit: None,
+            is_manual: false,
+            next_seed: None,
+            rows: Vec::new(),
             given,
             has_begun: false,
             evaluated: BTreeSet::new(),
@@ -76,6 +90,7 @@ impl Evaluation {
         config.follows_command()
             || (self.given.is_empty()
                 && self.audit.is_none()
+                && !self.is_manual
                 && config.control_mode == control_mode::INFER)
     }
 
@@ -93,7 +108,24 @@ impl Evaluation {
         self.is_counted.get(&agent) == Some(&true)
     }
 
-    fn count(&mut self, EpisodeEnd { episode, .. }: &EpisodeEnd, config: &AgentConfig) {
+    /// Of an agent's present episode, if that has a seed.
+    pub fn row(agent: &Agent, config: &AgentConfig, episode: Episode) -> Option<EpisodeRow> {
+        Some(EpisodeRow {
+            behavior: config.behavior.to_string(),
+            seed: agent.view(|view| view.start)?,
+            episode,
+            parameters: Session::current()?.parameters.values(&agent.node),
+            ..EpisodeRow::default()
+        })
+    }
+
+    fn count(
+        &mut self,
+        agent: &Agent,
+        EpisodeEnd { episode, .. }: &EpisodeEnd,
+        config: &AgentConfig,
+    ) {
+        self.rows.extend(self.next_seed.and_then(|_| Self::row(agent, config, episode.clone())));
         let length = episode.length;
         self.tally.finish(&config.behavior.to_string(), episode.clone());
         let was_cut = episode.truncated && length == self.episode_limit;
@@ -143,6 +175,10 @@ impl Mode for Evaluation {
     }
 
     fn plan_episode(&mut self, agent: &Agent) -> Option<StartSeeds> {
+        if let Some(seed) = self.next_seed.filter(|_| self.evaluates(&agent.config())) {
+            self.next_seed = Some(seed + 1);
+            return Some(StartSeeds { seed, reseed: generator(seed, "episode").random() });
+        }
         Some(self.audit.as_mut().filter(|_| !agent.is_adopted())?.next_start(agent.id))
     }
 
@@ -152,6 +188,7 @@ impl Mode for Evaluation {
             None if is_scripted && assignment.config.follows_command() => {
                 assignment.driver = Driver::Scripted
             }
+            None if self.is_manual && assignment.config.follows_command() => {}
             Some(given) => assignment.take_policy(agent, given.policy.clone(), &given.source)?,
             None if assignment.config.follows_command() && assignment.config.policy.is_none() => {
                 bail!(
@@ -169,6 +206,7 @@ impl Mode for Evaluation {
             return Ok(());
         }
         self.evaluated.insert(agent.id);
+        assignment.skill = self.skill;
         let is_too_long = self.audit.is_some() && assignment.max_episode_steps > self.episode_limit;
         if assignment.max_episode_steps == 0 || is_too_long {
             assignment.max_episode_steps = self.episode_limit;
@@ -203,7 +241,7 @@ impl Mode for Evaluation {
                 if let (Some(true), Some(last)) =
                     (self.is_counted.remove(&agent.id), &end.assignment)
                 {
-                    self.count(end, &last.config);
+                    self.count(agent, end, &last.config);
                 }
             }
             Event::Left => {

@@ -1,10 +1,11 @@
-//! Keeps whole episodes in memory, with what a person would have seen, for the audit.
+//! Keeps whole episodes in memory, with what a person would have seen, for the audit and for `eval`.
 
 use super::arena::arena_of;
 use super::builder::ClipBuilder;
+use super::census;
 use crate::modes::Evaluation;
 use crate::visuals::{Capture, CaptureOptions};
-use knack_data::audit::{Attempt, AuditPlay};
+use knack_data::audit::{Attempt, AuditPlay, Census, Script, stillest_action};
 use knack_data::clip::{Ending, MAX_STEPS};
 use knack_infer::policy::Behavior;
 use knack_play::agent::{Agent, Boundary};
@@ -39,6 +40,10 @@ pub struct EpisodeLog {
     open: BTreeMap<u64, OpenEpisode>,
     cameras: BTreeMap<u64, Option<Capture>>,
     pub episodes: Vec<LoggedEpisode>,
+    /// If they are wanted: by agent, with its behaviour.
+    pub censuses: Option<BTreeMap<u64, (String, Census)>>,
+    /// In place of [`LONGEST_FILM_SECONDS`].
+    pub film_seconds: Option<u32>,
 }
 
 impl EpisodeLog {
@@ -52,6 +57,13 @@ impl EpisodeLog {
             self.close(agent, open, Ending::Continues);
         }
         self.play = play;
+    }
+
+    /// Doing nothing, as far as the episodes so far tell what that is.
+    pub fn idling(&self, behavior: &Behavior) -> Script {
+        let attempts = self.episodes.iter().map(|logged| &logged.attempt);
+        let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == behavior.name);
+        Script::Idle(stillest_action(&behavior.spaces.action, &own.collect::<Vec<_>>()))
     }
 
     pub(super) fn tick(&mut self, session: &Session, step: &Step) {
@@ -81,12 +93,24 @@ impl EpisodeLog {
                 tick_rate(),
             );
         }
+        // Its successor in a fresh arena has the same id.
+        self.cameras.remove(&agent.id);
     }
 
     pub(super) fn open(&mut self, session: &Session, agent: &Agent) {
         let (Some(play), Ok(behavior)) = (self.play, agent.behavior()) else { return };
-        if !agent.config().follows_command() {
+        let config = agent.config();
+        if !session
+            .mode_as::<Evaluation>()
+            .map_or(config.follows_command(), |it| it.may_evaluate(&config))
+        {
             return;
+        }
+        if let Some(censuses) = self.censuses.as_mut().filter(|_| play != AuditPlay::Exploring) {
+            let (_, census) = censuses
+                .entry(agent.id)
+                .or_insert_with(|| (behavior.name.clone(), Census::default()));
+            census::add_start(census, &arena_of(agent, &session.roster));
         }
         let wants_film = self.has_pictures && play != AuditPlay::Exploring;
         if wants_film && !self.cameras.contains_key(&agent.id) && self.cameras.len() < MAX_CAMERAS {
@@ -108,7 +132,7 @@ impl EpisodeLog {
 
     fn follow(&mut self, session: &Session, agent: &Agent, boundary: Option<Boundary>, rate: u32) {
         let Some(open) = self.open.get_mut(&agent.id) else { return };
-        let is_shown = open.ticks < LONGEST_FILM_SECONDS * rate;
+        let is_shown = open.ticks < self.film_seconds.unwrap_or(LONGEST_FILM_SECONDS) * rate;
         open.ticks += u32::from(is_shown);
         let is_last = matches!(boundary, Some(Boundary::End(_)));
         if open.is_filmed

@@ -2,6 +2,7 @@
 
 mod arena;
 mod builder;
+mod census;
 mod cutter;
 mod episode_log;
 mod node;

@@ -9,8 +9,7 @@ use knack_play::attached::{Link, ancestors};
 use std::cell::Cell;
 use std::rc::Rc;
 
-/// The name of the meta entry that marks the viewport of a copy.
-const COPY: &str = "_knack_copy";
+const COPY: &str = knack_play::controls::Arena::COPY;
 
 pub fn is_in_copy(node: &Gd<Node>) -> bool {
     ancestors(node).any(|above| above.has_meta(COPY))

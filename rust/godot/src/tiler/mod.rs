@@ -2,16 +2,18 @@
 
 mod arena;
 mod caller;
+mod input_use;
 mod reload;
 mod sharing;
 mod tiling;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
+use input_use::InputUse;
 use knack_play::attached::Link;
 use knack_play::session::{Callback, Session};
-use knack_play::{diagnostics, engine};
+use knack_play::{controls, diagnostics, engine};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -24,8 +26,11 @@ const MAX_ARENAS: i64 = 1024;
 ///
 /// Add it anywhere in the scene. Each copy has a physics world of its own, at the same coordinates, so
 /// none can touch or see another. Copies are hidden, and are made only in headless commands, such as
-/// those of the Knack panel. They do share autoloads, groups, static variables and the InputMap.
+/// those of the Knack panel. They do share autoloads, groups and static variables.
 /// Reloading the scene restarts only the arena that asks for it.
+///
+/// Each copy sees only the inputs that its own agent presses. Where the engine does not allow that,
+/// as with `Input.is_action_just_pressed()`, training runs one copy in each of several processes.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackArenaTiler {
@@ -37,6 +42,11 @@ pub struct KnackArenaTiler {
     /// Whether the copies are made in the played game too, for training with `KnackTrainer`.
     #[export]
     tiles_in_game: bool,
+
+    /// Whether each copy runs in a process of its own, one for each core. It is slower, and right for
+    /// a game that plays through autoloads, groups or static variables.
+    #[export]
+    separate_processes: bool,
 
     has_copies: bool,
     base: Base<Node>,
@@ -83,12 +93,47 @@ struct State {
     is_root_watched: Cell<bool>,
     /// By script and line: how often it has added a node to the main scene.
     looks: RefCell<HashMap<(String, i32), u32>>,
+    /// Present once a tiler is to make copies, as are the nodes that it has not seen yet.
+    input_use: RefCell<Option<(InputUse, Vec<Link>)>>,
+    /// How many copies are wanted in processes of their own, and why.
+    wanted_apart: RefCell<Option<(u32, String)>>,
+    is_off: Cell<bool>,
+}
+
+impl Tilers {
+    /// No copies are made, so that nothing else draws from the game's generator.
+    pub fn switch_off(&self) {
+        self.0.is_off.set(true);
+    }
+
+    pub fn wanted_apart(&self) -> Option<(u32, String)> {
+        self.0.wanted_apart.borrow().clone()
+    }
 }
 
 impl Callback for Tilers {
     fn on_node_added(&self, _session: &Session, node: &Gd<Node>) {
         if node.clone().try_cast::<KnackArenaTiler>().is_ok() {
             self.0.waiting.borrow_mut().push(Link::to(Some(node.clone())));
+        }
+        if let Some((_, newcomers)) = &mut *self.0.input_use.borrow_mut() {
+            newcomers.push(Link(Some(node.instance_id())));
+        }
+    }
+
+    fn on_arena_replaced(&self, session: &Session, old: &Gd<Node>, new: &Gd<Node>) {
+        let state = &self.0;
+        for tiling in state.tilings() {
+            if tiling.main.top.get().0 == Some(old.instance_id()) {
+                tiling.main.top.set(Link::to(Some(new.clone())));
+                state.watch_current_scene();
+                state.watch_main_scene(&tiling, new.clone());
+            }
+            if tiling.tiler.get().node().is_some_and(|tiler| old.is_ancestor_of(&tiler)) {
+                let is_same = |tiler: &Gd<Node>| tiler.get_path().to_string() == tiling.path;
+                tiling.tiler.set(Link::to(state.take_waiting(is_same)));
+            }
+            tiling.follow_replacement(session, new);
         }
     }
 
@@ -108,6 +153,9 @@ impl Callback for Tilers {
             }
         }
         state.tilings().iter().for_each(|tiling| tiling.follow_new_agents(session));
+        if let Err(error) = state.share_input() {
+            diagnostics::report_fault(None, &error);
+        }
     }
 }
 
@@ -126,10 +174,41 @@ impl State {
         Some(tiler)
     }
 
+    /// Looks over all that is in the tree now, and from then on each node that enters.
+    fn obstacle_to_copies(&self) -> Option<String> {
+        let (mut input_use, nodes) = (InputUse::default(), engine::descendants(&engine::root()?));
+        nodes.iter().for_each(|node| input_use.note(node));
+        let obstacle = input_use.obstacle().map(str::to_owned);
+        self.input_use.replace(obstacle.is_none().then(|| (input_use, Vec::new())));
+        obstacle
+    }
+
+    /// Gives each copy its own inputs, once an agent is seen to press any.
+    fn share_input(&self) -> Result<()> {
+        let Some((mut input_use, newcomers)) = self.input_use.take() else { return Ok(()) };
+        let has_newcomers = !newcomers.is_empty();
+        newcomers.into_iter().filter_map(Link::in_tree).for_each(|node| input_use.note(&node));
+        if let Some(obstacle) = input_use.obstacle() {
+            bail!(
+                "{obstacle}, which all copies of a KnackArenaTiler would share. That was not in the scene at first; set arenas to 1, and train with --workers"
+            );
+        }
+        if has_newcomers && !input_use.pressed.is_empty() {
+            let copies = self.tilings().into_iter().flat_map(|tiling| tiling.copies());
+            for copy in copies.filter_map(|copy| copy.top.get().node()) {
+                controls::give_own_input(copy, input_use.pressed.iter());
+            }
+        }
+        self.input_use.replace(Some((input_use, Vec::new())));
+        Ok(())
+    }
+
     fn tile(self: &Rc<Self>, node: Gd<Node>) -> Result<()> {
         let mut tiler = node.clone().cast::<KnackArenaTiler>();
         let (arenas, in_game) = (tiler.bind().arenas, tiler.bind().tiles_in_game);
         if !(in_game || is_headless_command())
+            || self.is_off.get()
+            || self.wanted_apart.borrow().is_some()
             || arena::is_in_copy(&node)
             || self.tilings().iter().any(|tiling| tiling.tiler.get().0 == Some(node.instance_id()))
         {
@@ -142,6 +221,15 @@ impl State {
         let main = node.get_owner().filter(|scene| !scene.get_scene_file_path().is_empty());
         let main = main.context("it is not part of a saved scene, so there is nothing to copy")?;
         if arenas == 1 {
+            return Ok(());
+        }
+        let asked = tiler.bind().separate_processes.then(|| "separate_processes is on".to_owned());
+        if let Some(obstacle) = asked.or_else(|| self.obstacle_to_copies()) {
+            if !is_headless_command() {
+                let text = format!("{obstacle}, so it makes no copies in this process");
+                diagnostics::warn(Some(&node.get_path().to_string()), text);
+            }
+            self.wanted_apart.replace(Some((arenas as u32, obstacle)));
             return Ok(());
         }
         let tiling = Rc::new(Tiling::new(&node, main.clone()));

@@ -85,6 +85,16 @@ impl Tiling {
         }
     }
 
+    /// A `KnackRestart` has put a fresh copy in place, whose agents have the ids of the old ones.
+    pub fn follow_replacement(&self, session: &Session, new: &Gd<Node>) {
+        let is_successor = |agent: &&Rc<Agent>| {
+            agent.id < self.next_agent.get() && new.is_ancestor_of(&agent.node)
+        };
+        for agent in session.roster.agents().iter().filter(is_successor) {
+            self.arena_of(agent).iter().for_each(|arena| arena.follow(agent));
+        }
+    }
+
     fn arena_of(&self, agent: &Agent) -> Option<Rc<Arena>> {
         self.arenas().into_iter().find(|arena| arena.holds(&agent.node))
     }

@@ -1,6 +1,6 @@
 //! The `.knack` file; docs/formats.md describes it.
 
-use super::{Behavior, HeadKind, Play, Policy};
+use super::{Behavior, HeadKind, History, Play, Policy};
 use crate::distribution::Squash;
 use crate::input::{InputLayout, MAX_STACK};
 use crate::model::Model;
@@ -22,10 +22,12 @@ struct Header {
     #[serde(default)]
     squash: Squash,
     input_clip: Option<f32>,
-    /// These two came with version 2.
+    /// These came with version 2.
     #[serde(default)]
     head: HeadKind,
     play: Option<Play>,
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    history: History,
 }
 
 impl Policy {
@@ -43,6 +45,7 @@ impl Policy {
             input_clip: Some(self.normalizer.clip),
             head: self.head,
             play: Some(self.play),
+            history: self.history.clone(),
         };
         file.finish(FORMAT, &header)
     }
@@ -53,8 +56,17 @@ impl Policy {
             "it is an ONNX model; make a .knack file of it with the import command"
         );
         let (file, header) = TensorReader::open(FORMAT, bytes)?;
-        let Header { behavior, inputs: layout, model, steps, squash, input_clip, head, play } =
-            header;
+        let Header {
+            behavior,
+            inputs: layout,
+            model,
+            steps,
+            squash,
+            input_clip,
+            head,
+            play,
+            history,
+        } = header;
         let play = play.unwrap_or(Play { noise: 0.0, presses_at_once: true });
         ensure!((0.0..=1.0).contains(&play.noise), "it is damaged (its noise is not from 0 to 1)");
         let spaces = &behavior.spaces;
@@ -70,7 +82,18 @@ impl Policy {
         let clip = input_clip.unwrap_or(CLIP);
         ensure!(clip > 0.0, "it is damaged (input_clip is not positive)");
         let normalizer = Normalizer { clip, ..Normalizer::read(&file, model.inputs())? };
-        Ok(Self { behavior, layout, normalizer, model, parameters, squash, head, play, steps })
+        Ok(Self {
+            behavior,
+            layout,
+            normalizer,
+            model,
+            parameters,
+            squash,
+            head,
+            play,
+            steps,
+            history,
+        })
     }
 }
 

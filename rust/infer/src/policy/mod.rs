@@ -1,8 +1,10 @@
 //! A trained behaviour, and running it.
 
 mod file;
+mod history;
 
 pub use file::{EXTENSION, FORMAT};
+pub use history::{Arrangement, History, Returns};
 
 use crate::distribution::{Distribution, Squash, sample_uniformly};
 use crate::input::InputLayout;
@@ -71,6 +73,7 @@ pub struct Policy {
     pub play: Play,
     /// The steps that it has learned from; later snapshots of a run have more.
     pub steps: u64,
+    pub history: History,
 }
 
 /// A batch of decisions. Reused from tick to tick, it allocates nothing.

@@ -46,6 +46,7 @@ pub fn random_policy(
         head: policy::HeadKind::Distribution,
         play: Default::default(),
         steps: seed,
+        history: Default::default(),
     }
 }
 

@@ -41,16 +41,19 @@ pub fn clone_behavior(
             .concat();
     let mut moments = RunningMoments::new(model.inputs());
     clips.iter().for_each(|clip| moments.add(&clip.inputs(layout)));
+    let mut normalizer = moments.input_normalizer();
+    inputs::hide_place_on_map(&mut normalizer, &behavior.spaces, layout);
     let mut policy = Policy {
         behavior,
         layout,
-        normalizer: moments.input_normalizer(),
+        normalizer,
         model: model.clone(),
         parameters,
         squash: Squash::Tanh,
         head: HeadKind::Distribution,
         play: Play::default(),
         steps: count as u64,
+        history: Default::default(),
     };
 
     let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));

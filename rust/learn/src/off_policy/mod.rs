@@ -139,6 +139,7 @@ impl OffPolicy {
                 }
             }
         }
+        inputs::hide_place_on_map(&mut normalizer, &self.behavior.spaces, self.settings.layout());
         normalizer
     }
 
@@ -289,6 +290,7 @@ impl Learner for OffPolicy {
             head,
             play: Play::default(),
             steps,
+            history: Default::default(),
         })
     }
 

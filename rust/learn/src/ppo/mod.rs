@@ -10,7 +10,7 @@ use crate::learner::{Learner, Update, saved_state};
 use crate::network::{Compute, Network, gather};
 use crate::parallel::join;
 use crate::workspace::Workspace;
-use crate::{inputs, waiting};
+use crate::{adaptation, inputs, waiting};
 use anyhow::{Result, bail, ensure};
 use epochs::{CriticBuffers, Epochs, PreparedRollout};
 use knack_data::clip::Clip;
@@ -41,6 +41,8 @@ pub struct Ppo {
     /// Present when training started from a policy.
     anchor: Option<Anchor>,
     state: State,
+    /// Those still to come that the actor played before it was loosened, and so cannot learn from.
+    stale_rollouts: usize,
     buffers: Workspace<(ActorBuffers, CriticBuffers)>,
 }
 
@@ -76,6 +78,7 @@ impl Ppo {
                 anchor_weight: None,
             },
             anchor: None,
+            stale_rollouts: 0,
             buffers: Workspace::default(),
             behavior,
             settings,
@@ -187,6 +190,10 @@ impl Learner for Ppo {
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
         let learning_rate = self.settings.learning_rate * remaining;
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
+        if self.stale_rollouts > 0 {
+            self.stale_rollouts -= 1;
+            return Ok(Some(scalars));
+        }
         let prepared = &match self.settings.advantages {
             Advantages::Gae => self.prepare(&rollout, &mut scalars)?,
             Advantages::Grpo => self.prepare_groups(&rollout, &mut scalars)?,
@@ -241,6 +248,7 @@ impl Learner for Ppo {
             head: HeadKind::Distribution,
             play: Play::default(),
             steps,
+            history: Default::default(),
         })
     }
 
@@ -248,6 +256,14 @@ impl Learner for Ppo {
         let policy = Arc::new(inputs::starting_point(&policy, self.settings.previous_action));
         self.actor = Network::new(policy.model.clone(), policy.parameters.clone());
         self.anchor = Some(Anchor::new(policy));
+    }
+
+    fn loosen(&mut self, loss: f64) {
+        let Network { model, parameters, .. } = &self.actor;
+        let mut parameters = parameters.clone();
+        adaptation::loosen(model, &mut parameters, loss, INITIAL_LOG_STD);
+        self.actor = Network::new(model.clone(), parameters);
+        self.stale_rollouts = self.settings.policy_lag;
     }
 
     fn baseline(&self) -> Option<&Arc<Policy>> {

@@ -1,9 +1,11 @@
 //! One behaviour's training: it mixes the rewards, updates the learner and keeps the score.
 
+mod history;
 mod messages;
 
 pub use messages::{Counters, Delivery, Status};
 
+use crate::adaptation::Probation;
 use crate::algorithms;
 use crate::curriculum::Curriculum;
 use crate::learner::{Learner, Rescore, Update};
@@ -17,9 +19,9 @@ use knack_data::run_folder::metrics::{Row, Scalars};
 use knack_data::settings::Settings;
 use knack_infer::episode::{Episode, Score};
 use knack_infer::goal::GoalRule;
-use knack_infer::policy::{Behavior, Policy};
+use knack_infer::policy::{Arrangement, Behavior, Policy};
 use std::borrow::Cow;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,7 +40,12 @@ pub struct Trainer {
     pub counters: Counters,
     pub(crate) recent: VecDeque<Episode>,
     /// On how the run was set up; shown with the advice.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
+    /// Those of the scene's sensors, for its policies to remember.
+    pub arrangements: BTreeMap<String, Arrangement>,
+    /// The mean return before anything had been learned.
+    pub(crate) untrained_return: Option<f64>,
+    probation: Option<Probation>,
     /// How many of the recent episodes this process has seen. Earlier ones may have had another reward.
     fresh_episodes: usize,
     /// As the last rollout had them.
@@ -67,7 +74,10 @@ impl Trainer {
             mixer: Mixer::default(),
             counters: Counters::default(),
             recent: VecDeque::new(),
-            note: None,
+            notes: Vec::new(),
+            arrangements: BTreeMap::new(),
+            untrained_return: None,
+            probation: None,
             fresh_episodes: 0,
             channels: Channels::default(),
             learning_time: Duration::ZERO,
@@ -86,7 +96,7 @@ impl Trainer {
             criterion,
             has_learned_reward: self.has_learned_reward(),
             warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
-            advice: self.note.iter().cloned().chain(self.learner.advice()).collect(),
+            advice: self.notes.iter().cloned().chain(self.learner.advice()).collect(),
             random_action_rate: self.learner.random_action_rate(),
             difficulty: self.curriculum.difficulty(&self.settings),
             learning_time: self.learning_time,
@@ -98,7 +108,7 @@ impl Trainer {
     }
 
     pub fn policy(&self) -> Arc<Policy> {
-        Arc::new(self.learner.policy(self.counters.steps))
+        Arc::new(Policy { history: self.history(), ..self.learner.policy(self.counters.steps) })
     }
 
     fn sample(&self, criterion: &Criterion, most: usize) -> Option<EpisodeSample> {
@@ -149,6 +159,7 @@ impl Trainer {
         sources.iter_mut().for_each(|source| source.review(&review, &mut scalars));
         learner.review(Score::of(&self.recent).map_or(0.0, |it| it.success_rate), &mut scalars);
         (self.learner, self.sources, self.mixer) = (learner, sources, mixer);
+        self.follow_returns(&delivery.rollout);
         self.channels.clone_from(&delivery.channels);
         self.learning_time += started.elapsed();
         self.count(delivery, &mut scalars);

@@ -4,7 +4,7 @@ use super::Agent;
 use super::config::{AgentConfig, control_mode};
 use crate::diagnostics;
 use crate::pace::tick_rate;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use godot::prelude::*;
 use knack_data::replay::Hindsight;
 use knack_data::settings::{Settings, given_noise};
@@ -115,6 +115,10 @@ pub struct Assignment {
     pub action_noise: Option<f32>,
     /// In place of the `HerGoalEnv`'s own.
     pub goal_tolerance: Option<f32>,
+    /// In place of the `KnackGameplay`'s own.
+    pub skill: Option<f32>,
+    /// False in a game that keeps resets out.
+    pub(crate) has_resets: bool,
     /// What it was made for.
     pub config: AgentConfig,
     /// Whether a command is running.
@@ -151,6 +155,8 @@ impl Assignment {
             variety: None,
             action_noise: None,
             goal_tolerance: None,
+            skill: None,
+            has_resets: true,
             config,
             is_commanded,
             revision,
@@ -215,10 +221,9 @@ impl Assignment {
     pub fn take_policy(&mut self, agent: &Agent, policy: Arc<Policy>, source: &str) -> Result<()> {
         let warn = |text| diagnostics::warn(Some(&agent.path), text);
         let trained = &policy.behavior;
-        agent
-            .spaces()?
-            .check_matches(&trained.spaces, "the policy")
-            .with_context(|| format!("{source} does not fit"))?;
+        agent.spaces()?.check_matches(&trained.spaces, "the policy").map_err(|error| {
+            anyhow!("{source} does not fit: {error}; train on from it with --start-from")
+        })?;
         let (here, there) = (self.decision_period, trained.decision_period);
         if here != there {
             // Whether the game asks for decisions is not the policy's to change.

@@ -2,11 +2,13 @@
 
 use crate::attached::{nodes_of, part_name};
 use crate::codec::{declare_continuous, declare_discrete};
-use crate::controls::{self, Binding, KnackAction, KnackReset, Presser};
+use crate::controls::{self, Arena, Binding, KnackAction, KnackReset, KnackRestart, Presser};
 use crate::sensors::{Sensor, as_sensor};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
+use knack_infer::policy::Arrangement;
 use knack_infer::space::{ActionKind, UNNAMED_PART};
+use std::collections::BTreeMap;
 
 /// One of the nodes, with what it takes to name it after it is freed.
 struct Attached<T> {
@@ -53,6 +55,7 @@ pub struct AttachedNodes {
     sensors: Vec<Attached<Box<dyn Sensor>>>,
     actions: Vec<Attached<Gd<KnackAction>>>,
     resets: Vec<Attached<Gd<KnackReset>>>,
+    restart: Option<Attached<Gd<KnackRestart>>>,
     /// Whether a person can play through them.
     pub has_inputs: bool,
 }
@@ -69,6 +72,10 @@ impl AttachedNodes {
                 all.actions.push(Attached::new(&node, action.clone(), action.bind().problems())?);
             } else if let Ok(reset) = node.clone().try_cast::<KnackReset>() {
                 all.resets.push(Attached::new(&node, reset.clone(), reset.bind().problems())?);
+            } else if let Ok(restart) = node.clone().try_cast::<KnackRestart>() {
+                ensure!(all.restart.is_none(), "it has two KnackRestart nodes; keep one");
+                all.restart =
+                    Some(Attached::new(&node, restart.clone(), restart.bind().problems())?);
             }
         }
         Ok(all)
@@ -83,7 +90,17 @@ impl AttachedNodes {
     }
 
     pub fn can_reset(&self) -> bool {
-        !self.resets.is_empty()
+        !self.resets.is_empty() || self.restart.is_some()
+    }
+
+    /// The arena of its `KnackRestart`.
+    pub fn restarted_arena(&self) -> Result<Option<Arena>> {
+        self.restart.as_ref().map(|it| it.using(|node| node.bind().arena())).transpose()
+    }
+
+    pub fn arrangements(&self) -> BTreeMap<String, Arrangement> {
+        let sensors = self.sensors.iter().filter(|sensor| sensor.id.lookup_validity());
+        sensors.filter_map(|it| Some((it.key.to_string(), it.part.arrangement()?))).collect()
     }
 
     /// What `_observe` gave, with a part for each sensor.
@@ -132,9 +149,19 @@ impl AttachedNodes {
     }
 
     /// With no `presser` the agent is manual, and its inputs are a person's or its script's.
-    pub fn act(&self, decided: &VarDictionary, presser: Option<Presser>) -> Result<()> {
+    pub fn act(
+        &self,
+        decided: &VarDictionary,
+        presser: Option<Presser>,
+        left_alone: &[String],
+    ) -> Result<()> {
         self.actions.iter().try_for_each(|action| {
             action.using(|node| {
+                if left_alone.iter().any(|name| *name == action.key.to_string()) {
+                    let binding = node.bind().binding_to_let_go();
+                    binding.let_go();
+                    return Ok(());
+                }
                 let (binding, value) = (node.bind().binding_to_act(), decided.at(&action.key));
                 presser.map_or(Ok(()), |presser| binding.press(&value, presser))?;
                 binding.steer(&value)
@@ -170,6 +197,7 @@ impl AttachedNodes {
         }
         // Before the reset, which undoes whatever a script does on hearing of a release.
         controls::deliver_presses();
+        self.restart.iter().try_for_each(|restart| restart.using(KnackRestart::start_game))?;
         for reset in &self.resets {
             reset.using(KnackReset::put_back)?;
         }

@@ -29,7 +29,11 @@ impl Agent {
         if let Some(hooks) = self.hooks.get() {
             hooks.let_go();
         }
-        // When it gets them back, it need not stand idle for the rest of its period.
+        self.decide_soon();
+    }
+
+    /// When it gets control back, it need not stand idle for the rest of its period.
+    pub(super) fn decide_soon(&self) {
         let ticks = &mut self.state.borrow_mut().ticks_to_decision;
         *ticks = (*ticks).min(1);
     }

@@ -64,8 +64,9 @@ impl Agent {
     }
 
     pub(crate) fn join_batch(&self, batch: &mut Batch) {
-        let next = &self.state.borrow().next;
-        batch.push(&next.input, &next.mask);
+        let state = &mut *self.state.borrow_mut();
+        let perceived = self.handicapped_input(state);
+        batch.push(perceived.as_ref().unwrap_or(&state.next.input), &state.next.mask);
     }
 
     pub(crate) fn take_sample(&self, batch: &Batch, row: usize) -> Result<()> {
@@ -108,9 +109,12 @@ impl Agent {
     pub(crate) fn act(&self) -> Result<()> {
         let hooks = self.hooks()?;
         let Some(assignment) = self.state.borrow().last.assignment.clone() else { return Ok(()) };
+        let mut left_alone = Vec::new();
         let (action, is_claim) = {
-            let state = self.state.borrow();
-            let action = &state.last.action;
+            let action = &mut self.state.borrow_mut().last.action;
+            if assignment.driver != Driver::Manual && !action.is_empty() {
+                left_alone = self.yield_to_script(action)?;
+            }
             let is_claim = hooks.actions.says_done(action);
             // A demonstrating controller has carried its own action out.
             let is_done_already = self.is_adopted() && assignment.driver == Driver::Manual;
@@ -130,7 +134,7 @@ impl Agent {
         if let Some(action) = action {
             self.is_holding.set(hooks.holds_controls());
             self.has_faulted.set(false);
-            hooks.act(action, presser)?;
+            hooks.act(action, presser, &left_alone)?;
         }
         if is_claim {
             self.end(Outcome::Ended, false);

@@ -22,7 +22,7 @@ pub const DOES_NOTHING: &str =
 
 pub struct Hooks {
     node: Gd<Object>,
-    attached: AttachedNodes,
+    pub attached: AttachedNodes,
     observe: Option<StringName>,
     act: Option<StringName>,
     reset: Option<StringName>,
@@ -117,9 +117,9 @@ impl Hooks {
     pub fn observed_parts(&self) -> Vec<(String, std::ops::Range<usize>)> {
         let own = self.observations.get().map(|reader| reader.pieces.clone()).unwrap_or_default();
         let Some((_, goals)) = self.goals() else { return own };
-        // The goal's three parts lie among the others.
+        // The goal's parts lie among the others.
         let past_goals = |(name, columns): (String, std::ops::Range<usize>)| {
-            let shift = if columns.start < goals.achieved().start { 0 } else { 3 * goals.size };
+            let shift = if columns.start < goals.achieved().start { 0 } else { goals.all().len() };
             (name, columns.start + shift..columns.end + shift)
         };
         own.into_iter().map(past_goals).collect()
@@ -155,21 +155,32 @@ impl Hooks {
     fn add_goals(&self, source: &GoalSource, observation: &mut Vec<f32>) -> Result<()> {
         let [achieved, desired] = source.goals(self.goals().map(|(_, columns)| columns.size))?;
         let rule = source.rule(achieved.len())?;
+        let rotation = source.rotation(achieved.len())?;
         let columns = match self.goals() {
             Some((_, columns)) => columns,
             None => {
-                let whole = GoalColumns::add_to(&self.spaces()?.observation, achieved.len())?;
+                let whole = GoalColumns::add_in_frame(
+                    &self.spaces()?.observation,
+                    achieved.len(),
+                    rotation.len().isqrt(),
+                )?;
                 let columns =
                     GoalColumns::of(&whole).context("the goal is not in the observation")?;
                 self.with_goal.get_or_init(|| (whole, columns)).1
             }
         };
-        columns.insert(&rule, observation, &achieved, &desired);
+        columns.insert_in_frame(&rule, observation, [&achieved, &desired], &rotation);
         Ok(())
     }
 
-    pub fn act(&self, action: VarDictionary, presser: Option<Presser>) -> Result<()> {
-        self.attached.act(&action, presser)?;
+    /// The nodes of the actions in `left_alone` do nothing.
+    pub fn act(
+        &self,
+        action: VarDictionary,
+        presser: Option<Presser>,
+        left_alone: &[String],
+    ) -> Result<()> {
+        self.attached.act(&action, presser, left_alone)?;
         let Some(hook) = &self.act else { return Ok(()) };
         call(&self.node, hook, &[action.to_variant()], |_| Ok(()))
     }

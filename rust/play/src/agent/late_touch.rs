@@ -15,15 +15,15 @@ impl Agent {
     /// Call as the episode ends, with the last tick that was part of it.
     pub(super) fn wait_for_late_touches(&self, last_tick: u64) {
         let Phase::Over { outcome, success, .. } = self.phase.get() else { return };
-        // That protocol closes all episodes in the same tick.
-        let is_served = self
+        // That protocol closes all episodes in the same tick, and a shipped game must not stutter.
+        let closes_at_once = self
             .state
             .borrow()
             .last
             .assignment
             .as_ref()
-            .is_some_and(|it| it.driver == Driver::Remote);
-        if !is_served && self.watches_physics() {
+            .is_some_and(|it| it.driver == Driver::Remote || !it.has_resets);
+        if !closes_at_once && self.watches_physics() {
             self.last_tick.set(Some(last_tick));
             self.phase.set(Phase::Over { outcome, success, tick: last_tick + 1 });
         }

@@ -15,11 +15,13 @@ mod decision;
 mod ending;
 mod event;
 mod external;
+mod gameplay;
 mod goal;
 mod hooks;
 mod late_touch;
 mod ledger;
 mod report;
+mod resetting;
 mod reward_term;
 mod rewards;
 mod transition;
@@ -34,6 +36,7 @@ pub use view::{AgentView, Boundary};
 
 pub(crate) use adopted::read_controllers;
 pub(crate) use controller::{Controller, ControllerMode};
+pub(crate) use gameplay::Gameplay;
 pub(crate) use hooks::{DOES_NOTHING, SEES_NOTHING};
 
 use crate::codec::NotFinite;
@@ -43,15 +46,16 @@ use anyhow::{Context, Result, bail, ensure};
 use decision::Decision;
 use godot::prelude::*;
 use hooks::Hooks;
-use knack_data::groups::StartSeeds;
 use knack_data::rollout::Outcome;
 use knack_data::variety::CorrelatedNoise;
 use knack_infer::episode::{Episode, MAX_CHANNELS};
-use knack_infer::policy::Behavior;
+use knack_infer::policy::{Arrangement, Behavior};
+use knack_infer::skill::Handicap;
 use knack_infer::space::Spaces;
 use ledger::Ledger;
 use rewards::RewardNodes;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +90,8 @@ struct State {
     next: Decision,
     /// Present once it has played with variety.
     noise: Option<CorrelatedNoise>,
+    /// Present in an episode that it plays with less than its full skill.
+    handicap: Option<Handicap>,
     /// Since the last decision.
     reward: f64,
     /// What the decision before earned.
@@ -147,6 +153,9 @@ pub struct Agent {
     spare_observation: Cell<Option<Vec<f32>>>,
     /// After a fault the agent rests until its properties change or a new run starts.
     halted: RefCell<Option<AgentConfig>>,
+    gameplay: RefCell<Rc<Gameplay>>,
+    /// Whether it has started an episode.
+    has_begun: Cell<bool>,
     is_holding: Cell<bool>,
     has_faulted: Cell<bool>,
     has_new_driver: Cell<bool>,
@@ -176,6 +185,8 @@ impl Agent {
             reward_nodes: RewardNodes::default(),
             spare_observation: Cell::new(Some(Vec::new())),
             halted: RefCell::new(None),
+            gameplay: RefCell::default(),
+            has_begun: Cell::new(!needs_reset),
             is_holding: Cell::new(false),
             has_faulted: Cell::new(false),
             has_new_driver: Cell::new(false),
@@ -222,6 +233,11 @@ impl Agent {
     /// The observation's parts, as messages name them, and their columns.
     pub fn observed_parts(&self) -> Result<Vec<(String, std::ops::Range<usize>)>> {
         Ok(self.hooks()?.observed_parts())
+    }
+
+    /// What the values of its sensors mean, by part.
+    pub fn arrangements(&self) -> Result<BTreeMap<String, Arrangement>> {
+        Ok(self.hooks()?.attached.arrangements())
     }
 
     pub fn has_manual_action(&self) -> bool {
@@ -344,6 +360,10 @@ impl Agent {
             Phase::Running => {}
             _ => return Ok(false),
         }
+        if self.is_suspended() {
+            self.decide_soon();
+            return Ok(false);
+        }
         let is_due = {
             let state = &mut *self.state.borrow_mut();
             let period_is_up = state.ticks_to_decision == 1;
@@ -358,50 +378,5 @@ impl Agent {
             self.observe()?;
         }
         Ok(is_due && self.is_running())
-    }
-
-    pub(crate) fn awaits_reset(&self) -> bool {
-        self.phase.get() == Phase::AwaitingReset
-    }
-
-    /// Reads its script and nodes, unless it has. False if a hook freed its node meanwhile.
-    pub(crate) fn load_hooks(&self) -> Result<bool> {
-        self.hooks().map(|_| !self.is_gone())
-    }
-
-    /// With `start`, the game's generator is seeded so that the start repeats.
-    pub(crate) fn reset(&self, start: Option<StartSeeds>) -> Result<()> {
-        let hooks = self.hooks()?;
-        if let Some(controller) = &self.controller {
-            return self.restart(controller);
-        }
-        self.phase.set(Phase::Settling);
-        self.is_holding.set(false);
-        self.state.borrow_mut().start = start.map(|start| start.seed);
-        start.inspect(|StartSeeds { seed, .. }| godot::global::seed(*seed as i64));
-        let awaiting = hooks.reset();
-        start.inspect(|StartSeeds { reseed, .. }| godot::global::seed(*reseed as i64));
-        if let Some(awaiting) = awaiting?.filter(|_| !self.is_gone()) {
-            self.state.borrow_mut().resetting = Some(awaiting);
-            self.phase.set(Phase::Resetting);
-        }
-        Ok(())
-    }
-
-    /// Whether its `_reset` is to run in this tick, or to go on.
-    pub(crate) fn is_being_reset(&self) -> bool {
-        matches!(self.phase.get(), Phase::AwaitingReset | Phase::Resetting)
-    }
-
-    /// Whether its game is used to an episode that is cut short from outside.
-    pub fn can_restart(&self, assignment: &Assignment) -> bool {
-        self.is_adopted()
-            || (self.has_reset()
-                && assignment.max_episode_steps > 0
-                && assignment.decision_period > 0)
-    }
-
-    pub fn has_reset(&self) -> bool {
-        self.hooks.get().is_some_and(Hooks::has_reset)
     }
 }

@@ -4,7 +4,7 @@ mod link;
 mod members;
 
 pub use link::Link;
-pub use members::{has_property, property_names, suggest};
+pub use members::{getter_names, has_property, property_names, suggest};
 
 use godot::prelude::*;
 
@@ -24,7 +24,7 @@ macro_rules! attached_node {
             }
 
             fn on_set(&mut self, property: StringName, _value: Variant) -> bool {
-                let changes_hints = ["source", "target", "kind"].iter().any(|it| property == *it);
+                let changes_hints = ["source", "target", "kind", "varies", "arena"].iter().any(|it| property == *it);
                 $crate::attached::refresh(self.to_gd().upcast(), changes_hints);
                 false
             }

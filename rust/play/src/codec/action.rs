@@ -118,6 +118,22 @@ impl ActionCodec {
         Ok(())
     }
 
+    /// Replaces one part of `action`. With no value, that is zeros or the first choice.
+    pub fn write_part(
+        &self,
+        name: &str,
+        value: Option<&Variant>,
+        action: &mut [f32],
+    ) -> Result<()> {
+        let part = part_named(&name.to_variant(), "action", self.space.parts().iter())?;
+        let values = match (value, part.kind) {
+            (Some(value), _) => numbers(value, name)?,
+            (None, ActionKind::Continuous(size)) => vec![0.0; size],
+            (None, ActionKind::Discrete(_)) => vec![0.0],
+        };
+        interop::write_part(part, &values, action)
+    }
+
     /// Takes what `_action_mask` returned, into a mask that allows everything.
     pub fn read_mask(&self, given: &Variant, mask: &mut [bool]) -> Result<()> {
         for (key, value) in dictionary(given)?.iter_shared() {

@@ -32,7 +32,7 @@ pub fn shut_down() {
 ///
 /// Put it under an `RLAgent`; the action is named after the node. At each decision it sets a property
 /// of `target` or calls one of its methods. With `input_actions` and no `member` it presses those
-/// instead, as a keyboard would, so that a player's script works unchanged; only one agent in a game can do that.
+/// instead, as a keyboard would, so that a player's script works unchanged; only one agent in each arena can press an action.
 ///
 /// While the agent is manual, a person plays it through `input_actions`, and can be recorded.
 #[derive(GodotClass)]

@@ -49,7 +49,7 @@ fn as_pressed(mapped: &Gd<InputEvent>, root: &Gd<Window>) -> Gd<InputEvent> {
     event
 }
 
-fn with_pressed(event: &Gd<InputEvent>, is_pressed: bool) -> Gd<InputEvent> {
+pub fn with_pressed(event: &Gd<InputEvent>, is_pressed: bool) -> Gd<InputEvent> {
     let mut copy = event.duplicate_resource();
     copy.set("pressed", &is_pressed.to_variant());
     copy

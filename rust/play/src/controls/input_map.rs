@@ -6,7 +6,7 @@
 //! Presses wait for [`deliver`] at the end of the tick. Made in the middle of one, a press would be
 //! down a tick before it is "just pressed", which a person's never is.
 
-use super::devices;
+use super::{copies, devices};
 use anyhow::{Result, ensure};
 use godot::classes::{Input, InputEvent};
 use godot::prelude::*;
@@ -87,18 +87,19 @@ pub fn press(
         }
     };
     HAS_CHANGES.set(true);
+    let is_analog = matches!(kind, ActionKind::Continuous(_));
+    if let Some(copy) = copies::holding(node) {
+        return copies::press(copy, (node, is_analog), names.iter().zip(strengths));
+    }
     CONTROLS.with_borrow_mut(|controls| {
         for (name, strength) in names.iter().zip(strengths) {
             let control = controls.entry(name.to_string()).or_default();
-            ensure!(
-                *control.node.get_or_insert(node) == node,
-                "another agent presses \"{name}\" too, and the whole game shares one InputMap. Train one agent alone, with no KnackArenaTiler, or set member to a property or a method"
-            );
+            ensure!(*control.node.get_or_insert(node) == node, copies::taken(name));
             let is_a_persons = presser == Presser::Script
                 && control.down.is_none()
                 && Input::singleton().is_action_pressed(name);
             control.strength = if is_a_persons { 0.0 } else { strength.max(0.0) };
-            control.is_analog = matches!(kind, ActionKind::Continuous(_));
+            control.is_analog = is_analog;
             control.presser = presser;
         }
         Ok(())
@@ -112,6 +113,7 @@ pub fn press(
 /// Lets go of all that `node` has pressed, and of nothing that a person has. It calls no script, so
 /// the events follow with [`deliver`].
 pub fn release(node: InstanceId) {
+    HAS_CHANGES.set(copies::release(node) || HAS_CHANGES.get());
     CONTROLS.with_borrow_mut(|controls| {
         for (name, control) in controls.iter_mut().filter(|(_, it)| it.node == Some(node)) {
             (control.node, control.strength) = (None, 0.0);
@@ -128,6 +130,7 @@ pub fn deliver() {
     if !HAS_CHANGES.take() {
         return;
     }
+    copies::deliver();
     let names: Vec<_> = CONTROLS.with_borrow(|controls| controls.keys().cloned().collect());
     for name in &names {
         let press = change(name, |control| control.down.take_if(|_| control.strength == 0.0));

@@ -1,15 +1,20 @@
 //! The nodes through which an agent with no script acts, and starts its episodes.
 
 mod action;
+mod copies;
 mod devices;
 mod input_map;
 mod reset;
+mod restart;
 
 pub use action::{Binding, KnackAction, let_go_for_those_that_left};
+pub use copies::give_own_input;
 pub use input_map::{Presser, deliver as deliver_presses};
 pub use reset::KnackReset;
+pub use restart::{Arena, KnackRestart};
 
 pub fn shut_down() {
     action::shut_down();
+    copies::shut_down();
     input_map::shut_down();
 }

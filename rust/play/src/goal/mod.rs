@@ -1,5 +1,6 @@
 //! Goals as a scene states them.
 
+mod frame;
 mod node;
 mod source;
 

@@ -1,13 +1,21 @@
 //! Reads the goals and the rule from an agent's `HerGoalEnv`.
 
 use super::HerGoalEnv;
+use super::frame::KnackGoalFrame;
 use super::node::NAMES;
-use crate::attached::{ancestors, nearest};
+use crate::attached::{ancestors, is_spatial, nearest, nodes_of};
 use crate::codec::numbers;
 use crate::script_errors::call_hook;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use godot::prelude::*;
 use knack_infer::goal::{GoalRule, Norm};
+
+/// `None` for an empty property, and `Some(None)` for one whose node is gone.
+type Picked = Option<Option<Gd<Node>>>;
+
+fn gone(property: &str) -> String {
+    format!("{property} was freed or has left the tree; assign another first")
+}
 
 pub struct GoalSource {
     node: Gd<HerGoalEnv>,
@@ -16,6 +24,7 @@ pub struct GoalSource {
     /// For the achieved goal and the desired one.
     hooks: [Option<StringName>; 2],
     is_reached: Option<StringName>,
+    frame: Option<Gd<KnackGoalFrame>>,
 }
 
 impl GoalSource {
@@ -30,6 +39,7 @@ impl GoalSource {
             label: format!("its HerGoalEnv \"{}\"", node.get_name()),
             hooks: NAMES.map(|(name, _)| hook(name)),
             is_reached: hook("_is_goal_reached"),
+            frame: nodes_of(agent).into_iter().find_map(|it| it.try_cast().ok()),
             node,
         }))
     }
@@ -64,27 +74,45 @@ impl GoalSource {
             return call_hook(&self.node.clone().upcast(), hook, &[], |goal| numbers(goal, "goal"));
         }
         let (hook, property) = NAMES[side];
-        let [node, other, arena] = {
-            let own = self.node.bind();
-            let nodes = [own.achieved_goal_node, own.desired_goal_node];
-            [nodes[side], nodes[1 - side], own.goal_arena]
-                .map(|link| link.0.map(|_| link.in_tree()))
-        };
-        let gone =
-            |property| format!("{property} was freed or has left the tree; assign another first");
+        let [node, other, arena] = self.nodes(side);
         let node =
             node.with_context(|| format!("{property} is empty; pick a node, or write {hook}()"))?;
         let node = node.with_context(|| gone(property))?;
-        let arena = arena.map(|arena| arena.with_context(|| gone("goal_arena"))).transpose()?;
-        let other = other.flatten().unwrap_or_else(|| self.node.clone().upcast());
-        let arena = arena.or_else(|| ancestors(&node).find(|above| above.is_ancestor_of(&other)));
-        let position = position_in(&node, arena).with_context(|| {
+        let position = position_in(&node, self.arena(&node, other, arena)?).with_context(|| {
             format!(
                 "{property} is a {}, which has no position; pick a Node2D or a Node3D",
                 node.get_class()
             )
         })?;
         numbers(&position, property)
+    }
+
+    /// The node of one side of the goal, that of the other, and `goal_arena`.
+    fn nodes(&self, side: usize) -> [Picked; 3] {
+        let own = self.node.bind();
+        let nodes = [own.achieved_goal_node, own.desired_goal_node];
+        [nodes[side], nodes[1 - side], own.goal_arena].map(|link| link.0.map(|_| link.in_tree()))
+    }
+
+    fn arena(&self, node: &Gd<Node>, other: Picked, arena: Picked) -> Result<Option<Gd<Node>>> {
+        let arena = arena.map(|arena| arena.with_context(|| gone("goal_arena"))).transpose()?;
+        let other = other.flatten().unwrap_or_else(|| self.node.clone().upcast());
+        Ok(arena.or_else(|| ancestors(node).find(|above| above.is_ancestor_of(&other))))
+    }
+
+    /// The agent's axes in the arena. Empty without a `KnackGoalFrame`.
+    pub fn rotation(&self, size: usize) -> Result<Vec<f32>> {
+        let Some(frame) = &self.frame else { return Ok(Vec::new()) };
+        self.using(|| {
+            ensure!(frame.is_instance_valid(), "its KnackGoalFrame was freed");
+            let [node, other, arena] = self.nodes(0);
+            let arena = match node.flatten().filter(|_| self.hooks[0].is_none()) {
+                Some(node) => self.arena(&node, other, arena)?,
+                None => arena.flatten(),
+            };
+            let spatial = std::iter::successors(arena, |it| it.get_parent()).find(is_spatial);
+            frame.bind().rotation(spatial, size)
+        })
     }
 
     /// The rule as the node has it now, for goals of `size` values.

@@ -19,6 +19,10 @@ pub struct KnackSignalReward {
     #[export]
     source: Link,
 
+    /// If set, every instance of this scene is a source, such as each one of `coin.tscn`.
+    #[export]
+    source_scene: Option<Gd<PackedScene>>,
+
     /// The signal of `source` that earns the reward.
     #[export]
     signal_name: GString,
@@ -62,6 +66,10 @@ pub struct KnackSubgoalReward {
     #[export]
     source: Link,
 
+    /// If set, every instance of this scene is a source, such as each one of `coin.tscn`.
+    #[export]
+    source_scene: Option<Gd<PackedScene>>,
+
     /// The signal of `source` that marks the subgoal.
     #[export]
     signal_name: GString,
@@ -102,6 +110,10 @@ pub struct KnackRule {
     #[export]
     source: Link,
 
+    /// If set, every instance of this scene is a source, such as each one of `coin.tscn`.
+    #[export]
+    source_scene: Option<Gd<PackedScene>>,
+
     /// The signal of `source` that marks a violation.
     #[export]
     signal_name: GString,
@@ -140,6 +152,7 @@ macro_rules! watching {
                 let $node = self;
                 WatchConfig {
                     source: self.source,
+                    scene: self.source_scene.clone(),
                     signal: self.signal_name.clone(),
                     only_for: self.only_for,
                     condition: self.condition.clone(),

@@ -1,10 +1,12 @@
 //! Watches a signal or a condition for one node, and pays when it comes.
 
 use super::condition::Condition;
-use super::node::{agent_of, not_finite};
-use super::source::{Source, asks_for_touch, may_report_touches};
+use super::node::not_finite;
+use super::source::{Source, asks_for_touch, may_report_touches, names_in, signals_of_scene};
 use crate::agent::{Agent, RewardTerm};
 use crate::attached::{Link, picked_or_body, suggest};
+use crate::instances;
+use crate::rl_agent::agent_of;
 use anyhow::Result;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
@@ -24,6 +26,8 @@ pub enum Payout {
 /// A node's properties at one moment.
 pub struct WatchConfig {
     pub source: Link,
+    /// Its instances are watched in place of `source`.
+    pub scene: Option<Gd<PackedScene>>,
     pub signal: GString,
     pub only_for: Link,
     pub condition: GString,
@@ -38,17 +42,27 @@ pub trait Watching: GodotClass + Bounds<Declarer = bounds::DeclUser> + Inherits<
 }
 
 impl WatchConfig {
+    /// The name and the signals of what is watched. A scene may have no instance yet.
+    fn watched(&self, node: &Gd<Node>) -> Option<(String, Vec<String>)> {
+        match &self.scene {
+            Some(scene) => Some((scene.get_path().to_string(), signals_of_scene(scene))),
+            None => picked_or_body(self.source, node)
+                .map(|source| (source.get_name().to_string(), names_in(source.get_signal_list()))),
+        }
+    }
+
     pub fn problems(&self, node: &Gd<Node>, channel: &Channel) -> Vec<String> {
         let is_rule = matches!(self.payout, Payout::Rule { .. });
-        let watched = match picked_or_body(self.source, node) {
+        let watched = match self.watched(node) {
+            _ if self.scene.is_some() && self.source.0.is_some() => {
+ Some("It has both source and source_scene; clear one of them.".into()) }
             None => Some("source is empty, or its node is missing; pick the node to watch.".into()),
             Some(_) if self.signal.is_empty() => (self.condition.is_empty())
                 .then(|| "It watches nothing; set signal_name or condition.".into()),
-            Some(source) => (!source.has_signal(&StringName::from(&self.signal))).then(|| {
-                let known = signals_of(&source);
+            Some((name, known)) => (!known.contains(&self.signal.to_string())).then(|| {
                 let known = known.iter().map(String::as_str);
                 let unknown = names::unknown("signal", &self.signal.to_string(), known);
-                format!("signal_name is not a signal of {}: {unknown}.", source.get_name())
+                format!("signal_name is not a signal of {name}: {unknown}.")
             }),
         };
         let amount = match is_rule && self.amount < 0.0 {
@@ -60,15 +74,11 @@ impl WatchConfig {
 
     pub fn suggest_signals(&self, node: &Gd<Node>, property: &mut PropertyInfo) {
         if property.property_name == "signal_name"
-            && let Some(source) = picked_or_body(self.source, node)
+            && let Some((_, signals)) = self.watched(node)
         {
-            suggest(property, &signals_of(&source));
+            suggest(property, &signals);
         }
     }
-}
-
-fn signals_of(source: &Gd<Node>) -> Vec<String> {
-    source.get_signal_list().iter_shared().map(|signal| signal.at("name").to_string()).collect()
 }
 
 /// Undone when dropped, unless the source went first.
@@ -80,8 +90,10 @@ struct Connection {
 
 impl Connection {
     fn new(mut source: Gd<Node>, signal: StringName, listener: InstanceId) -> Self {
+        let emitter = source.instance_id();
         let callable = Callable::from_sync_fn("hear", move |arguments: &[&Variant]| {
-            let objects: Vec<_> = arguments.iter().filter_map(|it| it.object_id()).collect();
+            let objects = arguments.iter().filter_map(|it| it.object_id());
+            let objects: Vec<_> = [emitter].into_iter().chain(objects).collect();
             if crate::engine::is_main_thread() {
                 return tell(listener, &objects);
             }
@@ -112,7 +124,7 @@ pub struct Listener<T: Watching> {
     node: Gd<T>,
     source: Source,
     channel: RefCell<GString>,
-    connection: RefCell<Option<Connection>>,
+    connections: RefCell<Vec<Connection>>,
     condition: RefCell<Option<Condition>>,
     has_paid: Cell<bool>,
     /// Whether the condition held after the decision before.
@@ -122,8 +134,8 @@ pub struct Listener<T: Watching> {
 impl<T: Watching> Listener<T> {
     pub fn new(node: Gd<T>) -> Self {
         let source = Source::of(&node.clone().upcast());
-        let (channel, connection, condition, has_paid, was_holding) = Default::default();
-        Self { node, source, channel, connection, condition, has_paid, was_holding }
+        let (channel, connections, condition, has_paid, was_holding) = Default::default();
+        Self { node, source, channel, connections, condition, has_paid, was_holding }
     }
 
     fn config(&self) -> WatchConfig {
@@ -131,22 +143,32 @@ impl<T: Watching> Listener<T> {
         WatchConfig { source: self.source.resolve(config.source), ..config }
     }
 
-    /// Follows a source or signal that a script has changed.
-    fn connect(&self, config: &WatchConfig) {
-        let mut connection = self.connection.borrow_mut();
-        let signal = StringName::from(&config.signal);
-        if connection.as_ref().is_some_and(|it| it.source == config.source && it.signal == signal) {
-            return;
-        }
-        let source = config.source.node().filter(|source| source.has_signal(&signal));
-        *connection = source.map(|source| Connection::new(source, signal, self.node.instance_id()));
+    fn sources(&self, config: &WatchConfig) -> Vec<Link> {
+        let Some(scene) = &config.scene else { return vec![config.source] };
+        let instances = instances::of(scene, &self.node.clone().upcast());
+        instances.into_iter().map(Some).map(Link::to).collect()
     }
 
-    /// True for no condition.
-    fn holds(&self, config: &WatchConfig) -> Result<bool> {
+    /// Follows new instances, and a source or signal that a script has changed.
+    fn connect(&self, config: &WatchConfig) {
+        let (sources, signal) = (self.sources(config), StringName::from(&config.signal));
+        let mut connections = self.connections.borrow_mut();
+        connections.retain(|it| it.signal == signal && sources.contains(&it.source));
+        for source in sources {
+            if !connections.iter().any(|it| it.source == source)
+                && let Some(source) = source.node().filter(|source| source.has_signal(&signal))
+            {
+                connections.push(Connection::new(source, signal.clone(), self.node.instance_id()));
+            }
+        }
+    }
+
+    /// For any of `sources`. True for no condition.
+    fn holds(&self, config: &WatchConfig, sources: &[Link]) -> Result<bool> {
         let condition = Condition::kept(self.condition.take(), &config.condition)?;
         self.condition.replace(condition.clone());
-        condition.map_or(Ok(true), |condition| condition.holds(config.source, self.source.body))
+        let Some(condition) = condition else { return Ok(true) };
+        sources.iter().try_fold(false, |holds, &source| Ok(holds || condition.holds(source, self.source.body)?))
     }
 
     fn pay(&self, agent: &Agent, config: &WatchConfig, is_new: bool) -> Result<()> {
@@ -191,7 +213,7 @@ impl<T: Watching> RewardTerm for Listener<T> {
         let config = self.config();
         match config.signal.is_empty() {
             true => asks_for_touch(&config.condition),
-            false => may_report_touches(config.source),
+            false => config.scene.is_some() || may_report_touches(config.source),
         }
     }
 
@@ -220,7 +242,7 @@ impl<T: Watching> RewardTerm for Listener<T> {
         if !config.signal.is_empty() {
             self.connect(&config);
         } else if !config.condition.is_empty() {
-            let holds = self.holds(&config)?;
+            let holds = self.holds(&config, &self.sources(&config))?;
             let was_holding = self.was_holding.replace(holds);
             if holds {
                 self.pay(agent, &config, !was_holding)?;
@@ -229,9 +251,13 @@ impl<T: Watching> RewardTerm for Listener<T> {
         Ok(())
     }
 
+    /// `objects` are the signal's emitter, and then its arguments.
     fn hear(&self, agent: &Agent, objects: &[InstanceId]) -> Result<()> {
-        let config = self.config();
+        let (config, Some((&emitter, objects))) = (self.config(), objects.split_first()) else {
+            return Ok(());
+        };
+        let source = if config.scene.is_some() { Link(Some(emitter)) } else { config.source };
         let is_meant = config.only_for.0.is_none_or(|wanted| objects.contains(&wanted));
-        if is_meant && self.holds(&config)? { self.pay(agent, &config, true) } else { Ok(()) }
+        if is_meant && self.holds(&config, &[source])? { self.pay(agent, &config, true) } else { Ok(()) }
     }
 }

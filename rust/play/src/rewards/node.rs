@@ -1,13 +1,12 @@
 //! What all reward nodes share: joining their agent, and naming their channel.
 
-use crate::agent::{Agent, RewardTerm};
-use crate::attached::{NO_AGENT, agent_node, part_name};
+use crate::agent::RewardTerm;
+use crate::attached::{NO_AGENT, part_name};
 use crate::diagnostics;
 use crate::engine::is_main_thread;
-use crate::rl_agent::RLAgent;
+use crate::rl_agent::agent_of;
 use godot::prelude::*;
 use knack_data::channels::{Channel, Kind};
-use std::rc::Rc;
 
 /// Makes `$class` a reward node. It needs `fn term(Gd<Self>) -> impl RewardTerm` and
 /// `fn problems(&self) -> Vec<String>`; `$more` goes into its `INode`. A node that can be an agent's
@@ -28,10 +27,6 @@ macro_rules! reward_node {
             $(, $($more)*)?
         );
     };
-}
-
-pub fn agent_of(node: &Gd<Node>) -> Option<Rc<Agent>> {
-    agent_node(node)?.try_cast::<RLAgent>().ok()?.bind().agent()
 }
 
 /// The channel's own name, or else the node's.

@@ -1,6 +1,7 @@
 //! The node that a reward node watches.
 
 use crate::attached::{Link, body_of};
+use godot::classes::{ClassDb, Script};
 use godot::prelude::*;
 use std::cell::Cell;
 
@@ -40,4 +41,25 @@ fn reports_touches(node: &Gd<Node>) -> bool {
     is_any(["Area2D", "Area3D"])
         || (is_any(["RigidBody2D", "RigidBody3D"]) && node.get("contact_monitor").booleanize())
         || node.get_children().iter_shared().any(|child| reports_touches(&child))
+}
+
+pub fn names_in(signals: Array<VarDictionary>) -> Vec<String> {
+    signals.iter_shared().map(|signal| signal.at("name").to_string()).collect()
+}
+
+/// Those of its root. It is not instantiated, since that would run its scripts.
+pub fn signals_of_scene(scene: &Gd<PackedScene>) -> Vec<String> {
+    let Some(state) = scene.get_state().filter(|it| it.get_node_count() > 0) else { return Vec::new() };
+    let mut signals = match state.get_node_instance(0) {
+        Some(inherited) => signals_of_scene(&inherited),
+        None => names_in(ClassDb::singleton().class_get_signal_list(&state.get_node_type(0))),
+    };
+    for index in 0..state.get_node_property_count(0) {
+        if state.get_node_property_name(0, index) == "script"
+            && let Ok(script) = state.get_node_property_value(0, index).try_to::<Gd<Script>>()
+        {
+            signals.splice(..0, names_in(script.get_script_signal_list()));
+        }
+    }
+    signals
 }

@@ -3,7 +3,7 @@
 mod warnings;
 
 use crate::agent::{Agent, AgentConfig, Controller, control_mode};
-use crate::attached::refresh;
+use crate::attached::{agent_node, refresh};
 use crate::codec::{declare_continuous, declare_discrete};
 use crate::engine::{self, is_main_thread};
 use crate::resources::{KnackPolicy, KnackSettings};
@@ -237,7 +237,7 @@ impl INode for RLAgent {
                 // Back within the same tick, it was only given a new parent: leave it where it is.
                 let moved = self.left_tree_at == Some(engine::now());
                 let (node, controller) = (self.to_gd(), self.controller.clone());
-                let agent = session.add_agent(|identity| {
+                let agent = session.add_agent(&self.base(), |identity| {
                     let base = node.clone().upcast();
                     Agent::new(identity, base, move || node.bind().config(), controller, !moved)
                 });
@@ -265,6 +265,11 @@ impl INode for RLAgent {
     fn get_configuration_warnings(&self) -> PackedStringArray {
         warnings::of(&self.base(), &self.config())
     }
+}
+
+/// The agent that `node` is under.
+pub(crate) fn agent_of(node: &Gd<Node>) -> Option<Rc<Agent>> {
+    agent_node(node)?.try_cast::<RLAgent>().ok()?.bind().agent()
 }
 
 impl RLAgent {

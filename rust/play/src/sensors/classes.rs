@@ -17,6 +17,14 @@ impl Classes {
         self.groups.len() + self.layers.count_ones() as usize
     }
 
+    /// The names of `first` and of the flags after it.
+    pub fn channels(&self, first: &str) -> Vec<String> {
+        let groups = self.groups.iter().map(|group| format!("group {group}"));
+        let layers = (0..u32::BITS).filter(|bit| self.layers >> bit & 1 == 1);
+        let layers = layers.map(|bit| format!("layer {}", bit + 1));
+        [first.into()].into_iter().chain(groups).chain(layers).collect()
+    }
+
     /// Sets the flag of each class that the collider has: first the groups, then the layers.
     pub fn mark(&self, collider: Option<Gd<Object>>, rid: Rid, is_3d: bool, flags: &mut [f32]) {
         let node = collider.and_then(|collider| collider.try_cast::<Node>().ok());

@@ -9,6 +9,7 @@ use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
+use knack_infer::policy::Arrangement;
 
 const MAX_CELLS: i64 = 4096;
 /// More things than this in one cell add no class.
@@ -142,6 +143,18 @@ impl Sensor for Gd<KnackGridSensor> {
             }
         }
         Ok(())
+    }
+
+    fn arrangement(&self) -> Option<Arrangement> {
+        let settings = self.bind();
+        let frame =
+            Frame { origin: Vector3::ZERO, basis: Basis::IDENTITY, ..settings.frame().ok()? };
+        let middle = |(column, row)| settings.point(&frame, column + 0.5, row + 0.5).to_array();
+        Some(Arrangement {
+            places: settings.places().map(middle).collect(),
+            channels: Classes::new(&settings.class_groups, settings.class_layers)
+                .channels("filled"),
+        })
     }
 
     /// The grid, and in play a cross in each cell that holds something.

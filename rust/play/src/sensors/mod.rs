@@ -47,8 +47,11 @@ mod rays;
 mod space;
 mod target;
 
+pub use frame::Frame;
+
 use anyhow::Result;
 use godot::prelude::*;
+use knack_infer::policy::Arrangement;
 use std::cell::Cell;
 
 thread_local! {
@@ -99,6 +102,11 @@ pub trait Sensor: SensorNode {
 
     /// After a reset, what it saw before says nothing about now.
     fn forget(&self) {}
+
+    /// What its values mean, so that a policy can follow a change of its size.
+    fn arrangement(&self) -> Option<Arrangement> {
+        None
+    }
 
     /// The lines that picture it, in global points.
     fn outline(&self) -> Vec<[Vector3; 2]> {

@@ -4,17 +4,19 @@ use super::frame::Frame;
 use super::motion::Motion;
 use super::{Reader, Sensor};
 use crate::attached::Link;
+use crate::instances;
 use anyhow::{Result, ensure};
 use godot::prelude::*;
+use knack_infer::policy::Arrangement;
 
 const MAX_COUNT: i64 = 1024;
 const CIRCLE_SEGMENTS: u16 = 48;
 
 type Placed = (Gd<Node>, Vector3);
 
-/// Lets its agent know where the nearest nodes of a group are, in 2D or 3D.
+/// Lets its agent know where the nearest nodes of a kind are, in 2D or 3D.
 ///
-/// Put it under an `RLAgent`, and name a `group`. For each of `count` places, nearest first, the agent
+/// Put it under an `RLAgent`, and name a `group` or pick a `scene`. For each of `count` places, nearest first, the agent
 /// gets 1 and the offset to the node, or only zeros if there are too few. Hidden nodes do not count,
 /// nor do its own body and nodes in another copy that a `KnackArenaTiler` made.
 #[derive(GodotClass)]
@@ -23,6 +25,10 @@ pub struct KnackNearestSensor {
     /// The group whose nodes are sensed.
     #[export]
     group: GString,
+
+    /// If `group` is empty, the instances of this scene are sensed, such as those of `coin.tscn`.
+    #[export]
+    scene: Option<Gd<PackedScene>>,
 
     /// How many of them.
     #[export(range = (1.0, 16.0, or_greater))]
@@ -57,7 +63,10 @@ sensor_node!(KnackNearestSensor, |this, what| this.motion.notice(what));
 
 impl KnackNearestSensor {
     fn frame(&self) -> Result<Frame> {
-        ensure!(!self.group.is_empty(), "group is empty; name the group to sense.");
+        ensure!(
+            !self.group.is_empty() || self.scene.is_some(),
+            "group is empty; name the group to sense, or pick a scene."
+        );
         ensure!((1..=MAX_COUNT).contains(&self.count), "count must be from 1 to {MAX_COUNT}.");
         Frame::of(&self.base(), self.origin, self.turns_with_origin)
     }
@@ -73,7 +82,14 @@ impl KnackNearestSensor {
     /// The nodes that count, up to `limit` away.
     fn candidates(&self, frame: &Frame, limit: f32) -> Vec<Placed> {
         let (viewport, within) = (frame.node.get_viewport(), self.within.in_tree());
-        let group = frame.node.get_tree().get_nodes_in_group(&StringName::from(&self.group));
+        let nodes = match self.scene.as_ref().filter(|_| self.group.is_empty()) {
+            Some(scene) => instances::of(scene, &frame.node),
+            None => {
+                let group =
+                    frame.node.get_tree().get_nodes_in_group(&StringName::from(&self.group));
+                group.iter_shared().collect()
+            }
+        };
         let seen = |mut node: Gd<Node>| {
             let position =
                 (node.get_viewport() == viewport).then(|| frame.position_of(&node))??;
@@ -85,7 +101,7 @@ impl KnackNearestSensor {
                 && node.call("is_visible_in_tree", &[]).booleanize();
             counts.then_some((node, position))
         };
-        group.iter_shared().filter_map(seen).collect()
+        nodes.into_iter().filter_map(seen).collect()
     }
 
     fn nearest(&self, frame: &Frame, mut nodes: Vec<Placed>) -> Vec<Placed> {
@@ -124,6 +140,18 @@ impl Sensor for Gd<KnackNearestSensor> {
 
     fn forget(&self) {
         self.bind().motion.forget();
+    }
+
+    fn arrangement(&self) -> Option<Arrangement> {
+        let settings = self.bind();
+        let axes = &["x", "y", "z"][..settings.frame().ok()?.axes()];
+        let vectors = &["offset", "velocity"][..1 + usize::from(settings.senses_velocity)];
+        let values =
+            vectors.iter().flat_map(|it| axes.iter().map(move |axis| format!("{it} {axis}")));
+        Some(Arrangement {
+            places: (0..settings.count).map(|rank| [rank as f32, 0.0, 0.0]).collect(),
+            channels: ["present".into()].into_iter().chain(values).collect(),
+        })
     }
 
     fn outline(&self) -> Vec<[Vector3; 2]> {

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use godot::classes::node::InternalMode;
 use godot::classes::{RayCast2D, RayCast3D};
 use godot::prelude::*;
+use knack_infer::policy::Arrangement;
 use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::BTreeSet;
 
@@ -228,6 +229,19 @@ impl Sensor for Gd<KnackRaySensor> {
         cast(self, |_, share, flags| {
             out.push(share);
             out.extend(flags);
+        })
+    }
+
+    fn arrangement(&self) -> Option<Arrangement> {
+        let settings = self.bind();
+        let unturned = Frame { basis: Basis::IDENTITY, ..settings.frame().ok()? };
+        Some(Arrangement {
+            places: settings
+                .reaches(&unturned)
+                .map(|it| it.normalized_or_zero().to_array())
+                .collect(),
+            channels: Classes::new(&settings.class_groups, settings.class_layers)
+                .channels("distance"),
         })
     }
 

@@ -22,6 +22,9 @@ pub trait Callback {
     /// An agent whose episode ended in this tick is about to make the first decision of the next.
     fn on_restart(&self, _session: &Session, _agent: &Agent) {}
 
+    /// A `KnackRestart` has put the branch `new` in the place of `old`.
+    fn on_arena_replaced(&self, _session: &Session, _old: &Gd<Node>, _new: &Gd<Node>) {}
+
     /// An agent whose `control_mode` is Train is about to be assigned.
     fn on_training_wanted(&self, _session: &Session) -> Result<()> {
         Ok(())

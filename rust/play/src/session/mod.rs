@@ -4,6 +4,7 @@
 
 mod callback;
 mod mode;
+mod resets;
 mod rigid_bodies;
 mod roster;
 mod step;
@@ -17,11 +18,13 @@ pub use stopwatch::Timed;
 
 use crate::agent::{Agent, Clock, Event};
 use crate::attached::Link;
+use crate::parameters::GameParameters;
 use crate::scripts::Scripts;
-use crate::{controls, diagnostics, engine};
+use crate::{controls, diagnostics, engine, sensors};
 use godot::prelude::*;
 use knack_infer::policy::Batch;
 use knack_infer::random::Rng;
+use resets::Restarts;
 use rigid_bodies::RigidBodies;
 use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
@@ -41,11 +44,13 @@ pub struct Session {
     pub roster: Roster,
     pub clock: Rc<Clock>,
     pub scripts: Scripts,
+    pub parameters: GameParameters,
     pub stopwatch: Stopwatch,
     mode: RefCell<Box<dyn Mode>>,
     mode_changes: Cell<u64>,
     callbacks: Vec<Rc<dyn Callback>>,
     decisions: Cell<u64>,
+    restarts: Restarts,
     rigid_bodies: RigidBodies,
     batch: RefCell<Batch>,
     /// For trained policies that draw their actions; the game's own seed decides it.
@@ -128,8 +133,14 @@ impl Session {
     }
 
     /// `new` makes the agent from its id and the session's clock.
-    pub(crate) fn add_agent(&self, new: impl FnOnce((u64, Rc<Clock>)) -> Agent) -> Rc<Agent> {
-        let agent = Rc::new(new((self.roster.next_id(), self.clock.clone())));
+    pub(crate) fn add_agent(
+        &self,
+        node: &Gd<Node>,
+        new: impl FnOnce((u64, Rc<Clock>)) -> Agent,
+    ) -> Rc<Agent> {
+        let id =
+            self.restarts.take_predecessor(node).map_or_else(|| self.roster.next_id(), |it| it.id);
+        let agent = Rc::new(new((id, self.clock.clone())));
         if !self.is_shut_down() {
             self.roster.add(agent.clone());
         }
@@ -138,11 +149,24 @@ impl Session {
 
     pub(crate) fn remove_agent(&self, agent: &Agent) {
         self.call(|callback| callback.on_departure(self, agent));
+        let (is_replaced, is_between_episodes) =
+            (self.restarts.is_replacing(agent), agent.awaits_reset());
         let end = agent.depart();
-        if !self.is_shut_down() {
-            self.report_end(agent, end);
-            self.mode().handle(agent, &Event::Left);
+        if self.is_shut_down() {
+            return;
         }
+        // The mode may have planned the next episode, which an empty one must not end.
+        if !(is_replaced && is_between_episodes) {
+            self.report_end(agent, end);
+        }
+        if !is_replaced {
+            self.note_desertion(agent);
+            self.report_departure(agent);
+        }
+    }
+
+    fn report_departure(&self, agent: &Agent) {
+        self.mode().handle(agent, &Event::Left);
     }
 
     fn call(&self, call: impl Fn(&dyn Callback)) {
@@ -152,6 +176,8 @@ impl Session {
     fn note_added(&self, node: &Gd<Node>) {
         engine::count_added_node();
         self.rigid_bodies.note(node);
+        crate::instances::note(node);
+        node.clone().try_cast().into_iter().for_each(|parameter| self.add_parameter(parameter));
         self.call(|callback| callback.on_node_added(self, node));
     }
 
@@ -159,6 +185,7 @@ impl Session {
         self.is_shut_down.set(true);
         self.call(|callback| callback.on_shut_down(self));
         controls::shut_down();
+        self.restarts.shut_down();
         self.roster.clear();
     }
 }

@@ -17,6 +17,11 @@ pub trait Mode: Any {
         Ok(())
     }
 
+    /// Whether agents learn in it, and so need their resets even in a game that keeps those out.
+    fn is_training(&self) -> bool {
+        false
+    }
+
     /// False keeps an agent waiting between two episodes.
     fn may_reset(&self, _agent: &Agent) -> bool {
         true

@@ -4,7 +4,8 @@ use crate::agent::Agent;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// In the order in which they entered the tree, which is that of their ids.
+/// In the order of their ids, which is that in which they entered the tree. An agent in a fresh copy
+/// of an arena takes the id of the one that it replaces.
 #[derive(Default)]
 pub struct Roster {
     agents: RefCell<Vec<Rc<Agent>>>,
@@ -31,7 +32,9 @@ impl Roster {
     }
 
     pub(super) fn add(&self, agent: Rc<Agent>) {
-        self.agents.borrow_mut().push(agent);
+        let mut agents = self.agents.borrow_mut();
+        let at = agents.partition_point(|other| other.id < agent.id);
+        agents.insert(at, agent);
     }
 
     pub(super) fn clear(&self) {

@@ -12,6 +12,10 @@ use std::rc::Rc;
 impl Session {
     /// Before every script's `_physics_process`.
     pub(super) fn before_scripts(&self) {
+        if !self.is_stopped.get() {
+            self.end_game_over_pause();
+            self.restart_deserted();
+        }
         self.call(|callback| callback.before_tick(self));
         if !self.is_tick_deferred.take() {
             self.tick();
@@ -25,6 +29,11 @@ impl Session {
         }
         self.stopwatch.time(Timed::Tick, || {
             let agents = self.roster.agents();
+            if !agents.is_empty()
+                && let Err(error) = self.parameters.check()
+            {
+                diagnostics::report_fault(None, &error);
+            }
             self.call(|callback| callback.before_step(self));
             if let Err(error) = self.mode().begin_tick(&self.roster) {
                 diagnostics::report_fault(None, &error);
@@ -71,7 +80,8 @@ impl Session {
     /// Lets go of an agent's controls as soon as their driver has lost them.
     fn let_go_if_out_of_control(&self, agent: &Agent, is_active: bool) {
         let keeps_driver = || agent.attempt(|agent| self.keeps_driver(agent)) == Some(true);
-        let keeps_control = || is_active && !agent.take_fault() && keeps_driver();
+        let keeps_control =
+            || is_active && !agent.is_suspended() && !agent.take_fault() && keeps_driver();
         if agent.is_holding() && !keeps_control() && !agent.is_gone() {
             agent.let_go();
         }
@@ -134,19 +144,6 @@ impl Session {
         }
     }
 
-    fn reset(&self, agent: &Agent) -> Result<()> {
-        if !agent.load_hooks()? {
-            return Ok(());
-        }
-        let start = self.mode().plan_episode(agent);
-        agent.reset(start)?;
-        // A Godot RL Agents game resets itself, so its next episode may be running already.
-        if agent.is_running() {
-            self.call(|callback| callback.on_restart(self, agent));
-        }
-        Ok(())
-    }
-
     /// Changes whenever the mode is replaced, or its assignments no longer hold.
     fn revision(&self) -> (u64, u64) {
         (self.mode_changes.get(), self.mode().revision())
@@ -155,7 +152,11 @@ impl Session {
     /// The agent's last one if that still holds, or else a new one from the mode.
     fn assignment_of(&self, agent: &Agent) -> Result<Rc<Assignment>> {
         let config = agent.config();
-        let holds = |it: &Rc<Assignment>| it.revision == self.revision() && it.config == config;
+        let holds = |it: &Rc<Assignment>| {
+            it.revision == self.revision()
+                && it.config == config
+                && it.has_resets == self.has_resets(agent)
+        };
         if let Some(assignment) = agent.assignment().filter(holds) {
             return Ok(assignment);
         }
@@ -165,6 +166,9 @@ impl Session {
         let mut assignment = Assignment::manual(config, self.is_commanded, self.revision())?;
         self.mode().assign(agent, &mut assignment, &self.roster)?;
         assignment.apply_noise()?;
+        if !self.has_resets(agent) {
+            (assignment.has_resets, assignment.max_episode_steps) = (false, 0);
+        }
         let assignment = Rc::new(assignment);
         agent.keep_assignment(assignment.clone());
         Ok(assignment)

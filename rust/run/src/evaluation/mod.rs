@@ -67,6 +67,8 @@ pub struct Evaluator {
     /// For the next try at the targets.
     episodes_to_confirm: usize,
     is_training: bool,
+    /// Whether the run started from a policy, which is not young.
+    has_head_start: bool,
     /// Whether the figure was begun before the end of training.
     has_made_last_call: bool,
     /// Whether the selection has changed since it was last saved.
@@ -79,6 +81,7 @@ impl Evaluator {
         let steps = status.counters.steps;
         Self {
             settings: settings.clone(),
+            has_head_start: steps == 0 && selection.best.is_some(),
             selector: Selector::new(selection, status, settings),
             agents: BTreeMap::new(),
             episode_limit: 0,
@@ -210,8 +213,10 @@ impl Evaluator {
         } else if !seems_met && (trains_well || self.steps >= self.last_round_at + gap) {
             let is_young = self.steps
                 < YOUTH_STEPS.min(if step_limit > 0 { step_limit / 8 } else { u64::MAX });
-            let as_trained =
-                is_young && !self.settings.is_off_policy() && !self.settings.has_target();
+            let as_trained = is_young
+                && !self.has_head_start
+                && !self.settings.is_off_policy()
+                && !self.settings.has_target();
             self.open_choice((affordable, lengths), as_trained, status);
         }
         // Where rounds are rare, the file of the best policy must not fall far behind.

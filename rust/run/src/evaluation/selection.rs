@@ -77,6 +77,12 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The policy that a run starts from is the best until another does as well.
+    pub fn starting_with(policy: Policy) -> Self {
+        let record = EvaluationRecord { best: Some(PolicyRecord::default()), ..Default::default() };
+        Self { record, noise: policy.play.noise, best: Some(Arc::new(policy)) }
+    }
+
     /// What an earlier sitting left. Version 1 of a run has a best policy and no record.
     pub fn load(folder: &RunFolder, behavior: &str) -> Result<Self> {
         let (path, best) = (folder.evaluation(behavior), folder.best_policy(behavior));

@@ -12,6 +12,7 @@ use knack_data::settings::Settings;
 use knack_infer::goal::GoalRule;
 use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
+use knack_learn::carry::Changes;
 use knack_learn::trainer::{Delivery, Status};
 use knack_learn::waiting;
 use std::sync::Arc;
@@ -27,6 +28,8 @@ pub struct LearnerHandle {
     pub goal: Option<GoalRule>,
     pub scalars: Scalars,
     pub channels: Channels,
+    /// Present if it went on from a policy.
+    pub carried: Option<Changes>,
     /// Present under GRPO.
     pub groups: Option<Groups>,
     /// Draws this behaviour's actions.
@@ -63,6 +66,7 @@ impl LearnerHandle {
             goal: None,
             scalars: Scalars::new(),
             channels: Channels::default(),
+            carried: None,
             groups: None,
             rng,
             rollout: Rollout::default(),

@@ -18,6 +18,7 @@ use crossbeam_channel::{Sender, bounded};
 use ending::Stage;
 use knack_data::config::Config;
 use knack_data::groups::Groups;
+use knack_data::parameters::Parameters;
 use knack_data::preferences::{self, RewardModel, demonstrations};
 use knack_data::rollout::Transition;
 use knack_data::run_folder::{RunFolder, metrics::MetricsLog};
@@ -26,13 +27,13 @@ use knack_infer::episode::Episode;
 use knack_infer::files;
 use knack_infer::goal::GoalRule;
 use knack_infer::names;
-use knack_infer::policy::{Batch, Behavior};
+use knack_infer::policy::{Arrangement, Batch, Behavior};
 use knack_infer::random::generator;
 use knack_learn::algorithms::{self, explore};
 use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
 use knack_learn::trainer::Trainer;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -94,6 +95,8 @@ pub struct Run {
     pub memory_bytes: Option<u64>,
     /// Cores that no simulation is using.
     pub free_cores: isize,
+    /// By behaviour, until it is added: what the values of its sensors mean.
+    pub arrangements: HashMap<String, BTreeMap<String, Arrangement>>,
     options: RunOptions,
     seed: u64,
     /// The settings of every behaviour so far, as `config.toml` has them.
@@ -135,6 +138,7 @@ impl Run {
         let mut resolved = if options.resume { folder.read_config()? } else { Config::default() };
         let seed = options.config.seed.or(resolved.seed).unwrap_or(0);
         resolved.seed = Some(seed);
+        resolved.parameters.extend(options.config.parameters.clone());
         let (mut resumed_at, mut resumed_curricula) = (HashMap::new(), HashMap::new());
         for path in folder.checkpoints() {
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
@@ -153,6 +157,7 @@ impl Run {
             memory_bytes: None,
             // A game that is being played has other threads to run.
             free_cores: cores - if options.lockstep { 1 } else { 2 },
+            arrangements: HashMap::new(),
             options,
             seed,
             resolved,
@@ -226,6 +231,10 @@ impl Run {
         goal: Option<GoalRule>,
     ) -> Result<usize> {
         let name = behavior.name.clone();
+        let arrangements = self.arrangements.remove(&name).unwrap_or_default();
+        let carried = self.warm_starts.get_mut(&name).map(|it| it.carry(&behavior, &arrangements));
+        let carried =
+            carried.transpose()?.flatten().filter(|_| !self.resumed_at.contains_key(&name));
         let warm_start = self.warm_starts.get(&name).cloned().unwrap_or_default();
         let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
         warm_start.check(&behavior, &settings)?;
@@ -233,7 +242,12 @@ impl Run {
         self.check_behavior(&behavior, &settings)?;
         let mut trainer =
             Trainer::with_goal(behavior.clone(), settings.clone(), goal.clone(), self.seed);
-        trainer.note = warm_start.check_network(&name, scene_settings, &self.options.config)?;
+        trainer.arrangements = arrangements;
+        trainer.notes.extend(warm_start.check_network(
+            &name,
+            scene_settings,
+            &self.options.config,
+        )?);
         memory_limits::check_replay(&trainer, self.memory_bytes)?;
         if let Some(library) = &warm_start.demonstrations {
             trainer.learner.add_demonstrations(&demonstrations(library, &behavior)?)?;
@@ -243,6 +257,10 @@ impl Run {
         }
         let noise = warm_start.policy.as_ref().map_or(0.0, |policy| policy.play.noise);
         let mut selection = Selection { noise, ..Selection::default() };
+        if let Some(policy) = warm_start.policy.as_ref().filter(|_| carried.is_some()) {
+            trainer.adapt(policy);
+            selection = Selection::starting_with(trainer.policy().with_noise(noise));
+        }
         if self.resumed_at.contains_key(&name) {
             let path = self.folder().checkpoint(&name);
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
@@ -265,7 +283,7 @@ impl Run {
             LearnerThread::spawn(trainer, jobs, self.signals.clone(), !self.options.lockstep)?;
         let progress = share(self.steps, self.step_limit().max(settings.steps));
         let mut learner = LearnerHandle::new(settings, (status, evaluator), rng, thread, progress);
-        (learner.reward_model, learner.goal) = (reward_model, goal);
+        (learner.reward_model, learner.goal, learner.carried) = (reward_model, goal, carried);
         if learner.settings.advantages == Advantages::Grpo {
             let purpose = format!("starts of {name} from {}", learner.status.counters.steps);
             learner.groups =
@@ -319,6 +337,11 @@ impl Run {
 
     pub fn is_lockstep(&self) -> bool {
         self.options.lockstep
+    }
+
+    /// The game parameters that it was given, now or before a resume.
+    pub fn parameters(&self) -> &Parameters {
+        &self.resolved.parameters
     }
 
     pub fn seed(&self) -> u64 {

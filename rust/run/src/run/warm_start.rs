@@ -6,8 +6,10 @@ use knack_data::library::Library;
 use knack_data::preferences::RewardModel;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::Squash;
-use knack_infer::policy::{Behavior, HeadKind, Policy};
+use knack_infer::policy::{Arrangement, Behavior, HeadKind, Policy};
+use knack_learn::carry::{Changes, carry};
 use knack_learn::shape;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -20,9 +22,25 @@ pub struct WarmStart {
     pub demonstrations: Option<Arc<Library>>,
     /// Win over the scene's settings, and lose to all others.
     pub defaults: Config,
+    /// Whether the policy is to be fitted to an edited scene, and to adapt to it.
+    pub is_carried: bool,
 }
 
 impl WarmStart {
+    /// Fits the policy to the scene as it is now, if it is to be carried.
+    pub(super) fn carry(
+        &mut self,
+        behavior: &Behavior,
+        arrangements: &BTreeMap<String, Arrangement>,
+    ) -> Result<Option<Changes>> {
+        let Some(policy) = self.policy.as_mut().filter(|_| self.is_carried) else {
+            return Ok(None);
+        };
+        let (carried, changes) = carry(policy, behavior, arrangements)?;
+        *policy = Arc::new(carried);
+        Ok(Some(changes))
+    }
+
     pub(super) fn shape(&self, settings: Settings) -> Settings {
         let previous_action = settings.previous_action || self.sees_previous_action;
         let Some(policy) = &self.policy else { return Settings { previous_action, ..settings } };

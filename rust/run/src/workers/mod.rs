@@ -46,7 +46,7 @@ struct Worker {
 
 pub struct WorkerPool {
     workers: Vec<Worker>,
-    same_game: fn() -> Command,
+    same_game: Box<dyn Fn() -> Command>,
     seeds: Rng,
     started: u64,
     interrupted: Arc<AtomicBool>,
@@ -59,10 +59,10 @@ pub struct WorkerPool {
 }
 
 impl WorkerPool {
-    /// `count` includes this process. `same_game` gives the command that starts another copy.
+    /// `count` includes this process. `same_game` gives the `work` command of another copy.
     pub fn start(
         count: u32,
-        same_game: fn() -> Command,
+        same_game: impl Fn() -> Command + 'static,
         seed: u64,
         interrupted: Arc<AtomicBool>,
     ) -> Result<Self> {
@@ -71,7 +71,7 @@ impl WorkerPool {
         signal_hook::flag::register(signal_hook::consts::SIGPIPE, Arc::default())?;
         let mut pool = Self {
             workers: Vec::new(),
-            same_game,
+            same_game: Box::new(same_game),
             seeds: generator(seed, "workers"),
             started: 0,
             interrupted,

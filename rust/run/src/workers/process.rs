@@ -21,7 +21,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(mut command: Command, seed: u32) -> Result<Self> {
-        command.args(["--knack", "work", "--seed", &seed.to_string()]);
+        command.args(["--seed", &seed.to_string()]);
         // Ctrl-C is for the run alone, which then ends its workers.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -3,11 +3,17 @@
 mod exploits;
 mod signal;
 mod success;
+mod world;
 
 use super::analysis::Analysis;
 use super::{Finding, Flaw};
 
 pub fn all(analysis: &Analysis, notes: &mut Vec<String>) -> Vec<Finding> {
+    // It comes first, since it may be the cause of the others.
+    world::not_reset(analysis.evidence).into_iter().chain(of_reward(analysis, notes)).collect()
+}
+
+fn of_reward(analysis: &Analysis, notes: &mut Vec<String>) -> Vec<Finding> {
     let no_signal = signal::no_signal(analysis);
     if no_signal.is_some() && analysis.evidence.settings.curiosity_weight > 0.0 {
         notes.push("Nothing was earned yet, so all rests on curiosity; raise --steps to see whether it finds a reward.".into());

@@ -64,8 +64,19 @@ pub fn import(
         && normalizer.std.iter().chain([&normalizer.clip]).all(|&x| x > 0.0);
     ensure!(is_sound, "its weights are not finite");
     let (layout, model) = (InputLayout::default(), Model { trunk: network });
-    let (head, play) = (HeadKind::Distribution, Play::default());
-    Ok(Policy { behavior, layout, normalizer, model, parameters, squash, head, play, steps: 0 })
+    let (head, play, history) = (HeadKind::Distribution, Play::default(), Default::default());
+    Ok(Policy {
+        behavior,
+        layout,
+        normalizer,
+        model,
+        parameters,
+        squash,
+        head,
+        play,
+        steps: 0,
+        history,
+    })
 }
 
 fn trace<'a>(graph: &'a Graph, space: &ObservationSpace, sibling: Sibling<'a>) -> Result<Flow> {

@@ -11,6 +11,7 @@ mod play;
 mod probe;
 mod record;
 mod serve;
+mod sweep;
 mod train;
 mod tune;
 mod work;
@@ -20,9 +21,11 @@ pub use work::tell_of_failure;
 use crate::modes::Summary;
 use crate::recording::ClipRecording;
 use crate::runs::Runs;
-use anyhow::{Result, bail};
+use crate::tiler::Tilers;
+use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use knack_data::config::Config;
+use knack_data::parameters::assignment;
 use knack_data::run_folder::RunFolder;
 use knack_data::settings::{DEFINITIONS, Settings};
 use knack_play::session::Session;
@@ -40,6 +43,9 @@ Knack's examples. Other relative paths start at the current folder.";
 pub struct CommandLine {
     #[command(subcommand)]
     command: Subcommands,
+    /// A game parameter: a number, LOW..HIGH to draw it for each episode, or curriculum:EASY..HARD
+    #[arg(long, global = true, value_name = "NAME=VALUE", display_order = 99)]
+    param: Vec<String>,
     /// End with one line of JSON
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
@@ -52,6 +58,8 @@ enum Subcommands {
     Train(train::Arguments),
     /// Score a policy on fresh episodes, played as a game plays it
     Eval(eval::Arguments),
+    /// Train several seeds or settings, and score each with an interval
+    Sweep(sweep::Arguments),
     /// Look for flaws in the reward before training: idle, random and trained play, and a short optimisation
     Audit(audit::Arguments),
     /// Play the scene with the given policies until it is closed
@@ -98,6 +106,8 @@ pub enum JobState {
     /// For something that may take any time.
     Waiting,
     Done(Report),
+    /// It has a report, and that says why it failed.
+    Failed(Report),
 }
 
 /// What a job works with.
@@ -106,6 +116,7 @@ pub struct JobContext<'a> {
     pub session: &'a Session,
     pub runs: &'a Runs,
     pub recording: &'a ClipRecording,
+    pub tilers: &'a Tilers,
     /// Set by Ctrl-C.
     pub interrupted: &'a Arc<AtomicBool>,
 }
@@ -155,9 +166,12 @@ impl CommandLine {
     }
 
     pub fn start(self, context: JobContext) -> Result<Box<dyn Job>> {
+        let read = |text: &String| assignment(text).with_context(|| format!("--param {text:.80}"));
+        context.session.parameters.ask_for(self.param.iter().map(read).collect::<Result<_>>()?);
         Ok(match self.command {
             Subcommands::Train(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Eval(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Sweep(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Audit(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Play(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Record(arguments) => Box::new(arguments.start(context)?),

@@ -2,7 +2,7 @@
 
 use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
-use crate::command::arguments::Policies;
+use crate::command::arguments::{Policies, seed_parser, skill_parser};
 use crate::modes::{Evaluation, GivenPolicy};
 use crate::overlay::KnackOverlay;
 use anyhow::Result;
@@ -24,6 +24,12 @@ pub struct Arguments {
     /// Show what an agent sees, does and earns; F3 hides it
     #[arg(long)]
     overlay: bool,
+    /// Play at this skill, from 0 to 1 [default: each KnackGameplay's own]
+    #[arg(long, value_name = "X", value_parser = skill_parser, allow_negative_numbers = true)]
+    skill: Option<f32>,
+    /// Start with the episode that has this seed in the rows of eval
+    #[arg(long, value_name = "N", value_parser = seed_parser(), conflicts_with = "follow")]
+    seed: Option<u64>,
 }
 
 pub struct Play {
@@ -37,6 +43,10 @@ pub struct Play {
 
 impl Arguments {
     pub fn start(self, context: JobContext) -> Result<Play> {
+        self.policies.restore_parameters(context.session)?;
+        if self.seed.is_some() {
+            context.tilers.switch_off();
+        }
         let mut play =
             Play { arguments: self, steps: Vec::new(), looked_at: Instant::now(), saved_at: None };
         play.take_up(context, play.load()?);
@@ -52,9 +62,12 @@ impl Play {
 
     fn take_up(&mut self, context: JobContext, policies: Vec<GivenPolicy>) {
         let steps: Vec<_> = policies.iter().map(|given| given.policy.steps).collect();
-        if steps != self.steps {
+        let Arguments { skill, seed, .. } = self.arguments;
+        if steps != self.steps || (steps.is_empty() && (skill.is_some() || seed.is_some())) {
             self.steps = steps;
-            context.session.set_mode(Evaluation::uncounted(policies));
+            let mut evaluation = Evaluation::uncounted(policies);
+            (evaluation.skill, evaluation.next_seed) = (skill, seed);
+            context.session.set_mode(evaluation);
         }
     }
 }

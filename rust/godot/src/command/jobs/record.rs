@@ -42,7 +42,7 @@ impl Arguments {
         let seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
         let wanted =
             self.clips.or((!self.manual).then_some(DEFAULT_CLIPS)).map(|clips| clips as usize);
-        let mut evaluation = Evaluation::uncounted(self.policies.load()?);
+        let mut evaluation = Evaluation::uncounted(self.policies.load(context.session)?);
         evaluation.variety = (!self.exact).then_some(seed);
         match self.manual {
             true => context.session.set_mode(Manual),

@@ -1,16 +1,17 @@
 //! `train`.
 
-use super::work::same_game;
-use super::{Job, JobContext, JobState, Report};
+use super::{Job, JobContext, JobState, Report, work};
 use crate::command::arguments::{
-    Changes, Clips, library_folder, load_policy, load_reward_model, run_folder, scene_behavior,
+    Changes, Clips, library_folder, load_policy, load_reward_model, load_run, run_folder,
+    scene_behavior,
 };
+use crate::command::child::{ChildCommand, check_scene};
 use crate::command::figures::{self, duration, grouped};
 use crate::command::progress::ProgressLine;
 use crate::command::status::{StatusFile, joined};
 use crate::command::time_spent::{Circumstances, TimeSpent};
-use crate::modes::{BehaviorReport, Summary, Training};
-use anyhow::{Result, ensure};
+use crate::modes::{BehaviorReport, GivenPolicy, Summary, Training};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use knack_data::config::Config;
 use knack_data::library::Library;
@@ -49,12 +50,15 @@ pub struct Arguments {
     /// Never wait for the learner, and drop what it has no time for; not repeatable
     #[arg(long)]
     live: bool,
-    /// Copies of the game that feed the learner, this one included; each takes a core
-    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "live", value_parser = value_parser!(u32).range(1..=256))]
-    workers: u32,
-    /// Start from this policy, such as a clone, rather than from nothing
-    #[arg(long, value_name = "[BEHAVIOR=]FILE")]
+    /// Copies of the game that feed the learner, this one included; each takes a core [default: 1, unless a KnackArenaTiler needs more]
+    #[arg(long, value_name = "N", conflicts_with = "live", value_parser = value_parser!(u32).range(1..=256))]
+    workers: Option<u32>,
+    /// Go on from this policy, or from this run's best ones, also after an edit of the scene
+    #[arg(long, value_name = "[BEHAVIOR=]FILE|DIR")]
     start_from: Option<String>,
+    /// Afterwards, score the best policy on this scene too
+    #[arg(long, value_name = "SCENE")]
+    eval_scene: Option<String>,
     /// Add this model's reward, from probe --save or a tune run, to the scene's own
     #[arg(long, value_name = "FILE")]
     reward_model: Option<String>,
@@ -70,8 +74,12 @@ pub struct Arguments {
 
 pub struct Train {
     started: Instant,
-    /// For the behaviour of that name or the only one, once the scene has agents.
-    warm_start: Option<(Option<String>, WarmStart)>,
+    /// Until the scene has agents: how its behaviours are to start, and from which policies.
+    warm_start: Option<(WarmStart, Vec<GivenPolicy>)>,
+    eval_scene: Option<String>,
+    /// For any workers, and until it is settled whether a tiler needs some.
+    seed: u64,
+    may_add_workers: bool,
     orders_read_at: Instant,
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
@@ -90,7 +98,19 @@ pub struct Train {
 
 impl Arguments {
     pub fn start(self, context: JobContext) -> Result<Train> {
-        let start = self.start_from.as_deref().map(load_policy).transpose()?;
+        self.eval_scene.as_deref().map(check_scene).transpose()?;
+        let starts =
+            match self.start_from.as_deref().map(|it| (it, RunFolder::new(paths::from_caller(it))))
+            {
+                Some((_, run)) if run.path().is_dir() => {
+                    if run.config().exists() {
+                        context.session.parameters.restore(&run.read_config()?.parameters);
+                    }
+                    load_run(&run, RunFolder::best_policy)?
+                }
+                Some((file, _)) => vec![load_policy(file)?],
+                None => Vec::new(),
+            };
         let reward_model =
             self.reward_model.as_deref().map(load_reward_model).transpose()?.map(Arc::new);
         let config = self.changes.config(&[("steps", &self.steps)])?;
@@ -102,7 +122,8 @@ impl Arguments {
         let sees_previous_action =
             reward_model.is_some() || config.apply("", &Settings::default())?.previous_action;
         let warm_start = WarmStart {
-            policy: start.as_ref().map(|start| start.policy.clone()),
+            policy: None,
+            is_carried: true,
             sees_previous_action,
             reward_model,
             demonstrations: self
@@ -116,25 +137,17 @@ impl Arguments {
         let options = context.run_options(folder.clone(), self.resume, config);
         let (mut train, seed) =
             Train::start(context, RunOptions { lockstep: !self.live, ..options })?;
-        if self.workers > 1 {
-            train.pool = Some((
-                WorkerPool::start(self.workers, same_game, seed, context.interrupted.clone())?,
-                self.workers,
-            ));
-            Training::change(context.session, |training| {
-                training.run.free_cores -= self.workers as isize - 1;
-                training.run.scoring = Scoring::AlsoAfter { copies: self.workers.into() };
-            });
+        (train.eval_scene, train.may_add_workers) =
+            (self.eval_scene, self.workers.is_none() && !self.live);
+        if let Some(mut training) = context.session.mode_as::<Training>() {
+            train.start_workers(context, &mut training.run, self.workers.unwrap_or(1))?;
         }
         train.status_file = Some(StatusFile::new(folder, "train"));
-        if warm_start.policy.is_some()
+        if !starts.is_empty()
             || warm_start.reward_model.is_some()
             || warm_start.demonstrations.is_some()
         {
-            train.warm_start = Some((
-                start.filter(|start| start.is_named).map(|start| start.behavior),
-                warm_start,
-            ));
+            train.warm_start = Some((warm_start, starts));
         }
         let request = self.clips.request(None, seed);
         if self.record || request.library.is_some() {
@@ -161,6 +174,9 @@ impl Train {
             Self {
                 started: now,
                 warm_start: None,
+                eval_scene: None,
+                seed,
+                may_add_workers: false,
                 orders_read_at: now,
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
@@ -173,6 +189,68 @@ impl Train {
             },
             seed,
         ))
+    }
+
+    fn start_workers(&mut self, context: JobContext, run: &mut Run, count: u32) -> Result<()> {
+        if count > 1 {
+            let parameters = context.session.parameters.given();
+            let command = move || work::command(&parameters);
+            self.pool = Some((
+                WorkerPool::start(count, command, self.seed, context.interrupted.clone())?,
+                count,
+            ));
+            run.free_cores -= count as isize - 1;
+            run.scoring = Scoring::AlsoAfter { copies: count.into() };
+        }
+        Ok(())
+    }
+
+    /// Where a tiler's copies cannot share a process, each core gets one.
+    fn add_workers_for_tiler(
+        &mut self,
+        context: JobContext,
+        run: &mut Run,
+        line: &mut ProgressLine,
+    ) -> Result<()> {
+        if run.learners().is_empty() || !std::mem::take(&mut self.may_add_workers) {
+            return Ok(());
+        }
+        let Some((arenas, obstacle)) = context.tilers.wanted_apart() else { return Ok(()) };
+        let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        let has_groups = run.learners().iter().any(|learner| learner.groups.is_some());
+        let count = if has_groups { 1 } else { arenas.min(cores) };
+        line.say(&format!("Each copy of the game gets a process of its own, since {obstacle}. Training with {count}; --workers changes that."));
+        self.start_workers(context, run, count)
+    }
+
+    /// Gives each behaviour its start, once the scene has agents.
+    fn hand_out_starts(&mut self, session: &Session, run: &mut Run) -> Result<()> {
+        let agents = session.roster.commanded_agents();
+        let Some((warm_start, starts)) = self.warm_start.take_if(|_| !agents.is_empty()) else {
+            return Ok(());
+        };
+        let with = |start: Option<&GivenPolicy>| WarmStart {
+            policy: start.map(|it| it.policy.clone()),
+            ..warm_start.clone()
+        };
+        let has_several =
+            agents.iter().any(|agent| agent.config().behavior != agents[0].config().behavior);
+        if starts.len() > 1 || (has_several && starts.iter().any(|start| start.is_from_run)) {
+            let is_in_scene = |start: &GivenPolicy| {
+                agents.iter().any(|it| it.config().behavior == start.behavior.as_str())
+            };
+            ensure!(
+                starts.iter().any(is_in_scene),
+                "--start-from: the scene has none of that run's behaviors"
+            );
+            starts.iter().for_each(|start| run.set_warm_start(&start.behavior, with(Some(start))));
+        } else {
+            let name =
+                starts.first().filter(|start| start.is_named).map(|start| start.behavior.as_str());
+            let behavior = scene_behavior(session, name)?;
+            behavior.iter().for_each(|(name, _)| run.set_warm_start(name, with(starts.first())));
+        }
+        Ok(())
     }
 
     fn keep_pace(&mut self, session: &Session, training: &mut Training) -> Result<()> {
@@ -265,12 +343,10 @@ impl Job for Train {
         let Some(mut training) = session.mode_as::<Training>() else {
             return Ok(JobState::Waiting);
         };
-        if let Some((name, _)) = &self.warm_start
-            && let Some((behavior, _)) = scene_behavior(session, name.as_deref())?
-            && let Some((_, warm_start)) = self.warm_start.take()
-        {
-            training.run.set_warm_start(&behavior, warm_start);
+        if self.warm_start.is_some() {
+            self.hand_out_starts(session, &mut training.run)?;
         }
+        self.add_workers_for_tiler(context, &mut training.run, line)?;
         self.read_orders(&mut training.run);
         self.keep_pace(session, &mut training)?;
         if training.run.last_round().is_some() {
@@ -333,6 +409,22 @@ impl Job for Train {
         if self.status_file.is_some() {
             lines.extend([time.in_words(), time.advice.clone()]);
         }
+        lines.extend(figures::parameters(context.session));
+        let workers_replaced = pool.map_or(0, |pool| pool.replaced());
+        let mut elsewhere = Value::Null;
+        if let Some(scene) =
+            self.eval_scene.as_deref().filter(|_| summary.reason != StopReason::Requested)
+        {
+            let arguments = ["eval".into(), "--run".into(), summary.folder.path().into()];
+            let log = summary.folder.path().join("eval.log");
+            elsewhere = ChildCommand::start(Some(scene), &arguments, log)?
+                .wait()
+                .context("the run is saved, but --eval-scene failed")?;
+            lines.push(format!(
+                "On {scene}: {}",
+                elsewhere["in_words"].as_str().unwrap_or_default()
+            ));
+        }
         if summary.reason == StopReason::Requested {
             lines.push("Add --resume to go on.".into());
         }
@@ -346,7 +438,10 @@ impl Job for Train {
             "behaviors": behaviors,
             "time": time,
             "ticks_per_frame": self.ticks_per_frame,
-            "workers_replaced": pool.map_or(0, |pool| pool.replaced()),
+            "workers": workers.unwrap_or(1),
+            "workers_replaced": workers_replaced,
+            "parameters": figures::parameters_as_json(context.session),
+            "eval_scene": elsewhere,
         });
         if let Some(file) = &mut self.status_file {
             let notes = diagnostics::warnings();
@@ -377,6 +472,7 @@ fn behaviors<'a>(
             "shipped_in_words": figures::of_best(status.score.as_ref(), report),
             "action_noise": report.best_policy.map(|(_, noise)| noise),
             "can_succeed": report.can_succeed,
+            "carried": report.carried,
             "recent": status.score,
             "warnings": status.warnings,
             "advice": status.advice.iter().chain(&report.notes).collect::<Vec<_>>(),

@@ -2,12 +2,11 @@
 
 use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
+use crate::command::child::{parameter_options, same_game};
 use crate::modes::Feeding;
 use anyhow::Result;
 use clap::Args;
-use godot::classes::{Os, ProjectSettings};
-use godot::prelude::*;
-use knack_play::engine;
+use knack_data::parameters::Parameters;
 use knack_play::session::Session;
 use knack_run::workers::{connection, messages};
 use std::process::Command;
@@ -52,19 +51,9 @@ impl Job for Work {
     }
 }
 
-/// The command that starts another copy of this game, up to and with the game's own user arguments.
-pub fn same_game() -> Command {
-    let os = Os::singleton();
-    let mut command = Command::new(os.get_executable_path().to_string());
-    command.args(["--headless", "--fixed-fps", "60", "--quiet"]);
-    // An exported game can start only its main scene.
-    if !os.has_feature("template") {
-        // Not as an argument, in which Godot would turn `%20` into a space.
-        command.current_dir(ProjectSettings::singleton().globalize_path("res://").to_string());
-        command.args(["--path", "."]);
-        command.args(engine::current_scene_file());
-    }
-    let own = os.get_cmdline_user_args().to_vec();
-    command.arg("--").args(own.iter().map(GString::to_string).take_while(|it| it != "--knack"));
+/// The command that starts a worker, but for its seed.
+pub fn command(parameters: &Parameters) -> Command {
+    let mut command = same_game(&["--quiet"], None);
+    command.arg("work").args(parameter_options(parameters));
     command
 }

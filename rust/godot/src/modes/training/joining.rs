@@ -7,7 +7,7 @@ use knack_infer::names;
 use knack_infer::policy::Behavior;
 use knack_play::agent::{Agent, Assignment, Driver, LearnerId, LearnerInfo, SharedPolicy};
 use knack_play::diagnostics;
-use knack_play::session::Roster;
+use knack_play::session::{Roster, Session};
 use knack_run::evaluation::AgentLimits;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -119,7 +119,8 @@ impl Training {
             settings = owner.config().read_settings()?.map(|it| (owner.path.clone(), it));
         }
         let given = settings.as_ref().map(|(_, settings)| settings.clone()).unwrap_or_default();
-        let index = self.run.add(behavior, &given, agent.goal_rule()?)?;
+        self.run.arrangements.insert(behavior.name.clone(), agent.arrangements()?);
+        let index = self.run.add(behavior, &with_parameters(given), agent.goal_rule()?)?;
         self.first_agents.push(FirstAgent {
             path: agent.path.clone(),
             settings,
@@ -128,6 +129,12 @@ impl Training {
         });
         Ok(index)
     }
+}
+
+/// A game parameter that follows the curriculum turns that on.
+pub(super) fn with_parameters(settings: Settings) -> Settings {
+    let is_followed = Session::current().is_some_and(|it| it.parameters.follow_curriculum());
+    Settings { curriculum: settings.curriculum || is_followed, ..settings }
 }
 
 fn check_same(own: &Settings, shared: &Settings, owner: &str) -> Result<()> {

@@ -165,6 +165,10 @@ impl Mode for Training {
         self.begin(roster)
     }
 
+    fn is_training(&self) -> bool {
+        true
+    }
+
     fn plan_episode(&mut self, agent: &Agent) -> Option<StartSeeds> {
         self.scored.remove(&agent.id);
         let Some(scored) = self.claim_episode(agent) else { return self.next_start(agent) };
@@ -180,7 +184,7 @@ impl Mode for Training {
         }
         // Reading the resource is slow, and matters only until the behaviour has its learner.
         let settings = self.learner_of(config).is_none().then(|| config.read_settings().ok()?);
-        let settings = settings.flatten().unwrap_or_default();
+        let settings = joining::with_parameters(settings.flatten().unwrap_or_default());
         Some(self.run.difficulty(&config.behavior.to_string(), &settings))
     }
 

@@ -3,6 +3,7 @@
 use super::joining::FirstAgent;
 use knack_data::run_folder::RunFolder;
 use knack_infer::policy::Policy;
+use knack_learn::carry::Changes;
 use knack_learn::trainer::Status;
 use knack_play::scripts::Scripts;
 use knack_run::evaluation::{Selection, ShippedScore};
@@ -41,6 +42,8 @@ pub struct BehaviorReport {
     /// Whether its game has a notion of success.
     pub can_succeed: bool,
     pub evaluation_steps: u64,
+    /// Present if it went on from a policy.
+    pub carried: Option<Changes>,
     pub notes: Vec<String>,
 }
 
@@ -57,7 +60,10 @@ impl BehaviorReport {
         let can_succeed = first.can_succeed
             || scripts.speak_of_success()
             || shipped.chain(&status.score).any(|score| score.success_rate > 0.0);
-        let mut notes = evaluator.notes().to_vec();
+        let mut notes = Vec::from_iter(
+            learner.carried.iter().map(|it| format!("From the starting policy. {it}")),
+        );
+        notes.extend_from_slice(evaluator.notes());
         let has_had_time = status.counters.episodes >= settings.score_window as u64;
         if status.difficulty == 0.0 && !can_succeed && (has_had_time || is_over) {
             notes.push(STUCK_CURRICULUM.into());
@@ -67,7 +73,15 @@ impl BehaviorReport {
         }
         let Selection { best: policy, record, .. } = evaluator.selection();
         let best_policy = policy.as_ref().map(|policy| (policy.steps, policy.play.noise));
-        Self { best, latest, best_policy, can_succeed, evaluation_steps: record.spent, notes }
+        Self {
+            best,
+            latest,
+            best_policy,
+            can_succeed,
+            evaluation_steps: record.spent,
+            carried: learner.carried.clone(),
+            notes,
+        }
     }
 }
 

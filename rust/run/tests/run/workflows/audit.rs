@@ -19,6 +19,7 @@ fn evidence(has_rivals: bool) -> Evidence {
         has_rivals,
         observed: Vec::new(),
         achieved_goal: None,
+        censuses: Vec::new(),
     }
 }
 

@@ -62,6 +62,7 @@ impl AuditedBehavior {
             has_rivals: false,
             observed: agent.observed_parts()?,
             achieved_goal: agent.achieved_columns(),
+            censuses: Vec::new(),
         };
         Ok(Self { behavior, evidence, config })
     }

@@ -10,7 +10,7 @@ use crate::recording::{EpisodeLog, LoggedEpisode};
 use anyhow::{Result, bail, ensure};
 use behavior::AuditedBehavior;
 use clap::{Args, value_parser};
-use knack_data::audit::{AuditPlay, Script, stillest_action};
+use knack_data::audit::{AuditPlay, Script};
 use knack_data::clip::MAX_STEPS;
 use knack_data::config::Config;
 use knack_data::library::{Library, LibraryFolder};
@@ -76,10 +76,13 @@ impl Arguments {
         knack_infer::files::create_ignored_folder(&output)?;
         let config = self.changes.config(&[])?;
         godot::global::seed(config.seed.unwrap_or(0) as i64);
-        context.recording.keep_log(EpisodeLog::new(!self.no_pictures));
+        context.session.parameters.ask_for(config.parameters.clone());
+        let mut log = EpisodeLog::new(!self.no_pictures);
+        log.censuses = Some(BTreeMap::new());
+        context.recording.keep_log(log);
         Ok(Audit {
             config,
-            given: self.policies.load()?,
+            given: self.policies.load(context.session)?,
             arguments: self,
             output: LibraryFolder::new(output),
             playing: None,
@@ -115,12 +118,8 @@ impl Audit {
         }
         let mut audit = AuditPlayer::new(play.name(), self.config.seed.unwrap_or(0), script);
         for (name, audited) in self.behaviors.iter().filter(|_| play == AuditPlay::Idle) {
-            let action = context.recording.with_log(|log| {
-                let attempts = log.episodes.iter().map(|logged| &logged.attempt);
-                let own = attempts.filter(|attempt| attempt.clip.info.behavior.name == *name);
-                stillest_action(&audited.behavior.spaces.action, &own.collect::<Vec<_>>())
-            });
-            audit.set_script(name.clone(), Script::Idle(action.unwrap_or_default()));
+            let idling = context.recording.with_log(|log| log.idling(&audited.behavior));
+            idling.into_iter().for_each(|script| audit.set_script(name.clone(), script));
         }
         let agents = context.session.roster.commanded_agents().len().max(1);
         let episodes = (self.arguments.episodes as usize).next_multiple_of(agents);
@@ -166,6 +165,8 @@ impl Audit {
     fn report(&mut self, context: JobContext) -> Result<Report> {
         let mut episodes =
             context.recording.with_log(|it| std::mem::take(&mut it.episodes)).unwrap_or_default();
+        let censuses =
+            context.recording.with_log(|it| it.censuses.take()).flatten().unwrap_or_default();
         let mut report = AuditReport::new(self.output.clone(), std::mem::take(&mut self.notes));
         let has_several = self.behaviors.len() > 1;
         for (name, AuditedBehavior { behavior, evidence, .. }) in &mut self.behaviors {
@@ -176,6 +177,8 @@ impl Audit {
                 .map(|logged| (logged.attempt, logged.stage))
                 .unzip();
             (evidence.attempts, evidence.has_rivals) = (attempts, has_several);
+            let own = censuses.values().filter(|(behavior, _)| behavior == name);
+            evidence.censuses = own.map(|(_, census)| census.clone()).collect();
             if let Some(path) = &self.arguments.demonstrations {
                 let library = Library::open(LibraryFolder::new(paths::from_caller(path)));
                 report.add_demonstrations(evidence, behavior, &library, path)?;
