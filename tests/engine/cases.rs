@@ -43,6 +43,7 @@ case_files!(
     controls,
     episodes,
     fixtures,
+    gameplay,
     goals,
     live_training,
     policies,
@@ -52,6 +53,7 @@ case_files!(
     replay_safety,
     reward_nodes,
     sensors,
+    set_up,
     spaces,
     spawning,
     viewer

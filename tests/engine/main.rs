@@ -1,6 +1,9 @@
+mod any_game;
 mod bad_input;
+mod carrying_on;
 mod cases;
 mod commands;
+mod evaluating;
 mod examples;
 mod faults;
 mod fixtures;

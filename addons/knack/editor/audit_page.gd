@@ -23,6 +23,7 @@ const TITLES: Dictionary[String, String] = {
 	"path_drowns_outcome": "Penalties drown the outcome",
 	"reward_disagrees_with_success": "Failing pays better than success",
 	"verifier_suspect": "Success comes too easily",
+	"world_not_reset": "The world does not reset",
 	"constant_observation": "An observation never changes",
 }
 

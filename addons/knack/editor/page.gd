@@ -2,6 +2,10 @@
 extends VBoxContainer
 ## The base of the panel's pages. List a new one in `PAGES` in panel.gd.
 
+## It has something to show, and asks the panel to turn to it.
+@warning_ignore("unused_signal")
+signal wanted
+
 const OpenScene := preload("open_scene.gd")
 const StatusBar := preload("status_bar.gd")
 const Workspace := preload("workspace.gd")

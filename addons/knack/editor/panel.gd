@@ -90,6 +90,8 @@ func _add_page(title: String, page: Page) -> void:
 	button.toggle_mode = true
 	button.button_group = _page_buttons
 	button.pressed.connect(_turn_to.bind(page))
+	page.wanted.connect(button.set_pressed.bind(true))
+	page.wanted.connect(_turn_to.bind(page))
 
 
 func _finish_toolbar() -> void:

@@ -13,6 +13,9 @@ const ENDINGS: Dictionary[String, String] = {
 	"choose one with --behavior": "choose one of them",
 	"cannot use --workers; set advantages to gae":
 	"cannot use more than one worker; set advantages to gae",
+	"train on from it with --start-from": "press Carry On to train on from it",
+	"to go on after this edit, start a new run with --start-from":
+	"to go on after this edit, press Carry On",
 	"give it again with --reward-model": "start a new run",
 	"raise --steps to find out.": "train it on the Train page to find out.",
 	"raise --steps to see whether it finds a reward.":

@@ -1,24 +1,19 @@
 //! A release build of a project, which is how Godot RL Agents runs fastest, made from a copy of it.
 
 use crate::engine::{self, variable};
+use crate::game::Game;
 use crate::process::output_of;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tempfile::TempDir;
 
-pub struct Export(TempDir);
+pub struct Export(Game);
 
 impl Export {
     pub fn new(project: &Path, main_scene: Option<&str>, has_knack: bool) -> Result<Self> {
-        ensure!(project.join("project.godot").exists(), "{project:?} is no Godot project");
-        let export = Self(tempfile::tempdir()?);
-        let copy = export.0.path().join("project");
-        output_of(Command::new("cp").arg("-RL").arg(project).arg(&copy))?;
-        for made in [".godot", "addons/knack"] {
-            let _ = fs::remove_dir_all(copy.join(made));
-        }
+        let export = Self(Game::copy(project)?);
+        let copy = export.0.project();
         if let Some(scene) = main_scene {
             let settings = fs::read_to_string(copy.join("project.godot"))?;
             let more = format!("\n[application]\nrun/main_scene=\"{scene}\"\n");
@@ -32,22 +27,11 @@ impl Export {
             variable("GODOT_RELEASE_TEMPLATE")?
         );
         fs::write(copy.join("export_presets.cfg"), preset)?;
-        let editor = || -> Result<Command> {
-            let mut godot = Command::new(variable("GODOT")?);
-            godot.args(["--headless", "--path"]).arg(&copy);
-            Ok(godot)
-        };
         if has_knack {
-            let addon = engine::project()?.join("addons/knack");
-            fs::create_dir_all(copy.join("addons"))?;
-            output_of(Command::new("cp").arg("-RL").arg(addon).arg(copy.join("addons/knack")))?;
-            // Without this list, the first import aborts as it exits.
-            fs::create_dir(copy.join(".godot"))?;
-            let list = copy.join(".godot/extension_list.cfg");
-            fs::write(list, "res://addons/knack/knack.gdextension\n")?;
+            export.0.install_knack()?;
         }
-        output_of(editor()?.arg("--import"))?;
-        output_of(editor()?.args(["--export-release", "Linux"]).arg(export.game()))?;
+        output_of(export.0.godot()?.arg("--import"))?;
+        output_of(export.0.godot()?.args(["--export-release", "Linux"]).arg(export.game()))?;
         Ok(export)
     }
 
@@ -57,7 +41,7 @@ impl Export {
     }
 
     pub fn game(&self) -> PathBuf {
-        self.0.path().join("game.x86_64")
+        self.0.path("game.x86_64")
     }
 
     /// Relative paths in `arguments` lie in `folder`.

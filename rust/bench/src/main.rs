@@ -1,10 +1,12 @@
 //! Experiments in the real engine; run them with `scripts/bench`.
 
 mod clips;
+mod demos;
 mod engine;
 mod export;
 mod faults;
 mod figures;
+mod game;
 mod goals;
 mod growth;
 mod interop;
@@ -39,6 +41,7 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("guard", |_, seed| rewards::learn("guard", 500_000, "", seed)),
     ("forager", |_, seed| rewards::learn("forager", 500_000, "", seed)),
     ("first-agent", |_, seed| rewards::learn("first_agent", 50_000, "", seed)),
+    ("hopper", |_, seed| rewards::learn("hopper", 500_000, "", seed)),
     ("shortcut", |_, seed| shortcut::compare(seed)),
     ("guard-style", |_, seed| style::tuned(seed)),
     ("guard-dpo", |_, seed| style::by_dpo(seed)),
@@ -64,6 +67,13 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("ballchase", |args, seed| args.take_over(takeover::BALL_CHASE, seed)),
     ("jumperhard", |args, seed| args.take_over(takeover::JUMPER_HARD, seed)),
     ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
+    ("platformer", |args, seed| demos::PLATFORMER.learn(args.game.as_deref(), seed)),
+    ("dodge", |args, seed| demos::DODGE.learn(args.game.as_deref(), seed)),
+    ("pong", |args, seed| demos::PONG.learn(args.game.as_deref(), seed)),
+    ("van", |args, seed| demos::van(args.game.as_deref(), seed)),
+    ("carry", |args, seed| demos::carry(args.game.as_deref(), seed)),
+    ("retarget", |_, seed| demos::retarget(seed)),
+    ("skill", |_, seed| demos::skill(seed)),
     ("interop", |_, seed| interop::check(seed)),
     ("faults", |_, seed| faults::measure(seed)),
     ("soak", |_, seed| growth::soak(seed)),
@@ -91,7 +101,8 @@ struct Arguments {
     /// Where an experiment with curves draws them [default: runs/NAME.svg]
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// The project of a game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
+    /// The project of the demo that the experiment is named after (for `carry`, the platformer), or of a
+    /// game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
     #[arg(long, value_name = "DIR")]
     game: Option<PathBuf>,
     /// Leave Godot RL Agents itself out of `ballchase` and `jumperhard`

@@ -7,11 +7,25 @@ use crate::policy::Policy;
 use crate::random::{Rng, normal};
 use std::collections::VecDeque;
 
-/// At a skill of 0: the mean delay in seconds, and the error in standard deviations of each input.
-const DELAY: f32 = 0.25;
-const ERROR: f32 = 0.35;
+/// A little delay costs a delicate game a lot, so the faults grow slowly at the top of the dial.
+const CURVE: f32 = 1.5;
 /// The seconds in which attention and the errors become new ones.
 const DRIFT: f32 = 0.7;
+
+/// The player at a skill of 0.
+#[derive(Clone, Copy)]
+pub struct Clumsiness {
+    /// The mean, in seconds.
+    pub delay: f32,
+    /// In standard deviations of each input.
+    pub error: f32,
+}
+
+impl Default for Clumsiness {
+    fn default() -> Self {
+        Self { delay: 0.3, error: 0.5 }
+    }
+}
 
 /// One agent's, for one episode.
 pub struct Handicap {
@@ -33,7 +47,7 @@ impl Handicap {
     pub fn perceive(
         &mut self,
         policy: &Policy,
-        skill: f32,
+        (skill, Clumsiness { delay, error }): (f32, Clumsiness),
         period: f32,
         input: &[f32],
     ) -> Vec<f32> {
@@ -41,10 +55,10 @@ impl Handicap {
         self.drift(size, period);
         self.seen.retain(|older| older.len() == input.len());
         self.seen.push_front(input.to_vec());
-        let longest = if period > 0.0 { 2.0 * DELAY / period } else { 0.0 };
+        let longest = if period > 0.0 { 2.0 * delay / period } else { 0.0 };
         self.seen.truncate(longest as usize + 2);
 
-        let weakness = 1.0 - skill;
+        let weakness = (1.0 - skill).powf(CURVE);
         let lag = weakness * longest * (0.5 + 0.5 * self.inattention.tanh());
         let at = |age: usize| &self.seen[age.min(self.seen.len() - 1)];
         let (newer, older) = (at(lag as usize), at(lag as usize + 1));
@@ -55,7 +69,7 @@ impl Handicap {
         {
             let late = newer[column] + lag.fract() * (older[column] - newer[column]);
             *value = late
-                + weakness * ERROR * policy.normalizer.std[column] * self.errors[column % size];
+                + weakness * error * policy.normalizer.std[column] * self.errors[column % size];
         }
         perceived
     }

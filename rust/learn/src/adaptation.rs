@@ -14,6 +14,10 @@ const SHARE_IN_EPISODES: f64 = 0.7;
 const ERRORS: f64 = 3.0;
 /// Below this loss a resumed run goes on exactly as it was.
 pub const NOTABLE_LOSS: f64 = 0.25;
+/// After a whole loss, the outputs are about as small as a new policy's.
+const LEAST_OUTPUT_SCALE: f32 = 0.02;
+/// The noise with which a carried policy explores if it has lost nothing.
+const LEAST_LOG_STD: f32 = -1.5;
 
 pub fn returns(untrained: f64, score: &Score) -> Returns {
     Returns {
@@ -64,14 +68,11 @@ pub fn loss(before: Returns, now: &Score) -> f64 {
 /// Makes an actor less sure of itself, and keeps the features that it has learned. `parameters` end
 /// with the log standard deviations, which a new policy has at `fresh_log_std`.
 pub fn loosen(model: &Model, parameters: &mut [f32], loss: f64, fresh_log_std: f32) {
-    let knob = |name: &str, default: f32| {
-        std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-    };
     let loss = loss as f32;
-    model.scale_outputs(parameters, knob("K_SCALE", 0.05).powf(loss));
-    let floor = knob("K_FLOOR", -1.5);
+    // Squared, so that a policy which is still mostly right keeps most of its ways.
+    model.scale_outputs(parameters, LEAST_OUTPUT_SCALE.powf(loss * loss));
     for log_std in &mut parameters[model.parameter_count()..] {
-        *log_std = log_std.max(floor + loss * (fresh_log_std - floor));
+        *log_std = log_std.max(LEAST_LOG_STD + loss * (fresh_log_std - LEAST_LOG_STD));
     }
 }
 

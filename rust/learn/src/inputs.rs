@@ -3,6 +3,7 @@
 //! While an input is constant the networks see it as 0. A policy is handed out with weights of zero
 //! and a spread of 1 for it, so that no other value has an effect in play.
 
+use knack_data::settings::Settings;
 use knack_infer::goal::GoalColumns;
 use knack_infer::input::InputLayout;
 use knack_infer::model::Model;
@@ -12,6 +13,9 @@ use knack_infer::space::Spaces;
 
 /// What a policy file of version 1 holds as the spread of a constant input.
 const SPREAD_OF_CONSTANT_IN_VERSION_1: f32 = 1e-4;
+/// In the old scaling's standard deviations. An unchanged scene stays well within it.
+const WIDEST_SPREAD: f32 = 2.0;
+const FEWEST_ROWS_TO_WIDEN: u64 = 2000;
 
 /// A policy that was started from keeps its scaling, or it would change without learning. It has
 /// none for the inputs that it ignores, so those are scaled by what has been `seen` since.
@@ -31,6 +35,20 @@ pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalize
         }
     }
     kept
+}
+
+/// In a new level an input may range far more widely than a policy knows, such as the height of a
+/// car that learned on flat ground. It is scaled down, or the networks would see only its limits.
+pub fn widen(normalizer: &mut Normalizer, seen: &RunningMoments, settings: &Settings) {
+    // An anchor compares both policies on the same scaled inputs.
+    if settings.kl_budget > 0.0 || seen.count() < FEWEST_ROWS_TO_WIDEN {
+        return;
+    }
+    let now = seen.input_normalizer();
+    for (at, std) in normalizer.std.iter_mut().enumerate().filter(|(at, _)| now.std[*at] != IGNORED)
+    {
+        *std = std.max(now.std[at].hypot(now.mean[at] - normalizer.mean[at]) / WIDEST_SPREAD);
+    }
 }
 
 /// With goals in the agent's own frame, makes the networks ignore where on the map it is.

@@ -6,6 +6,7 @@ use crate::rl_agent::agent_of;
 use crate::{diagnostics, engine};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
+use knack_infer::skill::Clumsiness;
 use std::rc::Rc;
 
 /// Lets a trained agent live in your game: with a skill dial, stuns and cutscenes, and no resets.
@@ -26,6 +27,16 @@ pub struct KnackGameplay {
     #[export(range = (0.0, 1.0, 0.01))]
     #[var(get, set)]
     skill: PhantomVar<f64>,
+
+    /// How late the agent sees the game at a skill of 0, in seconds. Lower it for a game of balance.
+    #[export(range = (0.0, 2.0, 0.01))]
+    #[var(get, set)]
+    worst_delay: PhantomVar<f32>,
+
+    /// How far off each value that it sees is at a skill of 0, as a share of that value's usual spread.
+    #[export(range = (0.0, 2.0, 0.01))]
+    #[var(get, set)]
+    worst_error: PhantomVar<f32>,
 
     /// Whether `max_episode_steps`, `KnackReset`, `KnackRestart` and `_reset()` act in the shipped
     /// game too. If not, they act only in training and in Knack's commands.
@@ -97,6 +108,26 @@ impl KnackGameplay {
     }
 
     #[func]
+    fn get_worst_delay(&self) -> f32 {
+        self.shared.clumsiness.get().delay
+    }
+
+    #[func]
+    fn set_worst_delay(&self, delay: f32) {
+        self.set_clumsiness(Clumsiness { delay, ..self.shared.clumsiness.get() });
+    }
+
+    #[func]
+    fn get_worst_error(&self) -> f32 {
+        self.shared.clumsiness.get().error
+    }
+
+    #[func]
+    fn set_worst_error(&self, error: f32) {
+        self.set_clumsiness(Clumsiness { error, ..self.shared.clumsiness.get() });
+    }
+
+    #[func]
     fn get_resets_in_game(&self) -> bool {
         self.shared.resets_in_game.get()
     }
@@ -129,6 +160,13 @@ attached_node!(KnackGameplay, |this, what| match what {
 });
 
 impl KnackGameplay {
+    fn set_clumsiness(&self, clumsiness: Clumsiness) {
+        match [clumsiness.delay, clumsiness.error].iter().all(|it| (0.0..=2.0).contains(it)) {
+            true => self.shared.clumsiness.set(clumsiness),
+            false => godot_error!("Knack: worst_delay and worst_error must be from 0 to 2"),
+        }
+    }
+
     fn attach(&self, gameplay: Rc<Gameplay>) {
         match engine::is_main_thread().then(|| agent_of(&self.base())) {
             Some(Some(agent)) => agent.set_gameplay(gameplay),

@@ -28,7 +28,8 @@ pub fn of(scene: &Gd<PackedScene>, near: &Gd<Node>) -> Vec<Gd<Node>> {
     let is_near = |node: &Gd<Node>| node.get_viewport().is_some_and(|it| it == viewport);
     let search = || {
         let mut nodes = engine::descendants(&viewport.clone().upcast());
-        nodes.retain(|node| !file.is_empty() && node.get_scene_file_path() == file && is_near(node));
+        nodes
+            .retain(|node| !file.is_empty() && node.get_scene_file_path() == file && is_near(node));
         nodes
     };
     // No session tells the editor of new nodes.
@@ -41,7 +42,8 @@ pub fn of(scene: &Gd<PackedScene>, near: &Gd<Node>) -> Vec<Gd<Node>> {
         }
         let links = || search().into_iter().map(Some).map(Link::to).collect();
         let by_file = all.entry(viewport.instance_id()).or_default();
-        let (known, mut nodes) = (by_file.entry(file.to_string()).or_insert_with(links), Vec::new());
+        let (known, mut nodes) =
+            (by_file.entry(file.to_string()).or_insert_with(links), Vec::new());
         known.retain(|link| link.in_tree().filter(is_near).map(|node| nodes.push(node)).is_some());
         nodes
     })

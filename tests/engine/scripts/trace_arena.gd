@@ -22,6 +22,10 @@ func _initialize() -> void:
 	agent.trained_policy.data = FileAccess.get_file_as_bytes(arguments[1])
 	agent.max_episode_steps = MOST_DECISIONS
 	agent.episode_ended.connect(_on_episode_ended)
+	# A fresh copy would have none of this.
+	for node in agent.get_children():
+		if node is KnackRestart or node is KnackGameplay:
+			node.free()
 	scene.add_child(_overlay)
 	root.add_child(scene)
 

@@ -85,7 +85,7 @@ func test_a_learner_presses_the_input_map_and_lets_go_when_it_leaves():
 
 
 func test_two_learners_cannot_share_the_input_map():
-	expect("the whole game shares one InputMap")
+	expect("an arena has only one set of inputs")
 	for _agent in 2:
 		scriptless([[KnackAction, {"name": "Move", "input_actions": ARROWS}]])
 	KnackTrainer.start()

@@ -19,10 +19,13 @@ class Seeker:
 		return {"move": (marker.position - point.position) / 20.0}
 
 	func _act(action):
-		point.position += 20.0 * Vector2(action.move[0], action.move[1])
+		point.position += 20.0 * Vector2(action.move[0], action.move[1]).rotated(point.rotation)
 
 	func _reset():
 		point.position = Vector2(randf_range(-100, 100), randf_range(-100, 100))
+		if variant.begins_with("own_frame"):
+			point.rotation = randf() * TAU
+			point.position.x += 5000 if variant.ends_with("far") else 0
 		var distance = lerpf(10.0, 120.0, get_curriculum_difficulty())
 		marker.position = point.position + Vector2.from_angle(randf() * TAU) * distance
 
@@ -56,6 +59,9 @@ func _ready():
 		goal.tolerance = {"zero": 0.0, "unlike": 5.0 + index}.get(variant, 5.0)
 		goal.achieved_goal_node = agent.point
 		goal.desired_goal_node = null if variant == "empty" else agent.marker
+		if variant.begins_with("own_frame"):
+			goal.add_child(KnackGoalFrame.new())
+			goal.get_child(0).origin = agent.point
 		agent.add_child(goal)
 		for node in [agent.point, agent.marker, agent]:
 			arena.add_child(node)

@@ -4,6 +4,7 @@ extends "../page.gd"
 
 const BehaviorMenu := preload("../behavior_menu.gd")
 const Charts := preload("charts.gd")
+const EvaluationDialog := preload("evaluation_dialog.gd")
 const GodotProcess := preload("../godot_process.gd")
 const Look := preload("../../viewer/look.gd")
 const Notice := preload("../../viewer/notice.gd")
@@ -11,12 +12,17 @@ const PolicyUse := preload("../policy_use.gd")
 const Progress := preload("progress.gd")
 const Run := preload("../run.gd")
 const RunList := preload("run_list.gd")
+const Setup := preload("../setup/setup.gd")
 const REFRESH_SECONDS := 1.0
 const LIST_WIDTH := 190
 const MAX_WORKERS := 256
 const EXPLANATION := (
 	"Press Train. The scene runs in the background, much faster than in play, and goes on if you "
 	+ "close the editor. The Audit page checks its reward first."
+)
+const FIRST_STEP := (
+	"Open a level, select its character in the Scene dock, and press this button. Knack reads the "
+	+ "character's script, and adds an agent with actions and sensors."
 )
 
 var _run := Run.new("", true)
@@ -29,8 +35,12 @@ var _workers: SpinBox
 var _train: Button
 var _stop: Button
 var _resume: Button
+var _carry_on: Button
 var _watch: Button
+var _evaluate: Button
 var _use: Button
+var _set_up: Button
+var _evaluation := EvaluationDialog.new()
 var _side := VBoxContainer.new()
 var _list := RunList.new()
 var _progress := Progress.new()
@@ -43,17 +53,30 @@ func _init() -> void:
 	tools.alignment = ALIGNMENT_END
 	_workers = Look.add_number(tools, "workers", 1, MAX_WORKERS)
 	_workers.tooltip_text = (
-		"Copies of the game that train together (--workers). Each takes a core; this machine has %d."
-		% OS.get_processor_count()
+		(
+			"Copies of the game that train together (--workers). Each takes a core; this machine has %d."
+			% OS.get_processor_count()
+		)
+		+ "\nWith 1, Knack adds more if the scene's tiler needs them."
 	)
 	_steps = Look.add_number(tools, "steps", 1000, 1_000_000_000)
 	_steps.tooltip_text = "How long to train, in decisions of all agents together"
 	_train = _add_button(tools, "Train", "Start a new run on the open scene", _start)
 	_stop = _add_button(tools, "Stop", "Save and stop. You can resume later.", _run.stop)
 	_resume = _add_button(tools, "Resume", "Go on from the last save", _go_on)
+	var tooltip := "Start a new run from this run's best policy, after any edit of the scene"
+	_carry_on = _add_button(tools, "Carry On", tooltip, _start_from_run)
 	_side.add_child(_list)
 	_side.add_child(_behavior)
-	_watch = _add_button(_side, "Watch", "Play the newest policy at normal speed", _start_watching)
+	var row := Look.add_row(_side)
+	_watch = _add_button(row, "Watch", "Play the newest policy at normal speed", _start_watching)
+	_evaluate = _add_button(
+		row, "Evaluate", "Score the best policy beside baselines", _ask_to_evaluate
+	)
+	_watch.size_flags_horizontal = SIZE_EXPAND_FILL
+	_evaluate.size_flags_horizontal = SIZE_EXPAND_FILL
+	_set_up = Look.add_text_button(_notice, Setup.TITLE, "For the selected node")
+	_set_up.size_flags_horizontal = SIZE_SHRINK_CENTER
 	_use = _add_button(_side, "Use This Policy", "Give the best policy to the agents", _use_policy)
 
 	var columns := HBoxContainer.new()
@@ -64,7 +87,7 @@ func _init() -> void:
 		main.add_child(child)
 	columns.add_child(_side)
 	columns.add_child(main)
-	for child: Node in [columns, _run, _timer]:
+	for child: Node in [columns, _run, _timer, _evaluation]:
 		add_child(child)
 	_timer.wait_time = REFRESH_SECONDS
 	_timer.timeout.connect(_refresh)
@@ -78,6 +101,11 @@ func _init() -> void:
 
 func _ready() -> void:
 	_workers.value = workspace.recall("workers", 1)
+	var setup := Setup.new(status_bar)
+	add_child(setup)
+	_set_up.pressed.connect(setup.start)
+	setup.applied.connect(wanted.emit)
+	setup.applied.connect(_show)
 
 
 func _notification(what: int) -> void:
@@ -142,6 +170,8 @@ func _show() -> void:
 	_resume.visible = not is_running and is_own_kind and _run.has_file_ending(".checkpoint")
 	_watch.disabled = not _run.has_file_ending(".best.knack")
 	_use.disabled = _watch.disabled
+	_evaluate.disabled = _watch.disabled
+	_carry_on.visible = not is_running and not _watch.disabled
 	_show_charts()
 	_progress.show_run(_run, _about())
 	_charts.visible = not _charts.is_empty()
@@ -156,10 +186,13 @@ func _about() -> Dictionary:
 
 
 func _explain(is_running: bool) -> void:
+	_set_up.visible = not is_running and OpenScene.learners().is_empty()
 	if is_running:
 		_notice.say("Gathering experience", "The charts appear after the first update.")
+	elif _set_up.visible:
+		_notice.say("Train a character", FIRST_STEP)
 	elif OpenScene.path().is_empty():
-		_notice.say("Train a character", "Open a saved scene with an RLAgent in it.")
+		_notice.say("Train a character", "Save the scene first: training runs the saved file.")
 	else:
 		_notice.say("Train " + OpenScene.path().get_file(), EXPLANATION)
 
@@ -193,18 +226,26 @@ func _prepare() -> PackedStringArray:
 	status_bar.dismiss()
 	var workers := Look.read_number(_workers)
 	workspace.remember("workers", workers)
-	return ["train", "--workers", str(workers)]
+	return ["train", "--workers", str(workers)] if workers > 1 else ["train"]
 
 
-func _start() -> void:
+func _start(more: PackedStringArray = []) -> void:
 	if OpenScene.path().is_empty():
 		status_bar.show_failure("Save the scene first: training runs the saved file.")
 		return
-	var command := _prepare()
+	var command := _prepare() + more
 	command.append_array(["--steps", str(Look.read_number(_steps))])
 	command.append_array(["--seed", str(randi() % 10_000)])
 	_run.start(OpenScene.path(), command)
 	_refresh()
+
+
+func _start_from_run() -> void:
+	_start(["--start-from", _run.folder])
+
+
+func _ask_to_evaluate() -> void:
+	_evaluation.ask(_run.folder, _run.scene_path)
 
 
 ## A run that has had its steps gets that many more.

@@ -41,7 +41,8 @@ impl InputUse {
 
     fn read(&mut self, ScriptText { name, source, code }: &ScriptText, node: &Gd<Node>) {
         let mut add = |why: String, action| self.obstacles.push((format!("{name} {why}"), action));
-        if source.is_empty() || name.ends_with(".cs") {
+        // An inner class has no text either, but its file has been read.
+        if (source.is_empty() && name.starts_with("res://")) || name.ends_with(".cs") {
             return add("cannot be checked for how it reads Input".into(), None);
         }
         let calls = UNSWITCHABLE.into_iter().filter(|call| code.contains(call));

@@ -129,6 +129,7 @@ impl OffPolicy {
     fn normalizer(&self) -> Normalizer {
         let mut normalizer =
             inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
+        inputs::widen(&mut normalizer, &self.state.inputs, &self.settings);
         // An axis that hardly varies must not be magnified past what the tolerance cares about.
         if let Some((rule, columns)) = self.goals() {
             let kept = self.baseline().map(|baseline| &baseline.normalizer.std);

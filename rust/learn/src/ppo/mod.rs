@@ -90,7 +90,10 @@ impl Ppo {
     }
 
     fn normalizer(&self) -> Normalizer {
-        inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref))
+        let mut normalizer =
+            inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
+        inputs::widen(&mut normalizer, &self.state.inputs, &self.settings);
+        normalizer
     }
 
     fn return_scale(&self) -> Normalizer {

@@ -1,3 +1,4 @@
+mod carry;
 mod checkpoints;
 mod fused;
 mod gradients;
@@ -8,4 +9,7 @@ mod preferences;
 #[path = "../../../infer/tests/infer/refusal.rs"]
 mod refusal;
 mod starting;
+#[path = "../../../infer/tests/infer/support.rs"]
+#[allow(dead_code)]
+mod support;
 mod world;

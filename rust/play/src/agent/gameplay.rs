@@ -5,7 +5,7 @@ use super::{Agent, State};
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_infer::random::generator;
-use knack_infer::skill::Handicap;
+use knack_infer::skill::{Clumsiness, Handicap};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,6 +13,7 @@ use std::rc::Rc;
 /// Shared with the agent's `KnackGameplay`, since binding that node in every tick would be slow.
 pub struct Gameplay {
     pub skill: Cell<f64>,
+    pub clumsiness: Cell<Clumsiness>,
     pub is_suspended: Cell<bool>,
     pub resets_in_game: Cell<bool>,
     /// By action, with the value that a script has given, if it has.
@@ -21,8 +22,8 @@ pub struct Gameplay {
 
 impl Default for Gameplay {
     fn default() -> Self {
-        let (is_suspended, scripted) = Default::default();
-        Self { skill: 1.0.into(), is_suspended, resets_in_game: true.into(), scripted }
+        let (clumsiness, is_suspended, scripted) = Default::default();
+        Self { skill: 1.0.into(), clumsiness, is_suspended, resets_in_game: true.into(), scripted }
     }
 }
 
@@ -55,7 +56,7 @@ impl Agent {
         let new = || Handicap::new(generator(godot::global::randi() as u64, "handicap"));
         Some(state.handicap.get_or_insert_with(new).perceive(
             &policy.0,
-            skill,
+            (skill, self.gameplay.borrow().clumsiness.get()),
             period,
             &state.next.input,
         ))

@@ -55,7 +55,8 @@ impl WatchConfig {
         let is_rule = matches!(self.payout, Payout::Rule { .. });
         let watched = match self.watched(node) {
             _ if self.scene.is_some() && self.source.0.is_some() => {
- Some("It has both source and source_scene; clear one of them.".into()) }
+                Some("It has both source and source_scene; clear one of them.".into())
+            }
             None => Some("source is empty, or its node is missing; pick the node to watch.".into()),
             Some(_) if self.signal.is_empty() => (self.condition.is_empty())
                 .then(|| "It watches nothing; set signal_name or condition.".into()),
@@ -168,7 +169,9 @@ impl<T: Watching> Listener<T> {
         let condition = Condition::kept(self.condition.take(), &config.condition)?;
         self.condition.replace(condition.clone());
         let Some(condition) = condition else { return Ok(true) };
-        sources.iter().try_fold(false, |holds, &source| Ok(holds || condition.holds(source, self.source.body)?))
+        sources.iter().try_fold(false, |holds, &source| {
+            Ok(holds || condition.holds(source, self.source.body)?)
+        })
     }
 
     fn pay(&self, agent: &Agent, config: &WatchConfig, is_new: bool) -> Result<()> {
@@ -258,6 +261,10 @@ impl<T: Watching> RewardTerm for Listener<T> {
         };
         let source = if config.scene.is_some() { Link(Some(emitter)) } else { config.source };
         let is_meant = config.only_for.0.is_none_or(|wanted| objects.contains(&wanted));
-        if is_meant && self.holds(&config, &[source])? { self.pay(agent, &config, true) } else { Ok(()) }
+        if is_meant && self.holds(&config, &[source])? {
+            self.pay(agent, &config, true)
+        } else {
+            Ok(())
+        }
     }
 }

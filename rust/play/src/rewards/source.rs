@@ -49,7 +49,9 @@ pub fn names_in(signals: Array<VarDictionary>) -> Vec<String> {
 
 /// Those of its root. It is not instantiated, since that would run its scripts.
 pub fn signals_of_scene(scene: &Gd<PackedScene>) -> Vec<String> {
-    let Some(state) = scene.get_state().filter(|it| it.get_node_count() > 0) else { return Vec::new() };
+    let Some(state) = scene.get_state().filter(|it| it.get_node_count() > 0) else {
+        return Vec::new();
+    };
     let mut signals = match state.get_node_instance(0) {
         Some(inherited) => signals_of_scene(&inherited),
         None => names_in(ClassDb::singleton().class_get_signal_list(&state.get_node_type(0))),

@@ -20,7 +20,7 @@ use crate::agent::{Agent, Clock, Event};
 use crate::attached::Link;
 use crate::parameters::GameParameters;
 use crate::scripts::Scripts;
-use crate::{controls, diagnostics, engine, sensors};
+use crate::{controls, diagnostics, engine};
 use godot::prelude::*;
 use knack_infer::policy::Batch;
 use knack_infer::random::Rng;

@@ -1,0 +1,58 @@
+@tool
+extends RefCounted
+## Finds what happens in a level that a reward could be given for.
+
+enum Worth { NOTHING, GOOD, BAD, WINS, LOSES }
+
+const Level := preload("level.gd")
+const Offer := preload("offer.gd")
+const ScriptText := preload("script_text.gd")
+const Thing := preload("thing.gd")
+const WORTH_WORDS: Array[String] = [
+	"No reward", "Good: +1", "Bad: -1", "Wins the episode", "Loses the episode"
+]
+## The name of the event that comes with every decision.
+const TIME := "Time"
+
+
+## None is chosen.
+static func find(body: Node, level: Level) -> Array[Offer]:
+	var events: Array[Offer] = []
+	var instances: Dictionary[Script, int] = {}
+	for script in level.scripts:
+		instances[script.node.get_script()] = instances.get(script.node.get_script(), 0) + 1
+	for script in level.scripts:
+		var node := script.node
+		if (
+			node == body
+			or (instances[node.get_script()] == 1 and not (node is Control or node is CanvasLayer))
+		):
+			for declared: Dictionary in node.get_script().get_script_signal_list():
+				var values := {
+					"source": null if node == body else node, "signal_name": declared.name
+				}
+				events.append(
+					_event(declared.name, values, "%s emits %s" % [node.name, declared.name])
+				)
+	for thing: Thing in level.things.filter(func(it: Thing) -> bool: return not it.is_own):
+		if thing.touch_signal:
+			var values: Dictionary = thing.as_source().merged(
+				{"signal_name": thing.touch_signal, "only_for": body}
+			)
+			events.append(
+				_event("Touch" + thing.name, values, "%s touches %s" % [body.name, thing.name])
+			)
+	events.append(_event(TIME, {"condition": "true"}, "Time passes (for a whole episode)"))
+	return events
+
+
+static func give_worth(event: Offer, worth: Worth) -> void:
+	event.is_chosen = worth != Worth.NOTHING
+	event.properties.amount = 1.0 if worth in [Worth.GOOD, Worth.WINS] else -1.0
+	event.properties.ends_episode = {Worth.WINS: 1, Worth.LOSES: 2}.get(worth, 0)
+
+
+static func _event(node_name: String, values: Dictionary, words: String) -> Offer:
+	var event := Offer.new(node_name, &"KnackSignalReward", values, words)
+	event.is_chosen = false
+	return event

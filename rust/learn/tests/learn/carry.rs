@@ -1,0 +1,60 @@
+//! A policy that is fitted to other observations and actions.
+
+use crate::refusal::assert_refused;
+use crate::support::{random_policy, small_policy};
+use knack_infer::input::InputLayout;
+use knack_infer::policy::{Arrangement, Behavior, Policy};
+use knack_infer::space::ActionKind::{self, Continuous, Discrete};
+use knack_infer::space::{ActionSpace, ObservationSpace, Spaces};
+use knack_learn::carry::carry;
+use std::collections::BTreeMap;
+
+fn edited(policy: &Policy, observed: &[(&str, usize)], acted: &[(&str, ActionKind)]) -> Behavior {
+    let observation = ObservationSpace::new(observed.iter().copied()).unwrap();
+    let action = ActionSpace::new(acted.iter().copied()).unwrap();
+    Behavior { spaces: Spaces { observation, action }, ..policy.behavior.clone() }
+}
+
+fn outputs(policy: &Policy, input: &[f32]) -> Vec<f32> {
+    policy.model.evaluate(&policy.parameters, &policy.normalizer.applied(input))
+}
+
+fn assert_close(actual: &[f32], expected: &[f32]) {
+    let is_close = actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4);
+    assert!(is_close && actual.len() == expected.len(), "{actual:?} is not {expected:?}");
+}
+
+#[test]
+fn added_parts_change_nothing_and_a_dropped_one_counts_as_its_mean() {
+    let old = random_policy(3, InputLayout { observation_stack: 2, previous_action: false }, 8, 2);
+    let actions = [("move", Continuous(3)), ("jump", Discrete(3))];
+    let behavior = edited(&old, &[("health", 1), ("position", 3)], &actions);
+    let (new, changes) = carry(&old, &behavior, &BTreeMap::new()).unwrap();
+    let mean = &old.normalizer.mean;
+    let before = outputs(&old, &[0.1, 0.2, mean[2], 0.3, 0.4, mean[5]]);
+    let after = outputs(&new, &[9.0, 0.1, 0.2, -9.0, 5.0, 0.3, 0.4, 7.0]);
+    assert_close(&after, &[&before[..2], &[0.0], &before[2..]].concat());
+    assert_eq!(changes.dropped, ["observation \"ammo\""]);
+    assert!(changes.to_string().contains("Added: 1 of the 3 values of observation \"position\""));
+}
+
+#[test]
+fn a_ray_keeps_its_direction_when_more_are_put_between() {
+    let fan = |angles: &[f32]| {
+        let places = angles.iter().map(|angle| [angle.cos(), angle.sin(), 0.0]).collect();
+        BTreeMap::from([("position".into(), Arrangement { places, channels: vec!["hit".into()] })])
+    };
+    let mut old = small_policy();
+    old.history.arrangements = fan(&[-1.0, 1.0]);
+    let actions = [("move", Continuous(2)), ("jump", Discrete(3))];
+    let behavior = edited(&old, &[("position", 3), ("ammo", 1)], &actions);
+    let (new, _) = carry(&old, &behavior, &fan(&[-1.0, 0.0, 1.0])).unwrap();
+    assert_close(&outputs(&new, &[0.1, 8.0, 0.2, 0.3]), &outputs(&old, &[0.1, 0.2, 0.3]));
+}
+
+#[test]
+fn a_policy_with_nothing_in_common_is_refused() {
+    let old = small_policy();
+    let behavior = edited(&old, &[("position", 2)], &[("move", Discrete(2))]);
+    assert_refused(carry(&old, &behavior, &BTreeMap::new()), &["no action", "Dropped"]);
+}
