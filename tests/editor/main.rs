@@ -8,6 +8,7 @@ mod nodes;
 mod on_screen;
 mod panel;
 mod project;
+mod set_up;
 mod takeover;
 mod teaching;
 mod training;

@@ -16,7 +16,6 @@ desired_goal_node = NodePath("../../Flag")
 tolerance = 80.0
 [node name="Flag" type="Marker2D" parent="."]
 "#;
-const ROW_HEIGHT: i64 = 17;
 
 #[test]
 fn selected_nodes_are_drawn_and_broken_ones_name_the_fix() {
@@ -24,23 +23,18 @@ fn selected_nodes_are_drawn_and_broken_ones_name_the_fix() {
     project.write("level.tscn", SCENE);
     let desktop = Desktop::start(&project.sandbox);
     let editor = project.open_editor(&desktop, "res://level.tscn");
-    let [left, top, width, _] = editor.area("SceneTreeEditor/Tree");
-    let click_row = |row: i64, x: i64| {
-        let y = top + ROW_HEIGHT * row + 2 * ROW_HEIGHT / 3;
-        editor.input(&["mousemove", &(left + x).to_string(), &y.to_string(), "click", "1"]);
-    };
     let view = || desktop.picture(editor.area("CanvasItemEditorViewport"));
 
-    click_row(3, width / 2);
+    editor.click_scene_row(3, "1");
     let bare = view();
     for (row, gizmo) in [(2, "the rays"), (4, "the tolerance")] {
-        click_row(row, width / 2);
+        editor.click_scene_row(row, "1");
         editor.wait_until(gizmo, || view().differs_from(&bare));
-        click_row(3, width / 2);
+        editor.click_scene_row(3, "1");
         editor.wait_until("the gizmo to go", || !view().differs_from(&bare));
     }
     for (row, fix) in [(1, "add a KnackAction"), (3, "is not a signal of Flag")] {
-        click_row(row, width - 10);
+        editor.click_scene_row_at(row, 0.95, "1");
         editor.wait_for_text("SceneTreeEditor/AcceptDialog/Label", fix);
         editor.press("Return");
     }

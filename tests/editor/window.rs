@@ -9,6 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(90);
+const ROW_HEIGHT: i64 = 17;
 /// What Godot says whatever the project: about the virtual screen, and in Debian's release template
 /// about each child of a container that is freed.
 const HARMLESS: [&str; 5] = [
@@ -100,6 +101,21 @@ impl<'a> Window<'a> {
         let [x, y, width, height] = self.area(name);
         let (x, y) = ((x + width / 2).to_string(), (y + height / 2).to_string());
         self.input(&["mousemove", &x, &y, "click", "1"]);
+    }
+
+    /// In the Scene dock, with xdotool's number of a mouse button.
+    #[track_caller]
+    pub fn click_scene_row(&self, row: i64, button: &str) {
+        self.click_scene_row_at(row, 0.5, button);
+    }
+
+    /// `across` is a share of the dock's width.
+    #[track_caller]
+    pub fn click_scene_row_at(&self, row: i64, across: f64, button: &str) {
+        let [left, top, width, _] = self.area("SceneTreeEditor/Tree");
+        let (x, y) =
+            (left + (across * width as f64) as i64, top + ROW_HEIGHT * row + 2 * ROW_HEIGHT / 3);
+        self.input(&["mousemove", &x.to_string(), &y.to_string(), "click", button]);
     }
 
     /// Of the Knack panel, which a restarted editor may have open already.

@@ -67,6 +67,7 @@ fn the_audit_notices_a_world_that_does_not_reset() {
             .cloned()
     };
     assert_eq!(finding("pellets"), None);
+    assert!(finding("pellets:apart+leaky_purse").unwrap().to_string().contains("Purse.coins = 0"));
     let message = finding("pellets:unreset").unwrap()["message"].to_string();
     assert!(message.contains("Pellets/First") && message.contains("KnackRestart"), "{message}");
 }
@@ -98,7 +99,7 @@ fn a_parameter_is_set_drawn_or_raised_and_stays_with_its_run() {
     assert!(raised.contains(&5.0) && raised.contains(&9.0), "{raised:?}");
 
     sandbox.knack("pellets", "train --param sped=2").fail_with(&["sped", "\"speed\""]);
-    sandbox.knack("pellets", "train --param speed=1,5").finish().expect(2, &[]);
+    sandbox.knack("pellets", "train --param speed=1,5").fail_with(&["1,5 is not a number"]);
 }
 
 #[test]
@@ -112,4 +113,27 @@ fn a_goal_in_the_agents_own_frame_holds_far_from_where_it_was_learned() {
     };
     let (near, far) = (rate("seek:own_frame"), rate("seek:own_frame_far"));
     assert!(near > 0.8 && (near - far).abs() < 0.05, "{near}, {far}");
+}
+
+#[test]
+fn a_game_that_ends_an_attempt_in_its_own_way_starts_again_with_its_autoload() {
+    for ending in ["pause", "reload", "menu", "free"] {
+        let (sandbox, scene) = (Sandbox::default(), format!("pellets:apart+title+purse+{ending}"));
+        let arguments = "eval --baselines scripted --episodes 3 --json";
+        let finished = sandbox.knack(&scene, arguments).succeed();
+        let purses = finished.lines_after("purse has ");
+        assert!(purses.len() >= 3 && purses.iter().all(|it| *it == "0 []"), "{ending}: {purses:?}");
+        assert!(finished.json()["mean_return"].as_f64() >= Some(1.0), "{}", finished.output);
+
+        sandbox.knack(&scene, "train --run r --steps 3000 --workers 1 --param speed=8").succeed();
+        let arguments = "eval --run r --episodes 12 --sample-actions --min-return 9 --json";
+        let report = sandbox.knack(&scene, arguments).finish().expect(1, &[]).json();
+        let mut deaths = report["playtest"]["failures"].as_array().unwrap().clone();
+        deaths.retain(|it| it["length"].as_u64() < Some(16));
+        assert!(
+            !deaths.is_empty()
+                && deaths.iter().all(|it| it["truncated"] == false && it["clip"].is_string()),
+            "{ending}: {report}"
+        );
+    }
 }

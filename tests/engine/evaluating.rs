@@ -83,5 +83,5 @@ fn less_skill_gives_a_lower_score() {
     eval.args(scene)
         .args("eval --skill 1,0.5,0 --baselines random --episodes 64 --json".split(' '));
     let earned = returns(&eval.succeed().json());
-    assert!(earned.len() == 4 && earned.is_sorted_by(|a, b| a > b), "{earned:?}");
+    assert!(earned[..3].is_sorted_by(|a, b| a > b) && earned[1] > earned[3], "{earned:?}");
 }

@@ -135,6 +135,7 @@ func _on_visibility_changed() -> void:
 
 func _turn_to(page: Page) -> void:
 	_current = page
+	_workspace.refresh()
 	_workspace.remember("page", PAGES.keys()[_pages.find(page)])
 	_show_library()
 	_give_keyboard_to_page()

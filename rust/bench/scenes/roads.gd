@@ -27,7 +27,12 @@ func draw_trip(nearest: float, furthest: float, has_room: Callable) -> Array[Vec
 	var generator := RandomNumberGenerator.new()
 	generator.seed = randi()
 	var way: PackedVector3Array = []
-	while way.is_empty() or way[0].distance_to(way[-1]) < nearest or _length(way) > furthest or not (has_room.call(way[0]) and has_room.call(way[-1])):
+	while (
+		way.is_empty()
+		or way[0].distance_to(way[-1]) < nearest
+		or _length(way) > furthest
+		or not (has_room.call(way[0]) and has_room.call(way[-1]))
+	):
 		way = _map.get_point_path(generator.rand_weighted(_areas), generator.rand_weighted(_areas))
 	return [way[0], way[-1]]
 

@@ -70,5 +70,7 @@ func _has_room(spot: Vector3) -> bool:
 	query.transform.origin = spot + Vector3.UP * 1.8
 	query.exclude = [_van.get_rid()]
 	var space := get_world_3d().direct_space_state
-	var from_sky := PhysicsRayQueryParameters3D.create(spot + Vector3.UP * 50.0, spot + Vector3.UP, -1, query.exclude)
+	var from_sky := PhysicsRayQueryParameters3D.create(
+		spot + Vector3.UP * 50.0, spot + Vector3.UP, -1, query.exclude
+	)
 	return space.intersect_shape(query, 1).is_empty() and space.intersect_ray(from_sky).is_empty()

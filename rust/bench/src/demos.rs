@@ -112,7 +112,9 @@ pub fn van(project: Option<&Path>, seed: u64) -> Result<Figures> {
     };
     let on_flat = train(flat, "--run flat --steps 30000")?;
     train(town, "--run carried --start-from flat --steps 8")?;
-    let in_town = train(town, "--run town --start-from flat --steps 100000")?;
+    // With the default gamma, a slow and careful trip is worth hardly more than a crash.
+    let settings = "--set gamma=0.985 --set updates_per_step=1";
+    let in_town = train(town, &format!("--run town --start-from flat --steps 200000 {settings}"))?;
     Ok(figures([
         ("flat_seconds", on_flat.seconds),
         ("anywhere_success_rate", rate(flat, "--run flat --param spread=600")?),

@@ -2,13 +2,15 @@
 
 use crate::engine::Engine;
 use crate::figures::{Figures, figures};
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 /// The control is a policy that has kept its first weights.
 pub fn learn(example: &'static str, steps: u64, options: &str, seed: u64) -> Result<Figures> {
     let engine = Engine::new(example, seed)?;
     let training = engine.knack(&format!("train --run trained --steps {steps} {options}"))?;
-    engine.keep("trained/default.best.knack")?;
+    let behaviors = training.json["behaviors"].as_object();
+    let behavior = behaviors.and_then(|all| all.keys().next()).context("no behavior learned")?;
+    engine.keep(&format!("trained/{behavior}.best.knack"))?;
     engine.knack("train --run untrained --steps 2048 --set learning_rate=0")?;
     let mut figures =
         figures([("steps", training.number("steps")?), ("seconds", training.seconds)]);

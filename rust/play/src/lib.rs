@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod attached;
 pub mod agent;
+pub mod autoloads;
 pub mod codec;
 pub mod controls;
 pub mod diagnostics;

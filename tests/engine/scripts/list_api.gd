@@ -2,7 +2,16 @@ extends SceneTree
 ## Prints a line for each class, method, property, signal and constant of the extension.
 
 const NOT_A_PROPERTY = PROPERTY_USAGE_GROUP | PROPERTY_USAGE_SUBGROUP | PROPERTY_USAGE_CATEGORY
-const INTERNAL = ["CopyEnd", "CopyStart", "ErrorListener", "PolicyLoader", "PolicySaver", "Stepper", "SyncPlace", "TickEnd"]
+const INTERNAL = [
+	"CopyEnd",
+	"CopyStart",
+	"ErrorListener",
+	"PolicyLoader",
+	"PolicySaver",
+	"Stepper",
+	"SyncPlace",
+	"TickEnd"
+]
 
 
 func _initialize():

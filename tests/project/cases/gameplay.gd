@@ -36,7 +36,9 @@ func test_a_script_takes_one_action_and_the_policy_keeps_the_other():
 	var space = {"move": RLAgent.continuous(1), "fire": RLAgent.discrete(3)}
 	var alike = {"space": space, "observation": func(it): return [it.actions.size() % 2]}
 	var policy = await train_briefly(alike)
-	var agent = learner(alike.merged({"trained_policy": policy, "observation": func(_it): return [1]}, true))
+	var agent = learner(
+		alike.merged({"trained_policy": policy, "observation": func(_it): return [1]}, true)
+	)
 	agent.settings = KnackSettings.new()
 	agent.settings.action_noise = 0.0
 	var gameplay = with_gameplay(agent)

@@ -88,7 +88,7 @@ func test_what_cannot_be_known_or_pressed_is_said():
 func test_sensors_and_events_follow_from_the_body_and_its_level():
 	for _index in 2:
 		level.add_child(PELLET.instantiate())
-	scripted(level, "func new_game():\n\tget_tree().call_group('foes', 'queue_free')")
+	scripted(level, "func new_game():\n\tPurse.coins = 0")
 	var body = CharacterBody2D.new()
 	body.collision_layer = 2
 	var members = "signal died\nvar can_dash := true\nvar unused := false"
@@ -97,7 +97,7 @@ func test_sensors_and_events_follow_from_the_body_and_its_level():
 		chosen(plan.sensors),
 		["Position", "Velocity", "OnFloor", "CanDash", "Rays", "NearestPellet"]
 	)
-	check_equal(plan.events.map(func(it): return it.name), ["Died", "TouchPellet", "Time"])
+	check_equal(plan.events.map(func(it): return it.name), ["Died", "Paid", "TouchPellet", "Time"])
 	Events.give_worth(plan.events[0], Events.Worth.LOSES)
 	var source = body.get_script().source_code
 	var added = plan.apply()
@@ -105,5 +105,6 @@ func test_sensors_and_events_follow_from_the_body_and_its_level():
 		[added[0].get_node("Died").amount, added[0].get_node("Died").ends_episode], [-1.0, 2]
 	)
 	check_equal(added[0].get_node("Restart").start_method, "new_game")
+	check_equal(added[0].get_node("Restart").autoloads, PackedStringArray(["Purse"]))
 	check(added[1].separate_processes and not added[0].get_node("Gameplay").resets_in_game)
 	check(body.get_script().source_code == source and "already" in Plan.obstacle(body))

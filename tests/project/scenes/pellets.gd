@@ -20,6 +20,12 @@ func _enter_tree():
 	$Tiler.separate_processes = "apart" in variant
 	if "tapping" in variant:
 		$Tapper.set_script(load("res://scenes/pellets_tapper.gd"))
+	if "purse" in variant:
+		$Walker/Agent/Restart.autoloads = ["Purse"]
+		$Walker/Agent/Eat.source_scene = null
+		$Walker/Agent/Eat.source_autoload = "Purse"
+		$Walker/Agent/Eat.signal_name = "paid"
+		$Walker/Agent/Eat.condition = "Purse.coins <= 2"
 	if "far" in variant:
 		$Pellets/Third.position.x = 9000
 	if "edited" not in variant:
@@ -29,6 +35,36 @@ func _enter_tree():
 		$Walker/Agent/Restart.free()
 	else:
 		$Walker/Agent/Reset.free()
+
+
+func _ready():
+	var variant = OS.get_environment("VARIANT").split("+")
+	get_tree().paused = "title" in variant
+	if "purse" in variant or "leaky_purse" in variant:
+		$Pellets.child_exiting_tree.connect(_pay.unbind(1))
+		print("purse has %d %s" % [$/root/Purse.coins, $/root/Purse.items])
+		$/root/Purse.items.append("map")
+	for ending in ["pause", "reload", "menu", "free"]:
+		if ending in variant:
+			$Pellets/Second.area_entered.connect(_end.bind(ending).unbind(1), CONNECT_DEFERRED)
+
+
+func _pay():
+	if is_inside_tree() and not is_queued_for_deletion():
+		$/root/Purse.coins += 1
+		$/root/Purse.paid.emit()
+
+
+func _end(ending):
+	match ending:
+		"pause":
+			get_tree().paused = true
+		"reload":
+			get_tree().reload_current_scene()
+		"menu":
+			get_tree().change_scene_to_file("res://scenes/pellet.tscn")
+		"free":
+			$Walker.queue_free()
 
 
 func begin():

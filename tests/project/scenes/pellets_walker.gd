@@ -13,5 +13,5 @@ func _physics_process(_delta):
 	_ticks += 1
 	if _ticks == 200:
 		print("lives on")
-	if position.x > 10 and "faulty" in OS.get_environment("VARIANT"):
+	if position.x == 10 and "faulty" in OS.get_environment("VARIANT"):
 		get_node_or_null("Missing").show()

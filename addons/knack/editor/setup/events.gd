@@ -34,6 +34,11 @@ static func find(body: Node, level: Level) -> Array[Offer]:
 				events.append(
 					_event(declared.name, values, "%s emits %s" % [node.name, declared.name])
 				)
+	for autoload in level.autoloads:
+		var script := Level.script_of_autoload(autoload)
+		for declared: Dictionary in [] if script == null else script.get_script_signal_list():
+			var values := {"source_autoload": autoload, "signal_name": declared.name}
+			events.append(_event(declared.name, values, "%s emits %s" % [autoload, declared.name]))
 	for thing: Thing in level.things.filter(func(it: Thing) -> bool: return not it.is_own):
 		if thing.touch_signal:
 			var values: Dictionary = thing.as_source().merged(
@@ -50,6 +55,10 @@ static func give_worth(event: Offer, worth: Worth) -> void:
 	event.is_chosen = worth != Worth.NOTHING
 	event.properties.amount = 1.0 if worth in [Worth.GOOD, Worth.WINS] else -1.0
 	event.properties.ends_episode = {Worth.WINS: 1, Worth.LOSES: 2}.get(worth, 0)
+
+
+static func is_to_be_sought(event: Offer) -> bool:
+	return event.is_chosen and event.name != TIME and event.properties.amount > 0.0
 
 
 static func _event(node_name: String, values: Dictionary, words: String) -> Offer:

@@ -7,7 +7,7 @@ const Thing := preload("thing.gd")
 ## What all copies of a scene in one process would share.
 const SHARED := (
 	r"\b(call_group\w*|set_group|notify_group|get_\w+_in_group)\(|\bstatic\s+var\b"
-	+ r"|\bcurrent_scene\b|/root/|\.root\.add_child|get_root\(\)"
+	+ r"|current_scene|change_scene|\bpaused\s*=|/root/|\.root\.add_child|get_root\(\)"
 )
 const STARTS := (
 	r"^_?(new|start|begin)(_(game|round|level|match|run))?$" + r"|^_on_\w*(start|play)\w*_pressed$"
@@ -16,11 +16,14 @@ const STARTS := (
 var root: Node
 var scripts: Array[ScriptText] = []
 var things: Array[Thing] = []
-## Those with variables, which the scene's scripts use.
+## Those that the scene's scripts use.
 var autoloads: PackedStringArray = []
 
 var _body: Node
 var _shares := false
+var _autoload_settings := ProjectSettings.get_property_list().filter(
+	func(it: Dictionary) -> bool: return it.name.begins_with("autoload/")
+)
 var _seen_files: Dictionary[String, bool] = {}
 
 
@@ -40,6 +43,17 @@ func _init(scene_root: Node, body: Node) -> void:
 		for scene in script.scenes():
 			_note_spawned(scene, is_of_body(script.node))
 	_look_under(root, instances)
+
+
+## Null if it has none.
+static func script_of_autoload(autoload: String) -> Script:
+	var resource := load(ProjectSettings.get_setting("autoload/" + autoload).trim_prefix("*"))
+	if resource is not PackedScene:
+		return resource
+	var sample: Node = resource.instantiate()
+	var script: Script = sample.get_script()
+	sample.free()
+	return script
 
 
 func is_of_body(node: Node) -> bool:
@@ -68,10 +82,10 @@ func start_method() -> String:
 
 func _note_sharing(script: ScriptText) -> void:
 	_shares = _shares or script.has(SHARED)
-	for setting in ProjectSettings.get_property_list() if script.has(r"\b[A-Z]\w*\.[a-z_]") else []:
+	for setting: Dictionary in _autoload_settings:
 		var autoload: String = setting.name.trim_prefix("autoload/")
-		if setting.name.begins_with("autoload/") and autoload not in autoloads:
-			if script.has(r"\b\Q%s\E\." % autoload):
+		if autoload not in autoloads:
+			if script.has(r"\b\Q%s\E\.|/root/\Q%s\E" % [autoload, autoload]):
 				autoloads.append(autoload)
 
 

@@ -9,6 +9,8 @@ const Offer := preload("offer.gd")
 const ScriptText := preload("script_text.gd")
 const Sensors := preload("sensors.gd")
 const DECISIONS_PER_SECOND := 15.0
+## A fiftieth of what an event earns.
+const CURIOSITY := 0.02
 
 var body: Node
 var root: Node
@@ -49,8 +51,6 @@ func _init(of_body: Node, scene_root: Node) -> void:
 		notes.append("No script of %s reads the Input Map. Add a KnackAction yourself." % body.name)
 	if body == root:
 		notes.append("This is the character's own scene. To train it in a level, open that.")
-	for autoload in level.autoloads:
-		notes.append("A restart does not reset the autoload %s; a KnackReset can." % autoload)
 
 
 ## Adds the chosen nodes to the scene, and returns the topmost of them: the agent first.
@@ -61,10 +61,7 @@ func apply() -> Array[Node]:
 	agent.behavior = body.name.to_snake_case().validate_filename().replace(".", "_")
 	agent.decision_period = maxi(1, roundi(tick_rate / DECISIONS_PER_SECOND))
 	agent.max_episode_steps = ceili(episode_seconds * tick_rate / agent.decision_period)
-	if _has_taps:
-		# To press a button anew, it must know that it is holding it.
-		agent.settings = KnackSettings.new()
-		agent.settings.previous_action = true
+	agent.settings = _settings()
 	for offer: Offer in actions + sensors + events + episodes:
 		if offer.is_chosen:
 			var node := offer.build()
@@ -79,6 +76,16 @@ func apply() -> Array[Node]:
 	for node in added + agent.get_children():
 		node.owner = root
 	return added
+
+
+func _settings() -> KnackSettings:
+	var settings := KnackSettings.new()
+	# To press a button anew, it must know that it is holding it.
+	settings.previous_action = _has_taps
+	# Otherwise it stays with the first rewards that it finds, and behind the first danger.
+	if events.any(Events.is_to_be_sought):
+		settings.curiosity_weight = CURIOSITY
+	return settings
 
 
 func _find_actions(level: Level) -> Actions:
@@ -96,7 +103,9 @@ func _plan_episodes(level: Level) -> void:
 	var start := level.start_method()
 	var words := "Starts each episode in a fresh copy of the scene"
 	words += ", with %s()" % start if start else ""
-	episodes.append(Offer.new("Restart", &"KnackRestart", {"start_method": start}, words))
+	words += "; resets " + ", ".join(level.autoloads) if level.autoloads else ""
+	var restart := {"start_method": start, "autoloads": level.autoloads}
+	episodes.append(Offer.new("Restart", &"KnackRestart", restart, words))
 	words = "Keeps restarts out of the shipped game"
 	episodes.append(Offer.new("Gameplay", &"KnackGameplay", {"resets_in_game": false}, words))
 	if root.find_children("*", "KnackArenaTiler", true, false).is_empty():

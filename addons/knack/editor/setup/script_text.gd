@@ -70,7 +70,7 @@ func value_of(written: String, depth := 0) -> Variant:
 func scenes() -> Array[PackedScene]:
 	var held := _constants.values()
 	for property in node.get_property_list():
-		if property.usage & PROPERTY_USAGE_SCRIPT_VARIABLE:
+		if property.usage & (PROPERTY_USAGE_SCRIPT_VARIABLE | PROPERTY_USAGE_STORAGE):
 			var value: Variant = node.get(property.name)
 			held.append_array(value if value is Array else [value])
 	for arguments in calls("preload|load"):

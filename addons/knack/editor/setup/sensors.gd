@@ -7,8 +7,7 @@ const Offer := preload("offer.gd")
 const ScriptText := preload("script_text.gd")
 const Thing := preload("thing.gd")
 const TURNS := (
-	r"(?<![\w.\]])(self\.)?"
-	+ r"(rotate\w*\(|rotation(\.y)?\s*[-+]=|apply_torque|angular_velocity)"
+	r"(?<![\w.\]])(self\.)?" + r"(rotate\w*\(|rotation(\.y)?\s*[-+]=|apply_torque|angular_velocity)"
 )
 const RAYS := 16
 ## Rays reach this many times the body's size.

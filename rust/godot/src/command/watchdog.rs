@@ -52,8 +52,13 @@ impl Watchdog {
         };
         match (agents.iter().find(takes_part), agents.first()) {
             (Some(_), _) if !std::mem::replace(&mut self.has_seen_agent, true) => Ok(()),
+            (Some(agent), _) if knack_play::engine::is_paused() => bail!(
+                "{}: no decision for {} ticks, since the tree is paused; unpause it in _reset(), or add a KnackRestart under the agent",
+                agent.path,
+                self.idle_ticks
+            ),
             (Some(agent), _) => bail!(
-                "{}: no decision for {} ticks; is the tree paused, is request_decision() never called, does _reset() never return, or does each episode end before its first action?",
+                "{}: no decision for {} ticks; is request_decision() never called, does _reset() never return, or does each episode end before its first action?",
                 agent.path,
                 self.idle_ticks
             ),

@@ -3,9 +3,10 @@
 use godot::prelude::*;
 use knack_data::audit::Census;
 use knack_play::attached::is_spatial;
-use knack_play::engine;
+use knack_play::{autoloads, engine};
 
-/// Only what may matter to play counts: bodies, areas, and placed nodes with a script or a group.
+/// Only what may matter to play counts: bodies, areas, placed nodes with a script or a group, and
+/// the counts and flags of autoloads.
 pub fn add_start(census: &mut Census, arena: &Gd<Node>) {
     let (mut present, mut spawned) = (Vec::new(), 0);
     for mut node in engine::descendants(arena).into_iter().filter(is_spatial) {
@@ -22,6 +23,15 @@ pub fn add_start(census: &mut Census, arena: &Gd<Node>) {
             true => present.push(arena.get_path_to(&node).to_string()),
             false => spawned += usize::from(collides),
         }
+    }
+    for (name, node) in
+        autoloads::names().iter().filter_map(|it| Some((it, autoloads::node(it).node()?)))
+    {
+        let mut counts = autoloads::variables(&node);
+        counts
+            .retain(|(_, value)| matches!(value.get_type(), VariantType::INT | VariantType::BOOL));
+        present
+            .extend(counts.iter().map(|(variable, value)| format!("{name}.{variable} = {value}")));
     }
     census.add_start(present, spawned);
 }

@@ -30,6 +30,8 @@ struct OpenEpisode {
     start: Option<u64>,
     ticks: u32,
     is_filmed: bool,
+    /// Its film then ends with the frames so far.
+    has_left: bool,
 }
 
 #[derive(Default)]
@@ -85,7 +87,7 @@ impl EpisodeLog {
     pub(super) fn note_departure(&mut self, session: &Session, agent: &Agent) {
         let cut_short = Boundary::End(Ending::Truncated);
         if let Some(open) = self.open.get_mut(&agent.id) {
-            open.is_filmed = false;
+            open.has_left = true;
             self.follow(
                 session,
                 agent,
@@ -127,7 +129,10 @@ impl EpisodeLog {
         let is_filmed =
             camera.is_some_and(|it| it.begin_clip().and_then(|()| it.frame(0.0)).is_ok());
         let (builder, start) = agent.view(|view| (ClipBuilder::begin(view), view.start));
-        self.open.insert(agent.id, OpenEpisode { builder, behavior, start, ticks: 0, is_filmed });
+        self.open.insert(
+            agent.id,
+            OpenEpisode { builder, behavior, start, ticks: 0, is_filmed, has_left: false },
+        );
     }
 
     fn follow(&mut self, session: &Session, agent: &Agent, boundary: Option<Boundary>, rate: u32) {
@@ -136,6 +141,7 @@ impl EpisodeLog {
         open.ticks += u32::from(is_shown);
         let is_last = matches!(boundary, Some(Boundary::End(_)));
         if open.is_filmed
+            && !open.has_left
             && is_shown
             && (is_last || open.ticks.is_multiple_of(rate.div_ceil(FRAMES_PER_SECOND)))
             && let Some(Some(camera)) = self.cameras.get_mut(&agent.id)

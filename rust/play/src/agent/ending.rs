@@ -26,6 +26,17 @@ impl Agent {
         }
     }
 
+    /// For an agent that is leaving the tree, and whose body may be gone.
+    pub(crate) fn end_unobserved(&self) {
+        if self.is_running() {
+            self.phase.set(Phase::Over {
+                outcome: Outcome::Ended,
+                success: false,
+                tick: engine::now(),
+            });
+        }
+    }
+
     /// False if an earlier end stands.
     fn end_now(&self, outcome: Outcome, success: bool) -> bool {
         match self.phase.get() {

@@ -32,6 +32,10 @@ impl Agent {
         self.gameplay.replace(gameplay);
     }
 
+    pub fn skill(&self) -> f64 {
+        self.gameplay.borrow().skill.get()
+    }
+
     pub(crate) fn is_suspended(&self) -> bool {
         self.gameplay.borrow().is_suspended.get()
     }
@@ -47,7 +51,7 @@ impl Agent {
         let Assignment { driver: Driver::Fixed(policy, _), learner: None, .. } = assignment else {
             return None;
         };
-        let skill = assignment.skill.unwrap_or(self.gameplay.borrow().skill.get() as f32);
+        let skill = assignment.skill.unwrap_or(self.skill() as f32);
         if skill >= 1.0 {
             state.handicap = None;
             return None;

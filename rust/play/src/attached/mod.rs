@@ -24,7 +24,7 @@ macro_rules! attached_node {
             }
 
             fn on_set(&mut self, property: StringName, _value: Variant) -> bool {
-                let changes_hints = ["source", "target", "kind", "varies", "arena"].iter().any(|it| property == *it);
+                let changes_hints = ["source", "source_scene", "source_autoload", "target", "kind", "varies", "arena"].iter().any(|it| property == *it);
                 $crate::attached::refresh(self.to_gd().upcast(), changes_hints);
                 false
             }

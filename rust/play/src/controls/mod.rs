@@ -3,6 +3,7 @@
 mod action;
 mod copies;
 mod devices;
+mod globals;
 mod input_map;
 mod reset;
 mod restart;
@@ -16,5 +17,6 @@ pub use restart::{Arena, KnackRestart};
 pub fn shut_down() {
     action::shut_down();
     copies::shut_down();
+    globals::shut_down();
     input_map::shut_down();
 }

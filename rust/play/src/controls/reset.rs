@@ -120,7 +120,7 @@ fn either_way(most: f64) -> f32 {
 }
 
 /// The game would change an array or a dictionary in place.
-fn copy(value: &Variant) -> Variant {
+pub(super) fn copy(value: &Variant) -> Variant {
     match value.get_type() {
         VariantType::ARRAY | VariantType::DICTIONARY => {
             value.call("duplicate", &[true.to_variant()])

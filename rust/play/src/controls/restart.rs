@@ -1,6 +1,8 @@
 //! `KnackRestart`.
 
+use super::globals;
 use crate::attached::{Link, agent_node, ancestors, suggest};
+use crate::autoloads;
 use crate::script_errors::call_hook;
 use anyhow::{Context, Result, bail, ensure};
 use godot::classes::notify::NodeNotification;
@@ -12,8 +14,8 @@ use knack_infer::names;
 /// Starts each of its agent's episodes in a fresh copy of the scene, so that pickups and enemies return.
 ///
 /// Put it under an `RLAgent`. The agent is part of the copy, so its script starts afresh too. Any
-/// `KnackReset` and the agent's `_reset()` run afterwards, to vary the start. Autoloads and static
-/// variables keep their state. If the game frees the agent, the scene starts again as well.
+/// `KnackReset` and the agent's `_reset()` run afterwards, to vary the start. Static variables
+/// keep their state. If the game frees the agent, leaves the scene or stays paused, that ends the episode.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackRestart {
@@ -26,6 +28,11 @@ pub struct KnackRestart {
     #[export]
     start_method: GString,
 
+    /// The names of autoloads whose variables are put back too, such as one with the score and the lives.
+    #[export]
+    autoloads: PackedStringArray,
+
+    is_main_scene: bool,
     /// The properties that an outer scene has given the arena's root, as they were at first.
     placed_with: Vec<(StringName, Variant)>,
     base: Base<Node>,
@@ -34,6 +41,9 @@ pub struct KnackRestart {
 attached_node!(
     KnackRestart,
     |this, what| if what == NodeNotification::ENTER_TREE && this.placed_with.is_empty() {
+        this.is_main_scene =
+            this.root().is_ok_and(|root| root.get_parent().is_some_and(|it| it.is_class("Window")));
+        this.autoload_names().into_iter().for_each(globals::remember);
         this.placed_with = this.root().map(|root| outer_properties(&root)).unwrap_or_default();
     },
     fn on_validate_property(&self, property: &mut PropertyInfo) {
@@ -95,7 +105,17 @@ impl KnackRestart {
             .context("It is in no scene.")
     }
 
+    fn autoload_names(&self) -> Vec<String> {
+        self.autoloads
+            .as_slice()
+            .iter()
+            .filter(|it| !it.is_empty())
+            .map(GString::to_string)
+            .collect()
+    }
+
     fn check(&self) -> Result<()> {
+        self.autoload_names().iter().try_for_each(|name| autoloads::check(name))?;
         let (root, method) = (self.root()?, self.start_method.to_string());
         let name = root.get_name();
         ensure!(
@@ -125,7 +145,13 @@ impl KnackRestart {
     }
 
     pub fn arena(&self) -> Result<Arena> {
-        Ok(Arena { root: Link::to(Some(self.root()?)), properties: self.placed_with.clone() })
+        let root = self.root()?;
+        Ok(Arena {
+            main_scene: self.is_main_scene.then(|| root.get_scene_file_path()),
+            root: Link::to(Some(root)),
+            properties: self.placed_with.clone(),
+            autoloads: self.autoload_names(),
+        })
     }
 
     pub fn start_game(this: &Gd<Self>) -> Result<()> {
@@ -138,12 +164,19 @@ impl KnackRestart {
 #[derive(Clone)]
 pub struct Arena {
     pub root: Link,
+    /// Its file, if it is the tree's own scene.
+    pub main_scene: Option<GString>,
+    autoloads: Vec<String>,
     properties: Vec<(StringName, Variant)>,
 }
 
 impl Arena {
     /// The name of the meta entry that marks the viewport of a tiler's copy.
     pub const COPY: &str = "_knack_copy";
+
+    pub fn put_back_autoloads(&self) {
+        self.autoloads.iter().for_each(|name| globals::put_back(name));
+    }
 
     /// A fresh copy, outside the tree.
     pub fn instantiate(&self, old: &Gd<Node>) -> Result<(Gd<PackedScene>, Gd<Node>)> {

@@ -42,6 +42,7 @@ pub struct KnackParameter {
 
     /// The property that gets the value, such as `speed` or `position:x`. It may be empty.
     #[export]
+    #[var(set)]
     property: GString,
 
     /// What `value` was, while training has replaced that.
@@ -60,6 +61,20 @@ impl KnackParameter {
     /// It moves from `from` to `to` as the agent succeeds. This turns the setting `curriculum` on.
     #[constant]
     const VARIES_WITH_CURRICULUM: i64 = 2;
+
+    #[func]
+    fn set_property(&mut self, property: GString) {
+        // Picking it in the inspector must not set that property of the shipped game to 0.
+        if godot::init::is_editor_hint()
+            && self.base().is_inside_tree()
+            && self.value == 0.0
+            && let Some(target) = self.target()
+        {
+            self.value =
+                target.get_indexed(&NodePath::from(&property)).try_to_relaxed().unwrap_or(0.0);
+        }
+        self.property = property;
+    }
 }
 
 attached_node!(
@@ -114,6 +129,13 @@ impl KnackParameter {
 
     pub(crate) fn problems(&self) -> Vec<String> {
         Vec::from_iter(self.check().err().map(|error| error.to_string()))
+    }
+
+    /// Whether `value` looks forgotten.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let Self { from, to, .. } = *self;
+        (self.varies != Self::VARIES_NEVER && self.own_value.unwrap_or(self.value) == 0.0 && from * to > 0.0)
+            .then(|| format!("it varies from {from} to {to} in training, but the shipped game uses its value, which is 0"))
     }
 
     pub(super) fn schedule(&self) -> Schedule {

@@ -23,6 +23,10 @@ pub struct KnackSignalReward {
     #[export]
     source_scene: Option<Gd<PackedScene>>,
 
+    /// If set, the autoload of this name is the source.
+    #[export]
+    source_autoload: GString,
+
     /// The signal of `source` that earns the reward.
     #[export]
     signal_name: GString,
@@ -70,6 +74,10 @@ pub struct KnackSubgoalReward {
     #[export]
     source_scene: Option<Gd<PackedScene>>,
 
+    /// If set, the autoload of this name is the source.
+    #[export]
+    source_autoload: GString,
+
     /// The signal of `source` that marks the subgoal.
     #[export]
     signal_name: GString,
@@ -114,6 +122,10 @@ pub struct KnackRule {
     #[export]
     source_scene: Option<Gd<PackedScene>>,
 
+    /// If set, the autoload of this name is the source.
+    #[export]
+    source_autoload: GString,
+
     /// The signal of `source` that marks a violation.
     #[export]
     signal_name: GString,
@@ -153,6 +165,7 @@ macro_rules! watching {
                 WatchConfig {
                     source: self.source,
                     scene: self.source_scene.clone(),
+                    autoload: self.source_autoload.clone(),
                     signal: self.signal_name.clone(),
                     only_for: self.only_for,
                     condition: self.condition.clone(),

@@ -2,11 +2,13 @@
 
 use super::condition::Condition;
 use super::node::not_finite;
-use super::source::{Source, asks_for_touch, may_report_touches, names_in, signals_of_scene};
+use super::source::{
+    Source, asks_for_touch, may_report_touches, names_in, signals_of_resource, signals_of_scene,
+};
 use crate::agent::{Agent, RewardTerm};
 use crate::attached::{Link, picked_or_body, suggest};
-use crate::instances;
 use crate::rl_agent::agent_of;
+use crate::{autoloads, instances};
 use anyhow::Result;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
@@ -28,6 +30,8 @@ pub struct WatchConfig {
     pub source: Link,
     /// Its instances are watched in place of `source`.
     pub scene: Option<Gd<PackedScene>>,
+    /// The name of the autoload that is watched in place of `source`.
+    pub autoload: GString,
     pub signal: GString,
     pub only_for: Link,
     pub condition: GString,
@@ -45,6 +49,10 @@ impl WatchConfig {
     /// The name and the signals of what is watched. A scene may have no instance yet.
     fn watched(&self, node: &Gd<Node>) -> Option<(String, Vec<String>)> {
         match &self.scene {
+            None if !self.autoload.is_empty() => {
+                let name = self.autoload.to_string();
+                autoloads::resource(&name).map(|it| (name, signals_of_resource(it)))
+            }
             Some(scene) => Some((scene.get_path().to_string(), signals_of_scene(scene))),
             None => picked_or_body(self.source, node)
                 .map(|source| (source.get_name().to_string(), names_in(source.get_signal_list()))),
@@ -53,9 +61,13 @@ impl WatchConfig {
 
     pub fn problems(&self, node: &Gd<Node>, channel: &Channel) -> Vec<String> {
         let is_rule = matches!(self.payout, Payout::Rule { .. });
+        let picked = [self.source.0.is_some(), self.scene.is_some(), !self.autoload.is_empty()];
         let watched = match self.watched(node) {
-            _ if self.scene.is_some() && self.source.0.is_some() => {
-                Some("It has both source and source_scene; clear one of them.".into())
+            _ if picked.iter().filter(|&&it| it).count() > 1 => {
+                Some("Set only one of source, source_scene and source_autoload.".into())
+            }
+            None if !self.autoload.is_empty() => {
+                autoloads::check(&self.autoload.to_string()).err().map(|it| it.to_string())
             }
             None => Some("source is empty, or its node is missing; pick the node to watch.".into()),
             Some(_) if self.signal.is_empty() => (self.condition.is_empty())
@@ -74,6 +86,9 @@ impl WatchConfig {
     }
 
     pub fn suggest_signals(&self, node: &Gd<Node>, property: &mut PropertyInfo) {
+        if property.property_name == "source_autoload" {
+            suggest(property, &autoloads::names());
+        }
         if property.property_name == "signal_name"
             && let Some((_, signals)) = self.watched(node)
         {
@@ -141,7 +156,11 @@ impl<T: Watching> Listener<T> {
 
     fn config(&self) -> WatchConfig {
         let config = self.node.bind().config();
-        WatchConfig { source: self.source.resolve(config.source), ..config }
+        let source = match config.autoload.is_empty() {
+            true => self.source.resolve(config.source),
+            false => autoloads::node(&config.autoload.to_string()),
+        };
+        WatchConfig { source, ..config }
     }
 
     fn sources(&self, config: &WatchConfig) -> Vec<Link> {

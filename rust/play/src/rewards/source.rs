@@ -65,3 +65,11 @@ pub fn signals_of_scene(scene: &Gd<PackedScene>) -> Vec<String> {
     }
     signals
 }
+
+/// Of a script or a scene.
+pub fn signals_of_resource(resource: Gd<Resource>) -> Vec<String> {
+    match resource.try_cast::<Script>() {
+        Ok(script) => names_in(script.get_script_signal_list()),
+        Err(other) => other.try_cast().map(|scene| signals_of_scene(&scene)).unwrap_or_default(),
+    }
+}

@@ -148,9 +148,12 @@ impl Session {
     }
 
     pub(crate) fn remove_agent(&self, agent: &Agent) {
-        self.call(|callback| callback.on_departure(self, agent));
         let (is_replaced, is_between_episodes) =
             (self.restarts.is_replacing(agent), agent.awaits_reset());
+        if !is_replaced && !self.is_shut_down() {
+            self.note_desertion(agent);
+        }
+        self.call(|callback| callback.on_departure(self, agent));
         let end = agent.depart();
         if self.is_shut_down() {
             return;
@@ -160,7 +163,6 @@ impl Session {
             self.report_end(agent, end);
         }
         if !is_replaced {
-            self.note_desertion(agent);
             self.report_departure(agent);
         }
     }
@@ -177,6 +179,7 @@ impl Session {
         engine::count_added_node();
         self.rigid_bodies.note(node);
         crate::instances::note(node);
+        self.note_return(node);
         node.clone().try_cast().into_iter().for_each(|parameter| self.add_parameter(parameter));
         self.call(|callback| callback.on_node_added(self, node));
     }

@@ -2,20 +2,23 @@
 
 use super::Session;
 use crate::agent::Agent;
-use crate::attached::{NO_AGENT, agent_node};
+use crate::attached::{Link, NO_AGENT, agent_node, nodes_of};
 use crate::controls::{self, Arena};
 use crate::parameters::KnackParameter;
-use crate::{diagnostics, engine};
+use crate::{diagnostics, engine, pace};
 use anyhow::{Result, bail};
 use godot::global::seed;
 use godot::prelude::*;
 use knack_data::groups::StartSeeds;
-use std::cell::RefCell;
+use knack_data::rollout::Outcome;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 /// The name of the meta entry that marks an arena which an agent has had replaced.
 const FRESH: &str = "_knack_fresh";
+/// A shorter pause may be an effect, such as the freeze of a hit.
+const GAME_OVER_SECONDS: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Restarts {
@@ -23,6 +26,9 @@ pub(super) struct Restarts {
     replaced: RefCell<Vec<Rc<Agent>>>,
     /// Arenas whose agent the game has removed.
     deserted: RefCell<Vec<Arena>>,
+    /// The arenas that have been replaced in this tick.
+    discarded: RefCell<Vec<Link>>,
+    paused_ticks: Cell<u32>,
     /// By file. The engine would otherwise read a scene again for each copy.
     scenes: RefCell<HashMap<String, Gd<PackedScene>>>,
 }
@@ -39,6 +45,11 @@ impl Restarts {
 
     pub fn is_replacing(&self, agent: &Agent) -> bool {
         self.replaced.borrow().iter().any(|other| other.id == agent.id)
+    }
+
+    /// Before the engine makes their deferred calls, which would fail outside the tree.
+    pub fn free_discarded(&self) {
+        self.discarded.take().into_iter().filter_map(Link::node).for_each(Gd::free);
     }
 
     pub fn shut_down(&self) {
@@ -116,6 +127,12 @@ impl Session {
         let owner = agent_node(&node.clone().upcast());
         match self.roster.agents().iter().find(|agent| Some(&agent.node) == owner.as_ref()) {
             Some(agent) => {
+                if let Some(doubt) = node.bind().doubt().filter(|_| self.is_commanded) {
+                    diagnostics::warn(
+                        None,
+                        format!("KnackParameter \"{}\": {doubt}", node.get_name()),
+                    );
+                }
                 self.parameters.declare(&node);
                 self.draw(agent, node);
             }
@@ -133,11 +150,15 @@ impl Session {
         if asker.is_some() {
             new.set_meta(FRESH, &true.to_variant());
         }
+        self.restarts.discarded.borrow_mut().push(Link::to(Some(old.clone())));
         let mut earlier = self.roster.agents();
         earlier.retain(|agent| old.is_ancestor_of(&agent.node));
         self.restarts.replaced.replace(earlier.clone());
         // The new scene must not hear of the old one's keys.
-        Arena::swap(old.clone(), new.clone(), controls::deliver_presses);
+        Arena::swap(old.clone(), new.clone(), || {
+            controls::deliver_presses();
+            arena.put_back_autoloads();
+        });
         self.restarts.replaced.take().iter().for_each(|agent| self.report_departure(agent));
         self.call(|callback| callback.on_arena_replaced(self, &old, &new));
 
@@ -154,26 +175,44 @@ impl Session {
         Ok(())
     }
 
-    /// Call as an agent leaves the tree for good.
+    /// Call as an agent leaves the tree for good, before anything hears of that.
     pub(super) fn note_desertion(&self, agent: &Agent) {
         // Its own nodes have left already, but are not freed yet.
         if let Ok(Some(arena)) = agent.restarted_arena()
             && (agent.resets_in_game() || self.is_commanded || self.mode().is_training())
         {
+            // Merely cut short, a death would cost the agent nothing.
+            agent.end_unobserved();
             self.restarts.deserted.borrow_mut().push(arena);
         }
     }
 
-    /// Many games pause at their end. In a command nobody is there to go on from that.
-    pub(super) fn end_game_over_pause(&self) {
-        let is_over = |agent: &Rc<Agent>| {
-            agent.boundary(false, u64::MAX).is_some()
-                && matches!(agent.restarted_arena(), Ok(Some(_)))
+    /// Call for each node that enters the tree, since the game may load its scene again by itself.
+    pub(super) fn note_return(&self, node: &Gd<Node>) {
+        let mut deserted = self.restarts.deserted.borrow().clone();
+        deserted.retain(|it| it.main_scene == Some(node.get_scene_file_path()));
+        deserted.iter().for_each(Arena::put_back_autoloads);
+    }
+
+    /// Games pause at their title and at their end. In a command nobody is there to go on from that.
+    pub(super) fn end_pause(&self) {
+        let Some(mut tree) = engine::scene_tree().filter(|it| self.is_commanded && it.is_paused())
+        else {
+            return self.restarts.paused_ticks.set(0);
         };
-        if self.is_commanded
-            && let Some(mut tree) = engine::scene_tree().filter(|tree| tree.is_paused())
-            && (!self.restarts.deserted.borrow().is_empty()
-                || self.roster.agents().iter().any(is_over))
+        let ticks = self.restarts.paused_ticks.get() + 1;
+        self.restarts.paused_ticks.set(ticks);
+        let mut agents = self.roster.agents();
+        agents.retain(|agent| nodes_of(&agent.node).iter().any(|it| it.is_class("KnackRestart")));
+        if engine::is_headless() && ticks > GAME_OVER_SECONDS * pace::tick_rate() {
+            // Among several arenas, it is not known whose game is over.
+            let is_one_arena =
+                agents.iter().all(|it| it.node.get_viewport() == agents[0].node.get_viewport());
+            let outcome = if is_one_arena { Outcome::Ended } else { Outcome::Truncated };
+            agents.iter().for_each(|agent| agent.end(outcome, false));
+        }
+        if !self.restarts.deserted.borrow().is_empty()
+            || agents.iter().any(|it| !it.is_running() || it.view(|view| view.length == 0))
         {
             tree.set_pause(false);
         }
@@ -189,11 +228,26 @@ impl Session {
                 let restarts = !agent.has_begun() || matches!(agent.restarted_arena(), Ok(Some(_)));
                 restarts && arena.root.node().is_some_and(|root| root.is_ancestor_of(&agent.node))
             };
-            if !self.roster.agents().iter().any(is_within)
+            if arena.root.in_tree().is_none() {
+                self.return_to(arena);
+            } else if !self.roster.agents().iter().any(is_within)
                 && let Err(error) = self.restart(&arena, None)
             {
                 diagnostics::report_fault(None, &error);
             }
+        }
+    }
+
+    /// The game has changed its scene. If the new one has no agent, it is a menu or an ending.
+    fn return_to(&self, arena: Arena) {
+        let Some((file, mut tree)) = arena.main_scene.clone().zip(engine::scene_tree()) else {
+            return;
+        };
+        if engine::current_scene_file().is_none_or(|it| it.is_empty()) {
+            self.restarts.deserted.borrow_mut().push(arena);
+        } else if self.is_commanded && self.roster.agents().is_empty() {
+            arena.put_back_autoloads();
+            tree.change_scene_to_file(&file);
         }
     }
 }

@@ -13,13 +13,14 @@ impl Session {
     /// Before every script's `_physics_process`.
     pub(super) fn before_scripts(&self) {
         if !self.is_stopped.get() {
-            self.end_game_over_pause();
+            self.end_pause();
             self.restart_deserted();
         }
         self.call(|callback| callback.before_tick(self));
         if !self.is_tick_deferred.take() {
             self.tick();
         }
+        self.restarts.free_discarded();
     }
 
     /// Does nothing the second time in a tick.

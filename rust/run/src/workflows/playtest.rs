@@ -82,6 +82,11 @@ impl PlaytestReport {
         can_succeed: bool,
         film: Option<(Clip, Arc<Vec<u8>>)>,
     ) -> Result<()> {
+        ensure!(
+            can_succeed || self.thresholds.min_success_rate.is_none(),
+            "--min-success-rate: {:?} has no way to succeed; use --min-return",
+            row.behavior
+        );
         let episode = &row.episode;
         let is_poor =
             self.thresholds.min_return.is_some_and(|least| episode.total_reward() < least);

@@ -4,14 +4,14 @@ use super::finding;
 use crate::audit::{Census, Evidence, Finding, Flaw};
 
 const MOST_NAMED: usize = 4;
-const REMEDY: &str = "So later episodes are not the game that you made. Add a KnackRestart under the agent, or undo this in _reset().";
+const REMEDY: &str = "So later episodes are not the game that you made. Add a KnackRestart under the agent, and list any autoloads in it; or undo this in _reset().";
 
 pub fn not_reset(Evidence { censuses, .. }: &Evidence) -> Option<Finding> {
     let lost = censuses.iter().map(Census::lost).max_by_key(Vec::len).filter(|it| !it.is_empty());
     let lost = lost.map(|paths| {
         let more = paths.len().saturating_sub(MOST_NAMED);
         format!(
-            "The first episode had nodes that were then removed or hidden, and never came back: {}{}.",
+            "The first episode started with these nodes or values, which never came back: {}{}.",
             paths[..paths.len() - more].join(", "),
             if more > 0 { format!(" and {more} more") } else { String::new() }
         )

@@ -145,6 +145,10 @@ impl Eval {
         json["players"] = self.results.clone().into();
         json["parameters"] = figures::parameters_as_json(session);
         self.lines.extend(figures::parameters(session));
+        let weakest = session.roster.agents().iter().map(|agent| agent.skill()).fold(1.0, f64::min);
+        self.lines.extend((weakest < 1.0 && self.arguments.skill.is_empty()).then(|| {
+            format!("A KnackGameplay sets skill to {weakest}. To score the policy at its best, pass --skill 1")
+        }));
         let mut has_passed = true;
         if let Some(verdict) = self.verdict.take() {
             self.lines.extend(verdict.lines);

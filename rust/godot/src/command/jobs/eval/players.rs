@@ -100,7 +100,7 @@ impl Player {
             Self::Policies(_, skill) => format!("skill {}", (*skill)?),
             Self::Snapshot(_, steps) => format!("step {}", grouped(*steps)),
             Self::Baseline(baseline) => baseline.to_possible_value()?.get_name().into(),
-            Self::Trial => "idle".into(),
+            Self::Trial => "a trial for the idle baseline".into(),
         })
     }
 
