@@ -16,25 +16,31 @@ pub struct Demo {
     bodies: &'static [(&'static str, u32, &'static str)],
     steps: u32,
     episodes: u32,
+    /// The options of `eval` that say who is scored.
+    players: &'static str,
 }
 
 pub const PLATFORMER: Demo = Demo {
     scene: "game_singleplayer",
     bodies: &[("Level/Player", 60, "CoinCollected=GOOD")],
-    steps: 300_000,
+    steps: 200_000,
     episodes: 30,
+    // Its episodes are slow.
+    players: "--baselines random",
 };
 pub const DODGE: Demo = Demo {
     scene: "main",
     bodies: &[("Player", 30, "Hit=LOSES Time=GOOD")],
     steps: 500_000,
     episodes: 200,
+    players: PLAYERS,
 };
 pub const PONG: Demo = Demo {
     scene: "pong",
     bodies: &[("Left", 30, "TouchBall=GOOD"), ("Right", 30, "TouchBall=GOOD")],
     steps: 500_000,
     episodes: 200,
+    players: PLAYERS,
 };
 
 fn open(project: Option<&Path>) -> Result<Game> {
@@ -71,7 +77,8 @@ impl Demo {
         self.set_up(&game, "learning", "")?;
         let arguments = format!("train --run trained --steps {} --seed {seed}", self.steps);
         let training = game.knack("learning", &arguments)?;
-        let scores = self.evaluate(&game, "learning", &format!("--run trained {PLAYERS}"), seed)?;
+        let scores =
+            self.evaluate(&game, "learning", &format!("--run trained {}", self.players), seed)?;
         let mut figures = by_player(&scores, "mean_return")?;
         figures.extend(by_player(&scores, "mean_length")?);
         figures.insert("seconds".into(), training.seconds);
@@ -84,7 +91,7 @@ pub fn carry(project: Option<&Path>, seed: u64) -> Result<Figures> {
     let game = open(project)?;
     PLATFORMER.set_up(&game, "before", "-NearestEnemy -Shoot")?;
     PLATFORMER.set_up(&game, "after", "")?;
-    game.knack("before", &format!("train --run before --steps 60000 --seed {seed}"))?;
+    game.knack("before", &format!("train --run before --steps 40000 --seed {seed}"))?;
     // Its first update: the first policy that it could be scored with.
     game.knack(
         "after",

@@ -74,6 +74,7 @@ impl fmt::Display for Schedule {
 /// Takes a value as TOML or a script gives it.
 pub fn read(name: &str, value: &toml::Value) -> Result<(String, Schedule)> {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    ensure!(!text.trim().is_empty(), "parameter {name:.60} has no value");
     let schedule = text.parse().with_context(|| format!("parameter {name:.60}"))?;
     Ok((name.trim().to_lowercase(), schedule))
 }

@@ -22,6 +22,8 @@ const NOT_PLAY := (
 	"pause|quit|exit|menu|cancel|escape|fullscreen|restart|reset|toggle|screenshot|debug"
 	+ "|save|load"
 )
+const UNCLEAR := "%s reads an input whose name is not clear from its script. Check the actions."
+const BUILT_IN_FOR_PLAY: Array[String] = ["ui_left", "ui_right", "ui_up", "ui_down", "ui_select"]
 const NO_ACTION := "%s reads the key %s. Give that key an action in the Input Map, and try again."
 
 var offers: Array[Offer] = []
@@ -64,6 +66,21 @@ static func _short_names(pair: Array) -> Array:
 	return ["_".join(first), "_".join(second)]
 
 
+## Knack presses an action's first key, which `Input.is_key_pressed` sees too.
+static func _inputs_by_key() -> Dictionary:
+	var by_key := {}
+	for setting in ProjectSettings.get_property_list():
+		var input: String = setting.name.trim_prefix("input/")
+		if input == setting.name or (input.begins_with("ui_") and input not in BUILT_IN_FOR_PLAY):
+			continue
+		for event: Variant in ProjectSettings.get_setting(setting.name).get("events", []):
+			if event is InputEventKey:
+				var code: Key = event.keycode if event.keycode else event.physical_keycode
+				by_key[OS.get_keycode_string(code).to_upper()] = input
+				break
+	return by_key
+
+
 func _add(input: String) -> void:
 	if input not in _inputs:
 		_inputs.append(input)
@@ -89,29 +106,11 @@ func _read_actions(script: ScriptText) -> void:
 		var mentioned := Array(script.strings()).filter(_exists)
 		for input: String in mentioned:
 			_add(input)
-		notes.append(
-			(
-				"%s reads an input whose name is not clear from its script. Check the actions."
-				% script.node.name
-			)
-		)
+		notes.append(UNCLEAR % script.node.name)
 
 
-## Knack presses an action's first key, which `Input.is_key_pressed` sees too.
 func _read_keys(script: ScriptText) -> void:
-	var by_key := {}
-	for setting in ProjectSettings.get_property_list():
-		var input: String = setting.name.trim_prefix("input/")
-		var is_for_play := (
-			not input.begins_with("ui_")
-			or input.trim_prefix("ui_") in OPPOSITES[0] + OPPOSITES[1] + ["select"]
-		)
-		if setting.name.begins_with("input/") and is_for_play:
-			var events: Array = ProjectSettings.get_setting(setting.name).get("events", [])
-			for key: InputEventKey in (
-				events.filter(func(it: Variant) -> bool: return it is InputEventKey).slice(0, 1)
-			):
-				by_key[OS.get_keycode_string(key.keycode if key.keycode else key.physical_keycode).to_upper()] = input
+	var by_key := _inputs_by_key() if script.has("KEY_") else {}
 	for found in script.find_all(r"\bKEY_(\w+)"):
 		var key := found.get_string(1)
 		var note := NO_ACTION % [script.node.name, key]

@@ -23,30 +23,20 @@ static func find(body: Node, level: Level) -> Array[Offer]:
 		instances[script.node.get_script()] = instances.get(script.node.get_script(), 0) + 1
 	for script in level.scripts:
 		var node := script.node
-		if (
-			node == body
-			or (instances[node.get_script()] == 1 and not (node is Control or node is CanvasLayer))
-		):
-			for declared: Dictionary in node.get_script().get_script_signal_list():
-				var values := {
-					"source": null if node == body else node, "signal_name": declared.name
-				}
-				events.append(
-					_event(declared.name, values, "%s emits %s" % [node.name, declared.name])
-				)
+		var is_interface := node is Control or node is CanvasLayer
+		if node == body or (instances[node.get_script()] == 1 and not is_interface):
+			events += _signals(
+				node.get_script(), node.name, {} if node == body else {"source": node}
+			)
 	for autoload in level.autoloads:
 		var script := Level.script_of_autoload(autoload)
-		for declared: Dictionary in [] if script == null else script.get_script_signal_list():
-			var values := {"source_autoload": autoload, "signal_name": declared.name}
-			events.append(_event(declared.name, values, "%s emits %s" % [autoload, declared.name]))
-	for thing: Thing in level.things.filter(func(it: Thing) -> bool: return not it.is_own):
-		if thing.touch_signal:
-			var values: Dictionary = thing.as_source().merged(
-				{"signal_name": thing.touch_signal, "only_for": body}
-			)
-			events.append(
-				_event("Touch" + thing.name, values, "%s touches %s" % [body.name, thing.name])
-			)
+		if script != null:
+			events += _signals(script, autoload, {"source_autoload": autoload})
+	for thing in level.things:
+		if thing.touch_signal and not thing.is_own:
+			var values := {"signal_name": thing.touch_signal, "only_for": body}
+			var words := "%s touches %s" % [body.name, thing.name]
+			events.append(_event("Touch" + thing.name, values.merged(thing.as_source()), words))
 	events.append(_event(TIME, {"condition": "true"}, "Time passes (for a whole episode)"))
 	return events
 
@@ -59,6 +49,14 @@ static func give_worth(event: Offer, worth: Worth) -> void:
 
 static func is_to_be_sought(event: Offer) -> bool:
 	return event.is_chosen and event.name != TIME and event.properties.amount > 0.0
+
+
+static func _signals(script: Script, emitter: String, source: Dictionary) -> Array[Offer]:
+	var events: Array[Offer] = []
+	for declared in script.get_script_signal_list():
+		var values := source.merged({"signal_name": declared.name})
+		events.append(_event(declared.name, values, "%s emits %s" % [emitter, declared.name]))
+	return events
 
 
 static func _event(node_name: String, values: Dictionary, words: String) -> Offer:

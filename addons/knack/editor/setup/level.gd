@@ -41,7 +41,7 @@ func _init(scene_root: Node, body: Node) -> void:
 	for script in scripts:
 		_note_sharing(script)
 		for scene in script.scenes():
-			_note_spawned(scene, is_of_body(script.node))
+			_note_spawned(scene, _is_of_body(script))
 	_look_under(root, instances)
 
 
@@ -56,8 +56,9 @@ static func script_of_autoload(autoload: String) -> Script:
 	return script
 
 
-func is_of_body(node: Node) -> bool:
-	return node == _body or _body.is_ancestor_of(node)
+## Its own, and those of the nodes under it.
+func scripts_of_body() -> Array[ScriptText]:
+	return scripts.filter(_is_of_body)
 
 
 ## Whether copies of the scene would disturb each other in one process.
@@ -78,6 +79,10 @@ func start_method() -> String:
 		):
 			return method
 	return ""
+
+
+func _is_of_body(script: ScriptText) -> bool:
+	return script.node == _body or _body.is_ancestor_of(script.node)
 
 
 func _note_sharing(script: ScriptText) -> void:

@@ -89,8 +89,7 @@ func _settings() -> KnackSettings:
 
 
 func _find_actions(level: Level) -> Actions:
-	var own := level.scripts.filter(func(it: ScriptText) -> bool: return level.is_of_body(it.node))
-	var found := Actions.new(own)
+	var found := Actions.new(level.scripts_of_body())
 	if found.offers.is_empty() and found.notes.is_empty():
 		# A controller above the body may read the input for it.
 		return Actions.new(

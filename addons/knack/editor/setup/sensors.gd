@@ -94,12 +94,8 @@ func _sense_ground(level: Level) -> void:
 			if not _steers or not child.rotation:
 				values.origin = child
 			break
-	if (
-		_body is Node3D
-		and level.scripts.any(
-			func(it: ScriptText) -> bool: return level.is_of_body(it.node) and it.has("(?i)jump")
-		)
-	):
+	var jumps := func(script: ScriptText) -> bool: return script.has("(?i)jump")
+	if _body is Node3D and level.scripts_of_body().any(jumps):
 		values.merge({"rays": RAYS >> 1, "rows": 3, "vertical_spread_degrees": 70.0}, true)
 	_add("Rays", &"KnackRaySensor", values, "Sees what it can bump into")
 
