@@ -47,7 +47,7 @@ fn a_character_is_made_to_learn_and_its_run_is_evaluated_and_carried_on() {
     editor.wait_for_text("Progress", "Finished");
     editor.click("EvaluateRun");
     editor.wait_for_text("Evaluation/VBoxContainer/State", "Fresh episodes");
-    assert!(desktop.picture(editor.area("Scores")).shows_a_scene());
+    editor.wait_for_text("Scores", "Policy, Random, Idle");
     editor.click("Close");
     editor.click("CarryOnRun");
     editor.wait_for_text("Warnings", "Dropped: nothing");

@@ -30,6 +30,9 @@ func _process(_delta: float) -> void:
 		return
 	var controls := []
 	_collect(get_tree().root, "", controls)
+	# A dialog shows even if the panel that owns it is closed.
+	for window in get_tree().root.get_embedded_subwindows():
+		_collect(window, "", controls)
 	_reports += 1
 	var report := {"number": _reports, "controls": controls, "repeated_keys": _repeated_keys}
 	FileAccess.open(_path + ".new", FileAccess.WRITE).store_string(JSON.stringify(report))
@@ -58,7 +61,13 @@ func _collect(node: Node, path: String, controls: Array) -> void:
 func _text_of(control: Control) -> String:
 	if control is SpinBox:
 		return control.suffix
+	if control is Tree and control.get_root() != null:
+		return ", ".join(control.get_root().get_children().map(_first_cell))
 	return control.text if "text" in control else ""
+
+
+func _first_cell(row: TreeItem) -> String:
+	return row.get_text(0)
 
 
 func _describe(control: Control, path: String, area: Rect2, text: String) -> Dictionary:

@@ -24,7 +24,11 @@ class SceneMenu:
 		var root := EditorInterface.get_edited_scene_root()
 		if paths.size() == 1 and Plan.obstacle(root.get_node_or_null(paths[0])).is_empty():
 			var icon := load("res://addons/knack/icons/agent.svg")
-			add_context_menu_item(TITLE + "...", func(_nodes: Array) -> void: chosen.emit(), icon)
+			add_context_menu_item(TITLE + "...", _choose, icon)
+
+	# A lambda would keep this menu alive for ever.
+	func _choose(_nodes: Array) -> void:
+		chosen.emit()
 
 
 func _init(status: StatusBar) -> void:

@@ -31,7 +31,7 @@ fn added_parts_change_nothing_and_a_dropped_one_counts_as_its_mean() {
     let behavior = edited(&old, &[("health", 1), ("position", 3)], &actions);
     let (new, changes) = carry(&old, &behavior, &BTreeMap::new()).unwrap();
     let mean = &old.normalizer.mean;
-    let before = outputs(&old, &[0.1, 0.2, mean[2], 0.3, 0.4, mean[5]]);
+    let before = outputs(&old, &[mean[0], 0.1, 0.2, mean[3], 0.3, 0.4]);
     let after = outputs(&new, &[9.0, 0.1, 0.2, -9.0, 5.0, 0.3, 0.4, 7.0]);
     assert_close(&after, &[&before[..2], &[0.0], &before[2..]].concat());
     assert_eq!(changes.dropped, ["observation \"ammo\""]);
@@ -49,7 +49,7 @@ fn a_ray_keeps_its_direction_when_more_are_put_between() {
     let actions = [("move", Continuous(2)), ("jump", Discrete(3))];
     let behavior = edited(&old, &[("position", 3), ("ammo", 1)], &actions);
     let (new, _) = carry(&old, &behavior, &fan(&[-1.0, 0.0, 1.0])).unwrap();
-    assert_close(&outputs(&new, &[0.1, 8.0, 0.2, 0.3]), &outputs(&old, &[0.1, 0.2, 0.3]));
+    assert_close(&outputs(&new, &[0.3, 0.1, 8.0, 0.2]), &outputs(&old, &[0.3, 0.1, 0.2]));
 }
 
 #[test]
