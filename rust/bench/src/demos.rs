@@ -23,7 +23,7 @@ pub struct Demo {
 pub const PLATFORMER: Demo = Demo {
     scene: "game_singleplayer",
     bodies: &[("Level/Player", 60, "CoinCollected=GOOD")],
-    steps: 200_000,
+    steps: 120_000,
     episodes: 30,
     // Its episodes are slow.
     players: "--baselines random",
@@ -31,15 +31,15 @@ pub const PLATFORMER: Demo = Demo {
 pub const DODGE: Demo = Demo {
     scene: "main",
     bodies: &[("Player", 30, "Hit=LOSES Time=GOOD")],
-    steps: 500_000,
+    steps: 200_000,
     episodes: 200,
     players: PLAYERS,
 };
 pub const PONG: Demo = Demo {
     scene: "pong",
     bodies: &[("Left", 30, "TouchBall=GOOD"), ("Right", 30, "TouchBall=GOOD")],
-    steps: 500_000,
-    episodes: 200,
+    steps: 300_000,
+    episodes: 100,
     players: PLAYERS,
 };
 
@@ -159,7 +159,7 @@ pub fn retarget(seed: u64) -> Result<Figures> {
 /// The examples' shipped policies, at each skill.
 pub fn skill(seed: u64) -> Result<Figures> {
     let mut figures = Figures::new();
-    for example in ["hopper", "guard", "shortcut", "pendulum", "cartpole"] {
+    for example in ["hopper", "shortcut", "pendulum", "cartpole"] {
         let engine = Engine::new(example, seed)?;
         let scores = by_player(&engine.evaluate(PLAYERS)?, "mean_return")?;
         figures.extend(scores.into_iter().map(|(key, value)| (format!("{example}/{key}"), value)));

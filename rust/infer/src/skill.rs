@@ -23,7 +23,7 @@ pub struct Clumsiness {
 
 impl Default for Clumsiness {
     fn default() -> Self {
-        Self { delay: 0.3, error: 0.5 }
+        Self { delay: 0.2, error: 0.35 }
     }
 }
 
