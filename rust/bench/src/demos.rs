@@ -38,7 +38,7 @@ pub const DODGE: Demo = Demo {
 pub const PONG: Demo = Demo {
     scene: "pong",
     bodies: &[("Left", 30, "TouchBall=GOOD"), ("Right", 30, "TouchBall=GOOD")],
-    steps: 300_000,
+    steps: 600_000,
     episodes: 100,
     players: PLAYERS,
 };

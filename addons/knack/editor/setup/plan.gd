@@ -82,8 +82,10 @@ func _settings() -> KnackSettings:
 	var settings := KnackSettings.new()
 	# To press a button anew, it must know that it is holding it.
 	settings.previous_action = _has_taps
-	# Otherwise it stays with the first rewards that it finds, and behind the first danger.
-	if events.any(Events.is_to_be_sought):
+	# Otherwise it stays with the first rewards that it finds, and behind the first danger. A body
+	# that meets no walls has no level to search, and would only be distracted.
+	var meets_walls := body is PhysicsBody2D or body is PhysicsBody3D
+	if meets_walls and events.any(Events.is_to_be_sought):
 		settings.curiosity_weight = CURIOSITY
 	return settings
 
