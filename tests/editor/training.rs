@@ -122,7 +122,7 @@ script = SubResource("crash")"#;
     editor.wait_for_text("Progress", "Stopped");
 
     editor.press("ctrl+n");
-    editor.wait_for_text("Notice/Explanation", "saved scene");
+    editor.wait_for_text("Notice/Explanation", "Open a level");
     editor.click("TrainRun");
     editor.wait_for_text("Status/Message", "Save the scene first");
     editor.quit_after_errors("ctrl+q", &["the floor gave way", "level.tscn::crash"]);
