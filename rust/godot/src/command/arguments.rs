@@ -87,10 +87,7 @@ impl Policies {
     }
 
     pub fn restore_parameters(&self, session: &Session) -> Result<()> {
-        if let Some(folder) = self.folder().filter(|folder| folder.config().exists()) {
-            session.parameters.restore(&folder.read_config()?.parameters);
-        }
-        Ok(())
+        self.folder().map_or(Ok(()), |folder| restore_parameters(&folder, session))
     }
 
     /// `file` chooses among a run's policies of one behaviour.
@@ -121,6 +118,14 @@ pub fn load_run(
     }
     ensure!(!given.is_empty(), "there is no BEHAVIOR.best.knack in {}", folder.path().display());
     Ok(given)
+}
+
+/// Those that the run was given. A snapshot's folder may have no settings.
+pub fn restore_parameters(folder: &RunFolder, session: &Session) -> Result<()> {
+    if folder.config().exists() {
+        session.parameters.restore(&folder.read_config()?.parameters);
+    }
+    Ok(())
 }
 
 /// Takes `FILE` or `BEHAVIOR=FILE`.

@@ -2,6 +2,7 @@
 
 use godot::prelude::*;
 use knack_play::attached::ancestors;
+use knack_play::autoloads;
 use knack_play::scripts::{ScriptText, Scripts};
 use std::collections::BTreeSet;
 
@@ -94,6 +95,5 @@ fn first_arguments(source: &str, call: &str) -> impl Iterator<Item = Option<Stri
 fn is_in_autoload(node: &Gd<Node>) -> bool {
     let line = [node.clone()].into_iter().chain(ancestors(node));
     let top = line.take_while(|it| it.get_parent().is_some()).last();
-    let settings = godot::classes::ProjectSettings::singleton();
-    top.is_some_and(|top| settings.has_setting(&format!("autoload/{}", top.get_name())))
+    top.is_some_and(|top| autoloads::exists(&top.get_name().to_string()))
 }

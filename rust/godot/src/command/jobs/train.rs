@@ -2,8 +2,8 @@
 
 use super::{Job, JobContext, JobState, Report, work};
 use crate::command::arguments::{
-    Changes, Clips, library_folder, load_policy, load_reward_model, load_run, run_folder,
-    scene_behavior,
+    Changes, Clips, library_folder, load_policy, load_reward_model, load_run, restore_parameters,
+    run_folder, scene_behavior,
 };
 use crate::command::child::{ChildCommand, check_scene};
 use crate::command::figures::{self, duration, grouped};
@@ -103,9 +103,7 @@ impl Arguments {
             match self.start_from.as_deref().map(|it| (it, RunFolder::new(paths::from_caller(it))))
             {
                 Some((_, run)) if run.path().is_dir() => {
-                    if run.config().exists() {
-                        context.session.parameters.restore(&run.read_config()?.parameters);
-                    }
+                    restore_parameters(&run, context.session)?;
                     load_run(&run, RunFolder::best_policy)?
                 }
                 Some((file, _)) => vec![load_policy(file)?],
