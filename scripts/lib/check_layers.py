@@ -13,10 +13,11 @@ RUST = Path(__file__).resolve().parents[2] / "rust"
 LAYERS = {
     "infer": set(),
     "data": {"knack-infer"},
-    "learn": {"knack-infer", "knack-data", "burn"},
-    "run": {"knack-infer", "knack-data", "knack-learn"},
+    "taste": {"knack-infer", "knack-data"},
+    "learn": {"knack-infer", "knack-data", "knack-taste", "burn"},
+    "run": {"knack-infer", "knack-data", "knack-taste", "knack-learn"},
     "play": {"knack-infer", "knack-data", "godot"},
-    "godot": {"knack-infer", "knack-data", "knack-learn", "knack-run", "knack-play", "godot"},
+    "godot": {"knack-infer", "knack-data", "knack-taste", "knack-learn", "knack-run", "knack-play", "godot"},
     "bench": {"knack-infer", "knack-data", "knack-learn", "knack-run"},
 }
 COMMENT_OR_TEXT = re.compile(r"""'\\?.'|"(?:\\.|[^"\\])*"|//[^\n]*""", re.DOTALL)

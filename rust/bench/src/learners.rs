@@ -117,6 +117,7 @@ impl Workload {
                         next_input: &pendulum.observation,
                         outcome: if is_over { Outcome::Truncated } else { Outcome::Continued },
                         ruling: None,
+                        poses: &[],
                     });
                     if is_over {
                         *pendulum = Pendulum::new(&mut rng);

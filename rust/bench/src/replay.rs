@@ -40,6 +40,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
             next_input: input,
             outcome,
             ruling: None,
+            poses: &[],
         });
     }
     let rule = GoalRule { tolerance: 0.05, ..GoalRule::default() };

@@ -1,5 +1,6 @@
 //! A stretch of one agent's play: its transitions, and tracks that show it on a stage.
 
+use crate::motion::{MAX_PARTS, Motion, POSE_SIZE};
 use anyhow::{Result, ensure};
 use knack_infer::distribution::Squash;
 use knack_infer::input::InputLayout;
@@ -7,6 +8,7 @@ use knack_infer::policy::Behavior;
 use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::ops::Range;
 
 pub const FORMAT: Format = Format { name: "clip", version: 1, max_bytes: 64 << 20 };
 pub const STAGE_FORMAT: Format = Format { name: "stage", version: 1, max_bytes: 512 << 20 };
@@ -121,6 +123,12 @@ impl ClipInfo {
             && self.behavior.is_like(&other.behavior)
     }
 
+    /// Whether the two were played from the same start, up to where they begin.
+    pub fn shares_situation_with(&self, other: &Self) -> bool {
+        (self.episode, self.first_step) == (other.episode, other.first_step)
+            && self.behavior.is_like(&other.behavior)
+    }
+
     fn check(&self) -> Result<()> {
         let is_sound = (1..=MAX_STEPS).contains(&self.steps) && (0.0..1e6).contains(&self.seconds);
         ensure!(is_sound, "it is damaged (its length is out of range)");
@@ -145,6 +153,7 @@ pub struct Clip {
     /// A row per step, a column per channel.
     pub rewards: Vec<f32>,
     pub tracks: Vec<u8>,
+    pub motion: Motion,
 }
 
 impl Clip {
@@ -183,6 +192,33 @@ impl Clip {
         rows
     }
 
+    /// Some of its steps as a clip of their own, with no pictures.
+    pub fn excerpt(&self, steps: Range<usize>) -> Self {
+        fn rows<T: Clone>(table: &[T], count: usize, rows: Range<usize>) -> Vec<T> {
+            let width = table.len() / count;
+            table[rows.start * width..rows.end * width].to_vec()
+        }
+        let (all, states) = (self.info.steps, steps.start..steps.end + 1);
+        let info = ClipInfo {
+            steps: steps.len(),
+            seconds: self.info.seconds * steps.len() as f32 / all as f32,
+            first_step: self.info.first_step + steps.start as u64,
+            ending: if steps.end == all { self.info.ending } else { Ending::Continues },
+            stage: None,
+            ..self.info.clone()
+        };
+        let poses = rows(&self.motion.poses, all + 1, states.clone());
+        Self {
+            info,
+            observations: rows(&self.observations, all + 1, states.clone()),
+            actions: rows(&self.actions, all + 1, states),
+            masks: rows(&self.masks, all, steps.clone()),
+            rewards: rows(&self.rewards, all, steps),
+            tracks: Vec::new(),
+            motion: Motion { parts: self.motion.parts.clone(), poses },
+        }
+    }
+
     /// One value per channel.
     pub fn rewards(&self, step: usize) -> &[f32] {
         let size = self.info.channels.len();
@@ -197,6 +233,11 @@ impl Clip {
         file.floats("rewards", &[steps, self.info.channels.len()], &self.rewards);
         file.bytes("masks", bytemuck::cast_slice(&self.masks));
         file.bytes("tracks", &self.tracks[..]);
+        let Motion { parts, poses } = &self.motion;
+        if !parts.is_empty() {
+            file.field("moving_parts", parts)?;
+            file.floats("poses", &[steps + 1, parts.len(), POSE_SIZE], poses);
+        }
         file.finish(FORMAT, &self.info)
     }
 
@@ -209,7 +250,14 @@ impl Clip {
             masks.len() == steps * spaces.action.mask_size(),
             "it is damaged (its masks do not fit)"
         );
+        let mut motion =
+            Motion { parts: file.field("moving_parts")?.unwrap_or_default(), poses: Vec::new() };
+        ensure!(motion.parts.len() <= MAX_PARTS, "it is damaged (it has too many moving parts)");
+        if !motion.parts.is_empty() {
+            motion.poses = file.floats("poses", &[steps + 1, motion.parts.len(), POSE_SIZE])?;
+        }
         Ok(Self {
+            motion,
             observations: file.floats("observations", &[steps + 1, spaces.observation.size()])?,
             actions: file.floats("actions", &[steps + 1, spaces.action.size()])?,
             rewards: file.floats("rewards", &[steps, info.channels.len()])?,

@@ -118,6 +118,14 @@ impl Config {
         self.by_behavior.get(behavior).map_or(Ok(settings.clone()), |own| settings.with(own))
     }
 
+    /// Changes only those settings that `base` has at their defaults.
+    pub fn suggest(&self, base: &Settings) -> Result<Settings> {
+        let (given, usual) = (base.to_table(), Settings::default().to_table());
+        let mut open = self.shared.clone();
+        open.retain(|name, _| given.get(name) == usual.get(name));
+        base.with(&open)
+    }
+
     /// Fixes every setting of `behavior`, as a run's `config.toml` does.
     pub fn pin(&mut self, behavior: &str, settings: &Settings) {
         self.by_behavior.insert(behavior.to_owned(), settings.to_table());

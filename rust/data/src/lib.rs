@@ -10,6 +10,7 @@ pub mod groups;
 pub mod interop;
 pub mod labels;
 pub mod library;
+pub mod motion;
 pub mod parameters;
 pub mod preferences;
 pub mod replay;

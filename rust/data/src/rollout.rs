@@ -43,6 +43,8 @@ pub struct Transition<'a> {
     pub outcome: Outcome,
     /// Present where a script decides whether a goal is reached.
     pub ruling: Option<&'a Ruling>,
+    /// A row of [`crate::motion`] before the step and one after it, if a taste needs them.
+    pub poses: &'a [f32],
 }
 
 /// Transitions of one behaviour in the order in which they closed, one row each, all unscaled.
@@ -60,6 +62,10 @@ pub struct Rollout {
     pub outcomes: Vec<Outcome>,
     /// One for each transition, or none at all.
     pub rulings: Vec<Ruling>,
+    pub poses: Vec<Vec<f32>>,
+    /// Only in a draw from the replay buffer: how many steps the buffer had been given before each.
+    /// `None` for one that came from a file.
+    pub serials: Vec<Option<u32>>,
     /// The episodes that finished meanwhile.
     pub episodes: Vec<Episode>,
     /// For GRPO: the rows of each whole attempt, in groups that had the same start.
@@ -79,6 +85,7 @@ impl Rollout {
         self.next_masks.extend_from_slice(transition.next_mask);
         self.outcomes.push(transition.outcome);
         self.rulings.extend(transition.ruling.cloned());
+        self.poses.push(transition.poses.to_vec());
     }
 
     /// A draw from the replay buffer has no streams and no log probabilities, so there they are 0.
@@ -100,6 +107,7 @@ impl Rollout {
             next_mask: row(&self.next_masks, rows, index),
             outcome: self.outcomes[index],
             ruling: self.rulings.get(index),
+            poses: self.poses.get(index).map_or(&[], Vec::as_slice),
         })
     }
 
@@ -113,6 +121,8 @@ impl Rollout {
         self.payments.clear();
         self.outcomes.clear();
         self.rulings.clear();
+        self.poses.clear();
+        self.serials.clear();
         self.episodes.clear();
         self.groups.clear();
     }

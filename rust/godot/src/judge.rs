@@ -4,8 +4,8 @@ use crate::library::KnackClip;
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::classes::{ResourceLoader, Script, node::InternalMode};
 use godot::prelude::*;
-use knack_data::clip::Id;
-use knack_data::labels::{Choice, Judge, Label, MAX_TEXT_BYTES};
+use knack_data::clip::{Clip, Id};
+use knack_data::labels::{Judge, Label, MAX_TEXT_BYTES};
 use knack_data::library::{Library, LibraryFolder};
 use knack_data::preferences::judges::{ScriptedJudge, Temper};
 use knack_infer::random::generator;
@@ -55,7 +55,7 @@ impl KnackJudge {
         drop((a, b));
     }
 
-    /// Answers a pair with "a", "b", "tie" or "skip", and why.
+    /// Answers a pair with "a", "b", "tie", "both_bad" or "skip", and why.
     #[func]
     fn give_verdict(
         &mut self,
@@ -112,7 +112,26 @@ impl JudgeScript {
 
     /// The rule's score for each step.
     pub fn scores(&self, folder: &LibraryFolder, id: Id) -> Result<Vec<f32>> {
-        let clip = load(folder, id)?;
+        self.scores_from(load(folder, id)?, 0)
+    }
+
+    /// The rule's score for each step of a whole episode, which it sees in clips of `clip_steps`.
+    pub fn episode_scores(&self, episode: &Clip, clip_steps: usize) -> Result<Vec<f32>> {
+        let (steps, mut scores) = (episode.info.steps, Vec::new());
+        for start in (0..steps).step_by(clip_steps) {
+            let clip = episode.excerpt(start..steps.min(start + clip_steps));
+            scores.extend(self.scores_from(unstored(clip), 0)?);
+        }
+        Ok(scores)
+    }
+
+    /// The rule's score for a clip's last step.
+    pub fn last_score(&self, clip: Clip) -> Result<Option<f32>> {
+        let last = clip.info.steps.saturating_sub(1);
+        Ok(self.scores_from(unstored(clip), last)?.pop())
+    }
+
+    fn scores_from(&self, clip: Gd<KnackClip>, first: usize) -> Result<Vec<f32>> {
         let steps = clip.bind().clip()?.info.steps as i64;
         let read = |score: &Variant| {
             score
@@ -121,7 +140,7 @@ impl JudgeScript {
                 .filter(|x| x.is_finite())
                 .with_context(|| format!("it returned {score}, not a finite number"))
         };
-        (0..steps)
+        (first as i64..steps)
             .map(|step| self.call("_score_step", &[clip.to_variant(), step.to_variant()], read))
             .collect()
     }
@@ -158,12 +177,12 @@ impl JudgeScript {
             (std::mem::take(&mut judge.verdicts), judge.verdicts_come_from_model)
         };
         let label = |[a, b, choice, reason]: &[String; 4]| {
-            let choice = Choice::parse(choice)
+            let answered = Label::answering(Id::parse(a)?, Id::parse(b)?, choice, &self.name)
                 .with_context(|| format!("judge {}: give_verdict", self.name))?;
             Ok(Label {
                 judge: if is_model { Judge::Model } else { Judge::Script },
                 reason: reason[..reason.floor_char_boundary(MAX_TEXT_BYTES)].into(),
-                ..Label::new(Id::parse(a)?, Id::parse(b)?, choice, &self.name)
+                ..answered
             })
         };
         verdicts.iter().map(label).collect()
@@ -193,6 +212,10 @@ impl JudgeScript {
         call_hook(&self.node()?.upcast(), &hook.into(), arguments, read)
             .with_context(|| format!("judge {}", self.name))
     }
+}
+
+fn unstored(clip: Clip) -> Gd<KnackClip> {
+    KnackClip::new(String::new(), Ok(clip), Err(anyhow!("it has no pictures")))
 }
 
 fn load(folder: &LibraryFolder, id: Id) -> Result<Gd<KnackClip>> {

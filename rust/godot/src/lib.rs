@@ -1,5 +1,6 @@
 //! The Godot extension: all that trains, records and replays, on top of the nodes that play.
 
+mod clips;
 mod command;
 mod editor;
 mod inspection;

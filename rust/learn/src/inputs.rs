@@ -78,6 +78,7 @@ pub fn playable(mut policy: Policy) -> Policy {
 pub fn starting_point(policy: &Policy, sees_previous_action: bool) -> Policy {
     let mut policy =
         if sees_previous_action { policy.with_previous_action() } else { policy.clone() };
+    policy.unstyled = None;
     // An imported policy has no steps, and may have any spread.
     if policy.head == HeadKind::Unstated && policy.steps > 0 {
         let spreads = policy.normalizer.std.iter_mut();

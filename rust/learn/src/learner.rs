@@ -29,6 +29,8 @@ pub struct Update<'a> {
     pub goal: Option<&'a GoalRule>,
     /// To be applied to all transitions that are learned from, old ones too.
     pub rescore: Option<Rescore<'a>>,
+    /// Whether a learned reward is among those.
+    pub has_taste: bool,
     pub is_cancelled: IsCancelled<'a>,
 }
 
@@ -36,7 +38,15 @@ impl<'a> Update<'a> {
     /// From the rollout alone, at the start of a run.
     pub fn of(rollout: &'a Rollout) -> Self {
         let is_cancelled = &|| false;
-        Self { rollout, progress: 0.0, follows_gap: false, goal: None, rescore: None, is_cancelled }
+        Self {
+            rollout,
+            progress: 0.0,
+            follows_gap: false,
+            goal: None,
+            rescore: None,
+            has_taste: false,
+            is_cancelled,
+        }
     }
 }
 

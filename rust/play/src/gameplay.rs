@@ -9,7 +9,7 @@ use godot::prelude::*;
 use knack_infer::skill::Clumsiness;
 use std::rc::Rc;
 
-/// Lets a trained agent live in your game: with a skill dial, stuns and cutscenes, and no resets.
+/// Lets a trained agent live in your game: with dials for skill and style, stuns, and no resets.
 ///
 /// Put it under an `RLAgent`. Use it on the main thread.
 ///
@@ -27,6 +27,12 @@ pub struct KnackGameplay {
     #[export(range = (0.0, 1.0, 0.01))]
     #[var(get, set)]
     skill: PhantomVar<f64>,
+
+    /// How much of a taught taste the policy shows, from 0 for how it played before teaching to 1
+    /// for all of it. It can change at any time. It has no effect on a policy that was never taught.
+    #[export(range = (0.0, 1.0, 0.01))]
+    #[var(get, set)]
+    style: PhantomVar<f64>,
 
     /// How late the agent sees the game at a skill of 0, in seconds. Lower it for a game of balance.
     #[export(range = (0.0, 2.0, 0.01))]
@@ -104,6 +110,19 @@ impl KnackGameplay {
         match (0.0..=1.0).contains(&skill) {
             true => self.shared.skill.set(skill),
             false => godot_error!("Knack: skill must be from 0 to 1, not {skill}"),
+        }
+    }
+
+    #[func]
+    fn get_style(&self) -> f64 {
+        self.shared.style.get()
+    }
+
+    #[func]
+    fn set_style(&self, style: f64) {
+        match (0.0..=1.0).contains(&style) {
+            true => self.shared.style.set(style),
+            false => godot_error!("Knack: style must be from 0 to 1, not {style}"),
         }
     }
 

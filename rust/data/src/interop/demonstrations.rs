@@ -82,6 +82,7 @@ fn clips_of((seen, done): &Recorded, behavior: &Behavior, order: &[String]) -> R
             masks: vec![true; steps * space.mask_size()],
             rewards: Vec::new(),
             tracks: Vec::new(),
+            motion: Default::default(),
         }
     };
     Ok((0..done.len()).step_by(MAX_STEPS).map(clip).collect())

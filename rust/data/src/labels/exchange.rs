@@ -14,8 +14,10 @@ pub const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Over 150,000 labels with every column.
 const MAX_VALUES: usize = 2_000_000;
 
-const COLUMNS: [&str; 10] =
-    ["id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason"];
+const COLUMNS: [&str; 12] = [
+    "id", "a", "b", "choice", "person", "judge", "time", "seconds", "question", "reason",
+    "both_bad", "moment",
+];
 const MAX_TITLE_ROWS: usize = 20;
 
 /// Besides those that are written.
@@ -43,12 +45,17 @@ pub fn export(labels: &[Label], path: &Path) -> Result<()> {
 fn to_csv(labels: &[Label]) -> Result<Vec<u8>> {
     let mut csv = csv_text::writer();
     csv.write_record(COLUMNS)?;
-    for Label { id, a, b, choice, person, judge, time, seconds, question, reason } in labels {
+    for label in labels {
+        let Label { id, a, b, choice, person, judge, time, seconds, question, reason, .. } = label;
         let [id, a, b] = [id, a, b].map(Id::to_string);
         let [person, question, reason] = [person, question, reason].map(|cell| text(cell));
         let (choice, judge) = (choice.name().into(), judge.name().into());
         let (time, seconds) = (time.to_string(), seconds.to_string());
-        csv.write_record([id, a, b, choice, person, judge, time, seconds, question, reason])?;
+        let both_bad = if label.both_bad { "true" } else { "" }.into();
+        let moment = label.moment.map(|moment| moment.to_string()).unwrap_or_default();
+        csv.write_record([
+            id, a, b, choice, person, judge, time, seconds, question, reason, both_bad, moment,
+        ])?;
     }
     Ok(csv.into_inner()?)
 }
@@ -196,18 +203,22 @@ fn label_of(row: &Row, repeats: &mut HashMap<Id, u64>) -> Result<Label> {
     if row.contains_key("version") {
         tensor_file::check_version("label", number("version")? as u32, VERSION)?;
     }
-    let (a, b, choice) = match row.contains_key("chosen") {
-        true => (id("chosen")?, id("rejected")?, Choice::A),
-        false => (id("a")?, id("b")?, Choice::parse(text("choice"))?),
+    let (a, b, answer) = match row.contains_key("chosen") {
+        true => (id("chosen")?, id("rejected")?, Choice::A.name()),
+        false => (id("a")?, id("b")?, text("choice")),
     };
     let person = Some(text("person").trim()).filter(|name| !name.is_empty()).unwrap_or("imported");
+    let answered = Label::answering(a, b, answer, person)?;
+    let (choice, has_moment) = (answered.choice, !text("moment").trim().is_empty());
     let mut label = Label {
+        both_bad: answered.both_bad || text("both_bad").trim().eq_ignore_ascii_case("true"),
+        moment: has_moment.then(|| number("moment")).transpose()?.map(|moment| moment as f32),
         judge: Judge::parse(text("judge"))?,
         time: number("time")? as u64,
         seconds: number("seconds")? as f32,
         question: text("question").into(),
         reason: text("reason").into(),
-        ..Label::new(a, b, choice, person)
+        ..answered
     };
     // Another tool's row numbers are not ids of ours.
     label.id = id("id").unwrap_or_else(|_| {

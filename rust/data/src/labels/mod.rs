@@ -15,6 +15,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 const VERSION: u32 = 1;
+/// An answer that is stored as a tie, which is how an earlier Knack reads it.
+pub const BOTH_BAD: &str = "both_bad";
 pub const MAX_TEXT_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +39,10 @@ impl Choice {
             "tie" | "equal" => Self::Tie,
             "skip" => Self::Skip,
             "wrong" => Self::Wrong,
-            _ => bail!("the choice {:?} is not a, b, tie, skip or wrong", format!("{text:.40}")),
+            _ => bail!(
+                "the choice {:?} is not a, b, tie, both_bad, skip or wrong",
+                format!("{text:.40}")
+            ),
         })
     }
 
@@ -106,14 +111,27 @@ pub struct Label {
     pub seconds: f32,
     pub question: String,
     pub reason: String,
+    /// With a tie: neither clip is wanted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub both_bad: bool,
+    /// The seconds into the clips at which the choice was decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moment: Option<f32>,
 }
 
 impl Label {
     /// A person's label, as of now.
     pub fn new(a: Id, b: Id, choice: Choice, person: &str) -> Self {
         let (person, judge, time) = (person.to_owned(), Judge::Person, microseconds() / 1_000_000);
-        let (seconds, question, reason) = Default::default();
-        Self { id: fresh_id(), a, b, choice, person, judge, time, seconds, question, reason }
+        let (id, (seconds, question, reason, both_bad, moment)) = (fresh_id(), Default::default());
+        Self { id, a, b, choice, person, judge, time, seconds, question, reason, both_bad, moment }
+    }
+
+    /// `answer` is the name of a [`Choice`], or [`BOTH_BAD`].
+    pub fn answering(a: Id, b: Id, answer: &str, person: &str) -> Result<Self> {
+        let both_bad = answer.trim().eq_ignore_ascii_case(BOTH_BAD);
+        let choice = if both_bad { Choice::Tie } else { Choice::parse(answer)? };
+        Ok(Self { both_bad, ..Self::new(a, b, choice, person) })
     }
 
     /// The same whichever clip was on the left.
@@ -127,6 +145,10 @@ impl Label {
             "a label needs two different clips, or one that is wrong"
         );
         ensure!(self.seconds.is_finite(), "the label's seconds are not a number");
+        ensure!(
+            self.moment.is_none_or(|moment| (0.0..1e6).contains(&moment)),
+            "the label's moment must be a number of seconds from 0 on"
+        );
         for (name, text) in
             [("person", &self.person), ("question", &self.question), ("reason", &self.reason)]
         {

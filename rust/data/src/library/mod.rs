@@ -163,10 +163,11 @@ impl Library {
             problems.push(format!("{} labels name a clip that is missing, such as {example}; they are kept, but not trained on", orphans.len()));
         }
         let (mut newest, mut changes) = (BTreeMap::new(), BTreeSet::new());
-        for (_, ClipInfo { behavior: Behavior { name, spaces, .. }, .. }) in self.clips().rev() {
-            let current = *newest.entry(name).or_insert(spaces);
-            if spaces != current
-                && let Err(change) = current.check_matches(spaces, "older clips")
+        for (_, ClipInfo { behavior, .. }) in self.clips().rev() {
+            let Behavior { name, spaces, .. } = behavior;
+            let current = *newest.entry(name).or_insert(behavior);
+            if !current.extends(behavior)
+                && let Err(change) = current.spaces.check_matches(spaces, "older clips")
             {
                 changes
                     .insert(format!("behavior {name:?}: {change}; those are kept, but not used"));

@@ -85,6 +85,7 @@ fn fit_well(a: &ClipInfo, b: &ClipInfo) -> bool {
 }
 
 /// A pair drawn uniformly from those that lie on one side of the hold-out, while there are any.
+/// A clip gets a partner from the same situation, if it has one.
 pub fn random_pair(
     clips: &[(Id, &ClipInfo)],
     rng: &mut Rng,
@@ -93,6 +94,12 @@ pub fn random_pair(
     // The first clip is drawn once for many partners, so that held-out pairs get their full share.
     for _ in 0..RANDOM_TRIES / 20 {
         let (a, of_a) = clips.choose(rng)?;
+        let is_twin = |(b, of_b): &&(Id, &ClipInfo)| {
+            a != b && of_a.shares_situation_with(of_b) && is_free((*a, *b))
+        };
+        if let Some((b, _)) = clips.iter().filter(is_twin).collect::<Vec<_>>().choose(rng) {
+            return Some((*a, *b));
+        }
         let mut partners = (0..RANDOM_TRIES).filter_map(|_| clips.choose(rng));
         if let Some((b, _)) =
             partners.find(|(b, of_b)| a != b && fit_well(of_a, of_b) && is_free((*a, *b)))

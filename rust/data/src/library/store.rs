@@ -48,7 +48,11 @@ impl ClipStore {
             self.library.clips().rev().find(|(_, info)| info.behavior.name == behavior.name)?;
         let older = &newest.behavior.spaces;
         let change = behavior.spaces.check_matches(older, "the library's older clips").err()?;
-        Some(format!("{change}; those are kept, but not used with the new ones"))
+        let fate = match behavior.extends(&newest.behavior) {
+            true => "their labels still count, but they are not compared with the new ones",
+            false => "those are kept, but not used with the new ones",
+        };
+        Some(format!("{change}; {fate}"))
     }
 
     pub fn add(&mut self, Recording { mut clip, stage, budget_bytes }: Recording) -> Result<Id> {

@@ -50,7 +50,7 @@ impl Dataset {
 
     /// The number of answers about `behavior` as it is now, skips included.
     pub fn count_labels(library: &Library, behavior: &Behavior) -> usize {
-        let fits = |id: Id| library.info(id).is_some_and(|info| info.behavior.is_like(behavior));
+        let fits = |id: Id| library.info(id).is_some_and(|info| behavior.extends(&info.behavior));
         library.labels().iter().filter(|label| fits(label.a) && fits(label.b)).count()
     }
 

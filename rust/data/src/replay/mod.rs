@@ -32,6 +32,8 @@ const IS_ENDED: usize = 1;
 const BEFORE: usize = 2;
 const AFTER: usize = 3;
 const HEAD: usize = 4;
+/// After the columns that are saved, a row has the bits of its step's serial number, or of 0 for none.
+const UNSAVED: usize = 1;
 
 #[derive(Clone, Debug)]
 struct Columns {
@@ -51,6 +53,8 @@ pub struct Replay {
     columns: Columns,
     table: Table,
     transitions: usize,
+    /// The steps that it has been given in this process.
+    given: u32,
     /// The rows of each agent's unfinished stretch, its latest state last.
     open: BTreeMap<u64, Vec<f32>>,
 }
@@ -64,11 +68,13 @@ pub struct Stretch<'a> {
 impl Stretch<'_> {
     /// One more than there are steps.
     pub fn inputs(&self) -> impl Iterator<Item = &[f32]> + Clone {
-        self.rows.chunks_exact(self.columns.ruling.end).map(|row| &row[self.columns.input.clone()])
+        self.rows
+            .chunks_exact(self.columns.ruling.end + UNSAVED)
+            .map(|row| &row[self.columns.input.clone()])
     }
 
     pub fn rewards(&self) -> impl Iterator<Item = f32> {
-        self.rows.chunks_exact(self.columns.ruling.end).map(|row| row[REWARD])
+        self.rows.chunks_exact(self.columns.ruling.end + UNSAVED).map(|row| row[REWARD])
     }
 }
 
@@ -88,9 +94,10 @@ impl Replay {
             capacity,
             layout,
             goals: GoalColumns::of(&spaces.observation),
-            table: Table::new(ruling.end),
+            table: Table::new(ruling.end + UNSAVED),
             columns: Columns { input, sample, mask, ruling },
             transitions: 0,
+            given: 0,
             open: BTreeMap::new(),
         }
     }
@@ -105,11 +112,11 @@ impl Replay {
     }
 
     pub fn bytes_per_row(&self) -> usize {
-        self.width() * size_of::<f32>()
+        self.columns.ruling.end * size_of::<f32>()
     }
 
     fn width(&self) -> usize {
-        self.columns.ruling.end
+        self.columns.ruling.end + UNSAVED
     }
 
     /// Shows `watch` each stretch that this finishes.
@@ -143,6 +150,8 @@ impl Replay {
         write_state(row, transition.input, transition.mask);
         write_state(next, transition.next_input, transition.next_mask);
         row[columns.sample.clone()].copy_from_slice(transition.sample);
+        self.given = self.given.wrapping_add(1);
+        row[columns.ruling.end] = f32::from_bits(self.given);
         (row[REWARD], row[IS_ENDED]) =
             (transition.reward, (transition.outcome == Outcome::Ended).into());
         if let Some((ruling, stored)) = transition.ruling.zip(row[columns.ruling].first_mut()) {
@@ -200,7 +209,8 @@ impl Replay {
         let count = whole.table.len().min(max_bytes / self.bytes_per_row());
         let mut bytes = Vec::with_capacity(count * self.bytes_per_row());
         for row in whole.table.len() - count..whole.table.len() {
-            bytes.extend_from_slice(bytemuck::cast_slice(whole.table.row(row)));
+            let saved = &whole.table.row(row)[..self.columns.ruling.end];
+            bytes.extend_from_slice(bytemuck::cast_slice(saved));
         }
         file.bytes(name, bytes);
         count
@@ -214,7 +224,8 @@ impl Replay {
             "its replay buffer has another layout; hindsight_goals and a scripted success rule cannot change on resume"
         );
         for (index, bytes) in bytes.chunks_exact(self.bytes_per_row()).enumerate() {
-            let row: Vec<f32> = bytemuck::pod_collect_to_vec(bytes);
+            let mut row: Vec<f32> = bytemuck::pod_collect_to_vec(bytes);
+            row.resize(self.width(), 0.0);
             let is_sound = row.iter().all(|x| x.is_finite())
                 && row[AFTER].fract() == 0.0
                 && (0.0..=MAX_STRETCH.min(count - index - 1) as f32).contains(&row[AFTER])

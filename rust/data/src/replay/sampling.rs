@@ -65,6 +65,7 @@ impl Replay {
             steps.masks.extend(row[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.rewards.push(row[REWARD]);
+            steps.serials.push(row[columns.ruling.end].to_bits().checked_sub(1));
             let goes_on = row[IS_ENDED] == 0.0;
             steps.outcomes.push(if goes_on { Outcome::Continued } else { Outcome::Ended });
             if let Some((relabelling, goals)) = goals {

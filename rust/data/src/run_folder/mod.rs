@@ -83,6 +83,12 @@ impl RunFolder {
         self.file_of(behavior, &format!("baseline.{}", policy::EXTENSION))
     }
 
+    /// A policy that `tune` tried on the task.
+    pub fn candidate(&self, behavior: &str, number: usize) -> PathBuf {
+        Self(self.0.join("candidates"))
+            .file_of(behavior, &format!("{number}.{}", policy::EXTENSION))
+    }
+
     /// A run folder of its own, holding the run as it was at `steps`.
     pub fn snapshot(&self, steps: u64) -> Self {
         Self(self.0.join("snapshots").join(steps.to_string()))

@@ -168,13 +168,13 @@ macro_rules! with_settings {
             #[export_group(name = "Preferences")]
             /// The total number of labels that `tune` wants, including those that are already in
             /// the library.
-            labels: usize = 200, int(1, 1_000_000);
+            labels: usize = 50, int(1, 1_000_000);
             /// The number of labels that `tune` wants before it trains the first reward model.
-            first_round_labels: usize = 50, int(1, 10_000);
+            first_round_labels: usize = 10, int(1, 10_000);
             /// The number of labels that `tune` asks for in each later round.
-            round_labels: usize = 25, int(1, 10_000);
-            /// Which pairs `tune` asks about. `disagreement` chooses pairs on which the reward
-            /// model's networks disagree. `uniform` chooses pairs at random.
+            round_labels: usize = 10, int(1, 10_000);
+            /// Which pairs `tune` asks about. `disagreement` chooses the pairs whose answer the
+            /// reward model is least able to foresee. `uniform` chooses pairs at random.
             pair_selection: PairSelection = PairSelection::Disagreement, choice(&["disagreement", "uniform"]);
             /// The number of networks in the reward model. Each has its own seed, and leaves out a
             /// tenth of the labels.
@@ -187,19 +187,21 @@ macro_rules! with_settings {
             /// `ensemble_reward` is `cautious`.
             spread_penalty: f64 = 1.0, float(0.0, 100.0);
             /// The standard deviation of the learned reward, as a multiple of the task reward's
-            /// mean size per decision. Raise it for more style. Lower it if the agent gets worse at
-            /// its task.
+            /// mean size per decision. With `protect_task`, this is the most that it may reach.
+            /// `tune` uses 20 unless you change this.
             learned_reward_weight: f64 = 5.0, float(0.0, 10_000.0);
-            /// Whether the learned reward is reduced while the success rate is below what it was at
-            /// the start. If nothing succeeded at the start, the return is used instead.
+            /// How much of its task a policy may lose to a taste: a share of its success rate, or
+            /// with no success, a share of its return's lead over idling.
+            task_tolerance: f64 = 0.05, float(0.001, 1.0);
+            /// Whether the task is kept within `task_tolerance`. Training then lowers the learned
+            /// reward as needed, and `tune` and `dpo` test their result on the task.
             protect_task: bool = true, flag();
-            /// Whether the learned reward is reduced while the reward model is little better than
-            /// chance on labels that it was not trained on.
+            /// Whether the learned reward is left out while chance could explain the labels.
             doubt_weak_model: bool = true, flag();
             /// The weight of the scene's own rewards. With 0, the agent learns from labels alone.
             task_reward_weight: f64 = 1.0, float(0.0, 10_000.0);
             /// How far the policy may move from the one that it started from, in nats of KL
-            /// divergence per decision. 0 turns this limit off.
+            /// divergence per decision. 0 turns this limit off. `tune` uses 0 unless you change this.
             kl_budget: f64 = 5.0, float(0.0, 1000.0);
             /// When starting from a policy, only the critic learns for this many steps.
             critic_warmup_steps: u64 = 8192, int(0, 1_000_000_000);

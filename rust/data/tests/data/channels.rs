@@ -136,6 +136,7 @@ fn a_group_reaches_the_rollout_whole_with_each_attempt_in_one_piece() {
             next_input: &[0.0],
             outcome,
             ruling: None,
+            poses: &[],
         };
         groups.record(transition, &mut rollout);
     }

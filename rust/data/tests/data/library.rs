@@ -46,6 +46,7 @@ pub fn clip(number: usize, steps: usize, observation_size: usize) -> Clip {
         masks: vec![true; 2 * steps],
         rewards: vec![1.0; steps],
         tracks: vec![7; 9000],
+        motion: Default::default(),
     }
 }
 

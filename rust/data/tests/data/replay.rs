@@ -35,6 +35,7 @@ fn step(replay: &mut Replay, stream: u64, from: usize, outcome: Outcome, ruling:
         next_input,
         outcome,
         ruling,
+        poses: &[],
     });
     replay.add(&rollout, &mut |_| {});
 }

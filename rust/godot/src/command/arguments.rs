@@ -8,13 +8,14 @@ use clap::{Args, value_parser};
 use knack_data::clip::MAX_STEPS;
 use knack_data::config::{self, Config};
 use knack_data::library::{Library, LibraryFolder};
-use knack_data::preferences::{self, RewardModel, judges::Temper};
+use knack_data::preferences::judges::Temper;
 use knack_data::run_folder::RunFolder;
 use knack_infer::names;
 use knack_infer::policy::{self, Policy};
 use knack_play::agent::Agent;
 use knack_play::paths;
 use knack_play::session::Session;
+use knack_taste::model::{self, Taste};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -142,8 +143,8 @@ pub fn load_policy(argument: &str) -> Result<GivenPolicy> {
     Ok(GivenPolicy { policy: Arc::new(policy), source, behavior, is_named, is_from_run: false })
 }
 
-pub fn load_reward_model(path: &str) -> Result<RewardModel> {
-    RewardModel::from_bytes(&paths::read(path, preferences::FORMAT.max_bytes)?)
+pub fn load_reward_model(path: &str) -> Result<Taste> {
+    Taste::from_bytes(&paths::read(path, model::FORMAT.max_bytes)?)
         .with_context(|| format!("reward model {path}"))
 }
 
@@ -291,9 +292,13 @@ pub fn seed_parser() -> clap::builder::RangedU64ValueParser<u64> {
 }
 
 pub fn skill_parser(text: &str) -> Result<f32, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|skill| (0.0..=1.0).contains(skill))
-        .ok_or("a skill is from 0 to 1")
+    share(text).ok_or("a skill is from 0 to 1")
+}
+
+pub fn style_parser(text: &str) -> Result<f32, &'static str> {
+    share(text).ok_or("a style is from 0 to 1")
+}
+
+fn share(text: &str) -> Option<f32> {
+    text.trim().parse().ok().filter(|share| (0.0..=1.0).contains(share))
 }

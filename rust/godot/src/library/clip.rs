@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow};
 use godot::prelude::*;
 use knack_data::clip::Clip;
+use knack_data::motion::POSE_SIZE;
 use knack_play::codec::{ActionCodec, named_parts};
 use std::sync::Arc;
 
@@ -65,6 +66,20 @@ impl KnackClip {
                 .to_dictionary(clip.previous_action(row))
         };
         self.at(step.saturating_add(1), 1).map(action).unwrap_or_default()
+    }
+
+    /// Where the body and its parts were at `step`, whether or not the agent observes that. The body
+    /// has the name ".", and each part its path from the body. Each value is a PackedFloat32Array of x,
+    /// height, z, yaw, pitch and roll: the body's in its parent, and a part's in the body's frame.
+    #[func]
+    fn get_motion(&self, step: i64) -> VarDictionary {
+        let mut poses = VarDictionary::new();
+        if let Some((Clip { motion, .. }, step)) = self.at(step, 1) {
+            for (name, pose) in motion.parts.iter().zip(motion.row(step).chunks_exact(POSE_SIZE)) {
+                poses.set(name.as_str(), &PackedFloat32Array::from(pose));
+            }
+        }
+        poses
     }
 
     /// The reward for `step` in one channel, or with an empty name in all together.

@@ -8,10 +8,11 @@ use crate::options::Options;
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_data::clip::Id;
-use knack_data::labels::{Choice, Judge, Label, Statistics, exchange, user_name};
+use knack_data::labels::{Judge, Label, Statistics, exchange, user_name};
 use knack_data::library::{Library, PairPicker};
 use knack_infer::random::generator;
 use knack_play::paths;
+use knack_taste::guesses::{Guess, Struck};
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -125,9 +126,10 @@ impl KnackLibrary {
         self.library.requested_pairs().into_iter().map(pair_ids).collect()
     }
 
-    /// Stores `choice`: "a", "b", "tie" or "skip", or "wrong" with the same clip twice. `details`
-    /// may have `question`, `reason` and `seconds`. The label is on disk when this returns it. If
-    /// it could not be stored, the result has only `error`.
+    /// Stores `choice`: "a", "b", "tie", "both_bad" or "skip", or "wrong" with the same clip twice.
+    /// `details` may have `question`, `reason`, `seconds`, and the `moment` in the clips that decided
+    /// it, in seconds. The label is on disk when this returns it. If it could not be stored, the result
+    /// has only `error`.
     #[func]
     fn add_label(
         &mut self,
@@ -144,7 +146,8 @@ impl KnackLibrary {
                 question: text("question"),
                 reason: text("reason"),
                 seconds: text("seconds").parse().unwrap_or(0.0),
-                ..Label::new(a, b, Choice::parse(&choice.to_string())?, &self.person_name())
+                moment: text("moment").parse().ok(),
+                ..Label::answering(a, b, &choice.to_string(), &self.person_name())?
             };
             self.library.add_label(label.clone())?;
             self.added.push(label.clone());
@@ -170,7 +173,8 @@ impl KnackLibrary {
     }
 
     /// The labels that stand, oldest first. Each has `id`, `a`, `b`, `choice`, `person`, `judge`
-    /// ("person", "script" or "model"), `time`, `question` and `reason`.
+    /// ("person", "script" or "model"), `time`, `question`, `reason` and `both_bad`, and
+    /// may have a `moment`.
     #[func]
     fn get_labels(&self) -> Array<VarDictionary> {
         self.library.labels().iter().map(label_info).collect()
@@ -204,6 +208,38 @@ impl KnackLibrary {
             "judge_agreement" => statistics.of_judges.share(),
             "requested" => self.library.requested_pairs().len() as i64,
         }
+    }
+
+    /// Strikes out a guess about the taste, so that no reward model uses it. `guess` is the JSON text
+    /// of one of the `guesses` that `tune` or `probe` reports. Returns an empty string, or the error.
+    #[func]
+    fn strike_guess(&self, guess: GString) -> GString {
+        let guess =
+            serde_json::from_str::<Guess>(&guess.to_string()).context("that is not a guess");
+        problem_of(
+            guess.and_then(|guess| {
+                Struck::change(&self.library.folder, |struck| struck.push(guess))
+            }),
+        )
+    }
+
+    /// Brings back the guess that was struck out with these words. Returns an empty string, or the error.
+    #[func]
+    fn restore_guess(&self, words: GString) -> GString {
+        problem_of(Struck::change(&self.library.folder, |struck| {
+            struck.retain(|it| words != it.words.as_str())
+        }))
+    }
+
+    /// The words of each guess about `behavior` that is struck out.
+    #[func]
+    fn get_struck_guesses(&self, behavior: GString) -> PackedStringArray {
+        let struck = Struck::read(&self.library.folder).unwrap_or_default().guesses;
+        struck
+            .iter()
+            .filter(|it| behavior == it.behavior.as_str())
+            .map(|it| GString::from(&it.words))
+            .collect()
     }
 
     /// Adds the labels in a CSV, JSON Lines or JSON file, all or none. Returns how many were
@@ -252,7 +288,7 @@ fn pair_ids(pair: (Id, Id)) -> PackedStringArray {
 }
 
 fn label_info(label: &Label) -> VarDictionary {
-    vdict! {
+    let mut info = vdict! {
         "id" => label.id.to_string().as_str(),
         "a" => label.a.to_string().as_str(),
         "b" => label.b.to_string().as_str(),
@@ -262,7 +298,10 @@ fn label_info(label: &Label) -> VarDictionary {
         "time" => label.time as i64,
         "question" => label.question.as_str(),
         "reason" => label.reason.as_str(),
-    }
+        "both_bad" => label.both_bad,
+    };
+    label.moment.into_iter().for_each(|moment| info.set("moment", moment));
+    info
 }
 
 /// The error in words, or an empty string.

@@ -41,8 +41,9 @@ pub struct Evaluation {
     pub goal_tolerance: Option<f32>,
     /// See [`Assignment::variety`].
     pub variety: Option<u64>,
-    /// In place of each `KnackGameplay`'s own.
+    /// In place of each `KnackGameplay`'s own, as is `style`.
     pub skill: Option<f32>,
+    pub style: Option<f32>,
     pub audit: Option<AuditPlayer>,
     /// Whether each agent's `_manual_action` plays, in place of a policy.
     pub is_manual: bool,
@@ -70,6 +71,7 @@ impl Evaluation {
             goal_tolerance: None,
             variety: None,
             skill: None,
+            style: None,
             audit: None,
             is_manual: false,
             next_seed: None,
@@ -206,7 +208,7 @@ impl Mode for Evaluation {
             return Ok(());
         }
         self.evaluated.insert(agent.id);
-        assignment.skill = self.skill;
+        (assignment.skill, assignment.style) = (self.skill, self.style);
         let is_too_long = self.audit.is_some() && assignment.max_episode_steps > self.episode_limit;
         if assignment.max_episode_steps == 0 || is_too_long {
             assignment.max_episode_steps = self.episode_limit;

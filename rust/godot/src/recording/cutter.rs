@@ -1,9 +1,10 @@
 //! Follows one agent, and cuts its play into clips of equal length.
 
 use super::arena::arena_of;
-use super::builder::ClipBuilder;
 use super::node::RecorderConfig;
-use super::scheduler::ClipScheduler;
+use super::scheduler::{ClipScheduler, usual_steps};
+use crate::clips::{Body, ClipBuilder};
+use crate::modes::{self, Takes};
 use crate::visuals::{Capture, CaptureOptions};
 use anyhow::{Result, ensure};
 use godot::prelude::*;
@@ -16,8 +17,8 @@ use knack_play::pace::tick_rate;
 use knack_play::session::Session;
 use std::rc::Rc;
 
-const CLIP_SECONDS: f32 = 2.0;
-const STEPS_ON_REQUEST: usize = 8;
+/// A take that ends with its episode is kept from this many steps on, since how it ends may matter.
+const SHORTEST_TAKE: usize = 4;
 const FRAMES_PER_SECOND: u32 = 30;
 /// A clip shows this much of the time after each decision, and leaves out the rest of a long wait.
 const LONGEST_STEP_SECONDS: u32 = 2;
@@ -38,6 +39,8 @@ pub struct ClipCutter {
     gap: usize,
     /// The episode's name and how many clips have it.
     episode: Option<(Id, usize)>,
+    /// Present while the clip is one of several takes of this situation.
+    situation: Option<Id>,
 }
 
 impl ClipCutter {
@@ -51,6 +54,7 @@ impl ClipCutter {
             ticks: (0, 0),
             gap: 0,
             episode: None,
+            situation: None,
         }
     }
 
@@ -77,14 +81,32 @@ impl ClipCutter {
         }
         match boundary {
             Some(Boundary::Decision) if self.builder.is_some() => {}
+            Some(Boundary::Decision) if modes::current::<Takes>(session).is_some() => {
+                let may_begin = scheduler.may_begin(session, &self.agent, &self.config);
+                let steps = self
+                    .agent
+                    .view(|view| view.assignment.map(|it| self.wanted_steps(scheduler, it)));
+                self.situation = modes::current::<Takes>(session)
+                    .and_then(|mut it| it.cue(&self.agent, may_begin, steps));
+                if self.situation.is_some() {
+                    self.begin_clip(session, scheduler)?;
+                }
+            }
             Some(Boundary::Decision) if self.gap > 0 => self.gap -= 1,
             Some(Boundary::Decision) if scheduler.may_begin(session, &self.agent, &self.config) => {
+                self.situation = None;
                 self.begin_clip(session, scheduler)?
             }
             Some(Boundary::End(_)) => self.episode = None,
             _ => {}
         }
         Ok(())
+    }
+
+    fn wanted_steps(&self, scheduler: &ClipScheduler, assignment: &Assignment) -> usize {
+        let of_recorder = usize::try_from(self.config.clip_steps).ok().filter(|&steps| steps > 0);
+        let usual = || usual_steps(assignment.decision_period, tick_rate());
+        scheduler.clip_steps().or(of_recorder).unwrap_or_else(usual)
     }
 
     fn begin_clip(&mut self, session: &Session, scheduler: &mut ClipScheduler) -> Result<()> {
@@ -122,7 +144,8 @@ impl ClipCutter {
             capture.frame(0.0)?;
         }
         self.ticks = (0, 0);
-        self.builder = Some(self.agent.view(ClipBuilder::begin));
+        let body = Body::of(&self.agent);
+        self.builder = Some(self.agent.view(|view| ClipBuilder::begin(view, body)));
         self.agent.resample_noise();
         scheduler.note_begun(session, &self.agent, &self.config);
         Ok(())
@@ -157,10 +180,11 @@ impl ClipCutter {
             self.builder = None;
             return Ok(());
         };
-        let wanted =
-            scheduler.clip_steps().unwrap_or_else(|| steps_for(&self.config, &assignment, rate));
-        let (is_full, is_manual) =
-            (builder.steps >= wanted, builder.source == Some(Source::Manual));
+        let (steps, is_manual) = (builder.steps, builder.source == Some(Source::Manual));
+        let wanted = self.wanted_steps(scheduler, &assignment);
+        let is_last_of_take =
+            self.situation.is_some() && matches!(boundary, Some(Boundary::End(_)));
+        let is_full = steps >= wanted || (is_last_of_take && steps >= SHORTEST_TAKE);
         let seconds = self.ticks.0 as f32 / rate as f32;
         let is_frame_due =
             is_shown && self.ticks.0.is_multiple_of(rate.div_ceil(FRAMES_PER_SECOND));
@@ -199,6 +223,7 @@ impl ClipCutter {
         let (episode, clips) = known.unwrap_or_else(|| (builder.fingerprint(), 0));
         self.episode = Some((episode, clips + 1));
 
+        let episode = self.situation.unwrap_or(episode);
         let name = assignment.config.behavior.to_string();
         let behavior = Behavior {
             name,
@@ -219,15 +244,5 @@ impl ClipCutter {
                 .for_each(|warning| diagnostics::warn(Some(&self.agent.path), warning));
         }
         Ok(Some(recording))
-    }
-}
-
-fn steps_for(config: &RecorderConfig, assignment: &Assignment, tick_rate: u32) -> usize {
-    match (config.clip_steps, assignment.decision_period) {
-        (0, 0) => STEPS_ON_REQUEST,
-        (0, period) => {
-            ((CLIP_SECONDS * tick_rate as f32 / period as f32).round() as usize).clamp(1, MAX_STEPS)
-        }
-        (steps, _) => steps as usize,
     }
 }

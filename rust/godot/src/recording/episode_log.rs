@@ -1,8 +1,8 @@
 //! Keeps whole episodes in memory, with what a person would have seen, for the audit and for `eval`.
 
 use super::arena::arena_of;
-use super::builder::ClipBuilder;
 use super::census;
+use crate::clips::{Body, ClipBuilder};
 use crate::modes::Evaluation;
 use crate::visuals::{Capture, CaptureOptions};
 use knack_data::audit::{Attempt, AuditPlay, Census, Script, stillest_action};
@@ -128,7 +128,8 @@ impl EpisodeLog {
             self.cameras.get_mut(&agent.id).and_then(Option::as_mut).filter(|_| wants_film);
         let is_filmed =
             camera.is_some_and(|it| it.begin_clip().and_then(|()| it.frame(0.0)).is_ok());
-        let (builder, start) = agent.view(|view| (ClipBuilder::begin(view), view.start));
+        let (builder, start) =
+            agent.view(|view| (ClipBuilder::begin(view, Body::default()), view.start));
         self.open.insert(
             agent.id,
             OpenEpisode { builder, behavior, start, ticks: 0, is_filmed, has_left: false },

@@ -1,7 +1,6 @@
 //! Records agents into libraries: through `TrajectoryRecorder` nodes, or at a command's request.
 
 mod arena;
-mod builder;
 mod census;
 mod cutter;
 mod episode_log;

@@ -4,8 +4,9 @@ use super::node::RecorderConfig;
 use crate::modes::Training;
 use anyhow::{Context, Result, anyhow, bail};
 use godot::prelude::*;
-use knack_data::clip::Id;
+use knack_data::clip::{Id, MAX_STEPS};
 use knack_data::library::{LibraryFolder, Recording};
+use knack_infer::policy::Behavior;
 use knack_infer::random::{Rng, generator};
 use knack_play::agent::Agent;
 use knack_play::session::Session;
@@ -14,6 +15,8 @@ use knack_run::threads::{ClipWriter, StoredClip};
 use rand::RngExt;
 use std::collections::HashMap;
 
+const CLIP_SECONDS: f32 = 2.0;
+const STEPS_ON_REQUEST: usize = 8;
 /// After this many episodes in a row that are shorter than a clip, it is time to say so.
 const MAX_SHORT_EPISODES: u32 = 200;
 
@@ -33,6 +36,25 @@ pub struct ClipRequest {
 }
 
 impl ClipRequest {
+    /// Keeps the scene's recorders from recording.
+    pub fn none() -> Self {
+        let (library, clip_steps, behavior) = Default::default();
+        Self {
+            library,
+            clip_steps,
+            behavior,
+            has_footage: false,
+            clips: Some(0),
+            agents: 0,
+            seed: 0,
+        }
+    }
+
+    /// The steps of its clips, where no recorder says otherwise.
+    pub fn steps_for(&self, behavior: &Behavior) -> usize {
+        self.clip_steps.unwrap_or_else(|| usual_steps(behavior.decision_period, behavior.tick_rate))
+    }
+
     pub(super) fn covers(&self, agent: &Agent) -> bool {
         self.behavior.as_ref().is_none_or(|behavior| agent.config().behavior == behavior.as_str())
     }
@@ -221,4 +243,13 @@ impl ClipScheduler {
 fn learning_steps(session: &Session) -> Option<(u64, u64)> {
     let training = Training::running(session).filter(|training| !training.is_paused())?;
     Some((training.id, training.run.steps()))
+}
+
+pub(super) fn usual_steps(decision_period: u32, tick_rate: u32) -> usize {
+    match decision_period {
+        0 => STEPS_ON_REQUEST,
+        period => {
+            ((CLIP_SECONDS * tick_rate as f32 / period as f32).round() as usize).clamp(1, MAX_STEPS)
+        }
+    }
 }

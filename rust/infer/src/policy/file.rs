@@ -8,6 +8,7 @@ use crate::normalizer::{CLIP, Normalizer};
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 pub const EXTENSION: &str = "knack";
 pub const FORMAT: Format = Format { name: "policy", version: 2, max_bytes: 256 << 20 };
@@ -28,6 +29,9 @@ struct Header {
     play: Option<Play>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
     history: History,
+    /// Whether the tensor `unstyled` holds another policy file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_dial: bool,
 }
 
 impl Policy {
@@ -36,6 +40,9 @@ impl Policy {
         self.model.write(&mut file, &self.parameters);
         file.floats("log_std", &[self.log_std().len()], self.log_std());
         self.normalizer.write(&mut file);
+        if let Some(unstyled) = &self.unstyled {
+            file.bytes("unstyled", unstyled.to_bytes()?);
+        }
         let header = Header {
             behavior: self.behavior.clone(),
             inputs: self.layout,
@@ -46,11 +53,16 @@ impl Policy {
             head: self.head,
             play: Some(self.play),
             history: self.history.clone(),
+            has_dial: self.unstyled.is_some(),
         };
         file.finish(FORMAT, &header)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read(bytes, true)
+    }
+
+    fn read(bytes: &[u8], may_have_dial: bool) -> Result<Self> {
         ensure!(
             !looks_like_onnx(bytes),
             "it is an ONNX model; make a .knack file of it with the import command"
@@ -66,6 +78,7 @@ impl Policy {
             head,
             play,
             history,
+            has_dial,
         } = header;
         let play = play.unwrap_or(Play { noise: 0.0, presses_at_once: true });
         ensure!((0.0..=1.0).contains(&play.noise), "it is damaged (its noise is not from 0 to 1)");
@@ -82,6 +95,12 @@ impl Policy {
         let clip = input_clip.unwrap_or(CLIP);
         ensure!(clip > 0.0, "it is damaged (input_clip is not positive)");
         let normalizer = Normalizer { clip, ..Normalizer::read(&file, model.inputs())? };
+        let read_unstyled = || Self::read(file.bytes("unstyled")?, false).map(Arc::new);
+        let unstyled = (has_dial && may_have_dial).then(read_unstyled).transpose()?;
+        ensure!(
+            unstyled.iter().all(|it| it.layout == layout && it.behavior.spaces == *spaces),
+            "it is damaged (its unstyled policy does not fit)"
+        );
         Ok(Self {
             behavior,
             layout,
@@ -93,6 +112,7 @@ impl Policy {
             play,
             steps,
             history,
+            unstyled,
         })
     }
 }

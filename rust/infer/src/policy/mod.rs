@@ -2,6 +2,7 @@
 
 mod file;
 mod history;
+mod style;
 
 pub use file::{EXTENSION, FORMAT};
 pub use history::{Arrangement, History, Returns};
@@ -16,6 +17,7 @@ use crate::space::Spaces;
 use anyhow::{Result, ensure};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// The share of random choices that a noise of 1 gives a head of values (Mnih et al. 2015).
 const RANDOM_CHOICE_RATE: f32 = 0.05;
@@ -35,6 +37,14 @@ impl Behavior {
     /// Whether the two's clips can be compared, and learned from together.
     pub fn is_like(&self, other: &Self) -> bool {
         self.name == other.name && self.spaces == other.spaces
+    }
+
+    /// Whether it is `earlier`, or that with more sensors.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        let is_kept = |part| self.spaces.observation.parts().any(|own| own == part);
+        self.name == earlier.name
+            && self.spaces.action == earlier.spaces.action
+            && earlier.spaces.observation.parts().all(is_kept)
     }
 }
 
@@ -74,6 +84,8 @@ pub struct Policy {
     /// The steps that it has learned from; later snapshots of a run have more.
     pub steps: u64,
     pub history: History,
+    /// What it was before it was taught a taste. It plays as this at a style of 0.
+    pub unstyled: Option<Arc<Policy>>,
 }
 
 /// A batch of decisions. Reused from tick to tick, it allocates nothing.
@@ -81,6 +93,8 @@ pub struct Policy {
 pub struct Batch {
     pub inputs: Vec<f32>,
     pub masks: Vec<bool>,
+    /// From 0 to 1, for each decision. One that has none plays at 1.
+    pub styles: Vec<f32>,
     /// One row per decision, before the squash.
     pub samples: Vec<f32>,
     /// Empty for the likeliest actions.
@@ -94,6 +108,7 @@ impl Batch {
     pub fn clear(&mut self) {
         self.inputs.clear();
         self.masks.clear();
+        self.styles.clear();
     }
 
     pub fn push(&mut self, input: &[f32], mask: &[bool]) {
@@ -117,7 +132,7 @@ impl Policy {
 
     /// A policy that acts the same but also sees its previous action, which smoothness needs.
     pub fn with_previous_action(&self) -> Self {
-        let mut policy = self.clone();
+        let mut policy = Self { unstyled: None, ..self.clone() };
         if !std::mem::replace(&mut policy.layout.previous_action, true) {
             let added = self.behavior.spaces.action.size();
             policy.model.add_inputs(&mut policy.parameters, added);
@@ -147,15 +162,27 @@ impl Policy {
         self.decide(batch, None)?;
         let mut samples = std::mem::take(&mut batch.samples);
         for (row, sample) in samples.chunks_exact_mut(self.model.outputs()).enumerate() {
-            let distribution = self.distribution(batch, row);
-            if self.head != HeadKind::Values {
-                distribution.sample_with_noise(noise, Some(rng), sample);
-            } else if rng.random::<f32>() < noise * RANDOM_CHOICE_RATE {
-                sample_uniformly(distribution.space, distribution.mask, rng, sample);
-            }
+            let log_std = self.log_std_at(batch.styles.get(row).copied().unwrap_or(1.0));
+            let distribution = Distribution { log_std: &log_std, ..self.distribution(batch, row) };
+            self.add_noise(distribution, noise, rng, sample);
         }
         batch.samples = samples;
         Ok(())
+    }
+
+    /// `sample` comes as the likeliest of `distribution`.
+    pub fn add_noise(
+        &self,
+        distribution: Distribution,
+        noise: f32,
+        rng: &mut Rng,
+        sample: &mut [f32],
+    ) {
+        if self.head != HeadKind::Values {
+            distribution.sample_with_noise(noise, Some(rng), sample);
+        } else if rng.random::<f32>() < noise * RANDOM_CHOICE_RATE {
+            sample_uniformly(distribution.space, distribution.mask, rng, sample);
+        }
     }
 
     /// The columns of the observation that have no effect, since they never varied in training.
@@ -172,6 +199,7 @@ impl Policy {
     pub fn decide(&self, batch: &mut Batch, mut rng: Option<&mut Rng>) -> Result<()> {
         self.normalizer.apply(&batch.inputs, &mut batch.scaled);
         self.model.forward(&self.parameters, &batch.scaled, &mut batch.hidden, &mut batch.outputs);
+        self.turn_style_down(batch);
         ensure!(batch.outputs.iter().all(|x| x.is_finite()), "the policy's output is not finite");
 
         let mut samples = std::mem::take(&mut batch.samples);

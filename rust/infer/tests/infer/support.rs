@@ -47,6 +47,7 @@ pub fn random_policy(
         play: Default::default(),
         steps: seed,
         history: Default::default(),
+        unstyled: None,
     }
 }
 

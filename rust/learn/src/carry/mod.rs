@@ -59,6 +59,7 @@ pub fn carry(
     let log_std = |column| source_of(&acted, column).map_or(NEW_LOG_STD, |at| policy.log_std()[at]);
     parameters.extend((0..new.action.continuous_size()).map(log_std));
     let carried = Policy {
+        unstyled: None,
         behavior: behavior.clone(),
         normalizer: moved(&policy.normalizer, &inputs, model.inputs()),
         history: History { arrangements: arrangements.clone(), returns: policy.history.returns },

@@ -54,6 +54,7 @@ pub fn clone_behavior(
         play: Play::default(),
         steps: count as u64,
         history: Default::default(),
+        unstyled: None,
     };
 
     let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));

@@ -23,6 +23,8 @@ const PAIRS_PER_UPDATE: usize = 16;
 const UPDATES_PER_ADAPTATION: usize = 10;
 /// DPO never sees where its changes lead, so it takes smaller steps than PPO.
 const RATE_SHARE: f64 = 0.3;
+/// How much a winner that has become less likely counts against its margin (Pal et al. 2024).
+const FALL_WEIGHT: f64 = 5.0;
 
 struct Objective {
     compute: Compute,
@@ -120,12 +122,14 @@ impl Objective {
     fn loss(&self, terms: Terms, pairs: &[Comparison], settings: &Settings) -> Tensor<1> {
         let wins = pairs.iter().flat_map(|pair| [pair.preference, 1.0 - pair.preference]);
         let wins = self.compute.matrix(wins.collect(), 2);
-        let margin = (terms.log_ratios.clone().narrow(1, 0, 1) - terms.log_ratios.narrow(1, 1, 1))
+        let margin = (terms.log_ratios.clone().narrow(1, 0, 1)
+            - terms.log_ratios.clone().narrow(1, 1, 1))
             * settings.dpo_beta;
-        let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1));
+        let falls = terms.log_ratios.clamp_max(0.0) * (FALL_WEIGHT * settings.dpo_beta);
+        let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1) + falls);
         let objective =
             (likelihoods + terms.log_probabilities * settings.dpo_cloning_weight) * wins;
-        // The likelihood alone does not bound the policy: winner and loser can both become less likely.
+        // The likelihood alone does not bound the policy: a loser can always become less likely.
         terms.divergence * self.anchor.pull(settings) - objective.sum_dim(1).mean()
     }
 

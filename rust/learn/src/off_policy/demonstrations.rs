@@ -54,6 +54,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, rule: Option<&GoalRule>) -> 
                 next_input: &inputs[(step + 1) * width..][..width],
                 outcome: if step == last { ending } else { Outcome::Continued },
                 ruling: is_scripted.then_some(&ruling),
+                poses: &[],
             });
         }
     }
@@ -105,6 +106,7 @@ mod tests {
             masks: vec![true, true, true, false],
             rewards: Vec::new(),
             tracks: Vec::new(),
+            motion: Default::default(),
         }
     }
 

@@ -186,6 +186,7 @@ impl OffPolicy {
         drawn.clear();
         self.replay.sample(minibatch_size - demonstrated, relabelling, rng, drawn);
         self.demonstrations.sample(demonstrated, relabelling, rng, drawn);
+        drawn.steps.serials[minibatch_size - demonstrated..].fill(None);
         demonstrated
     }
 
@@ -292,6 +293,7 @@ impl Learner for OffPolicy {
             play: Play::default(),
             steps,
             history: Default::default(),
+            unstyled: None,
         })
     }
 

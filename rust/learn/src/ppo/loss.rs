@@ -10,6 +10,9 @@ use knack_infer::space::ActionSpace;
 
 /// Keeps the exponential finite for an action that the policy has long left behind.
 const MAX_LOG_RATIO: f32 = 10.0;
+/// Past this the squash is so flat that noise no longer changes the action, and no taste could either.
+const SATURATION: f32 = 1.5;
+const SATURATION_WEIGHT: f32 = 0.02;
 
 #[derive(Default)]
 pub struct RolloutBatch {
@@ -44,6 +47,8 @@ pub struct Loss<'a> {
     pub space: &'a ActionSpace,
     pub settings: &'a Settings,
     pub anchor: Option<&'a Anchor>,
+    /// Whether means past [`SATURATION`] are drawn back.
+    pub stays_supple: bool,
 }
 
 impl Totals {
@@ -75,7 +80,7 @@ impl Loss<'_> {
         batch: &RolloutBatch,
         totals: Option<&mut Totals>,
     ) -> Vec<f32> {
-        let Self { compute, space, settings, anchor } = *self;
+        let Self { compute, space, settings, anchor, stays_supple } = *self;
         let matrix = |values: &[f32], columns| compute.matrix(values.to_vec(), columns);
         let (rows, clip) = (batch.advantages.len() as f64, settings.clip_range as f32);
         compute.gradient(&actor.parameters, |parameters| {
@@ -102,7 +107,11 @@ impl Loss<'_> {
                     divergence.clone().map_or(0.0, |(it, _)| it.into_scalar::<f64>()) * rows;
                 to_vec(log_ratio).into_iter().for_each(|it| totals.add_ratio(it, clip));
             }
-            let loss = surrogate - policy.entropy() * settings.entropy_bonus;
+            let mut loss = surrogate - policy.entropy() * settings.entropy_bonus;
+            if let Some(means) = policy.means().filter(|_| stays_supple) {
+                let excess = (means.abs() - SATURATION).clamp_min(0.0);
+                loss = loss + excess.square().sum_dim(1).mean() * SATURATION_WEIGHT;
+            }
             divergence.into_iter().fold(loss, |loss, (divergence, pull)| loss + divergence * pull)
         })
     }
@@ -122,6 +131,10 @@ impl Loss<'_> {
                 (ratio * advantage, ratio.clamp(1.0 - clip, 1.0 + clip) * advantage);
             let is_flat = plain > clipped || log_ratio > MAX_LOG_RATIO;
             row.add_log_probability(sample, if is_flat { 0.0 } else { -plain / rows });
+            for (by, mean) in row.by_means.iter_mut().zip(row.means).filter(|_| self.stays_supple) {
+                *by +=
+                    2.0 * SATURATION_WEIGHT * (mean - mean.clamp(-SATURATION, SATURATION)) / rows;
+            }
             if entropy_weight != 0.0 {
                 row.add_entropies([entropy_weight; 2]);
                 row.add_squash_entropy(entropy_weight);

@@ -211,7 +211,13 @@ impl Learner for Ppo {
         let learning_rate = learning_rate as f32;
         let epochs = Epochs { prepared, compute, settings, shuffler, learning_rate, is_cancelled };
         let space = &self.behavior.spaces.action;
-        let loss = Loss { compute, space, settings, anchor: self.anchor.as_ref() };
+        let loss = Loss {
+            compute,
+            space,
+            settings,
+            anchor: self.anchor.as_ref(),
+            stays_supple: update.has_taste,
+        };
         let (actor_buffers, critic_buffers) = &mut **buffers;
         let (totals, critic_loss) = join(
             || prepared.trains_actor.then(|| epochs.train_actor(actor, &loss, actor_buffers)),
@@ -252,6 +258,7 @@ impl Learner for Ppo {
             play: Play::default(),
             steps,
             history: Default::default(),
+            unstyled: None,
         })
     }
 

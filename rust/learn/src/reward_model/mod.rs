@@ -1,8 +1,6 @@
-//! Reward models: fitting one to labels, and choosing which pairs to ask about next.
+//! The neural part of a reward model: fitting an ensemble to labels.
 
 mod fit;
-mod selection;
 mod trust;
 
 pub use fit::{accuracy, fit, learning_curve};
-pub use selection::choose_pairs;

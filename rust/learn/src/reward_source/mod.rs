@@ -6,12 +6,10 @@
 
 mod curiosity;
 mod learned;
-mod task_loss;
 
 use anyhow::Result;
 use dyn_clone::DynClone;
 use knack_data::channels::Weights;
-use knack_data::preferences::RewardModel;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
@@ -19,6 +17,8 @@ use knack_infer::distribution::Squash;
 use knack_infer::episode::Episode;
 use knack_infer::policy::Behavior;
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
+use knack_taste::model::Taste;
+use knack_taste::promise::TaskFloor;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -42,12 +42,15 @@ pub struct Experience<'a> {
     pub weights: &'a Weights,
     /// Turns the rollout's samples into actions.
     pub squash: Squash,
-    pub reward_model: Option<&'a Arc<RewardModel>>,
+    pub reward_model: Option<&'a Arc<Taste>>,
+    pub task_floor: Option<TaskFloor>,
 }
 
 /// What a source is shown after each update.
 pub struct Review<'a> {
     pub recent_episodes: &'a VecDeque<Episode>,
+    /// The rollout that the update learned from.
+    pub rollout: &'a Rollout,
     /// Whether only the critic learned, so that the policy is still the one it started as.
     pub was_warming_up: bool,
 }
@@ -83,6 +86,11 @@ pub trait RewardSource: DynClone + Send + Sync {
 
     /// Whether it has learned with a reward model, in this process or before a resume.
     fn has_reward_model(&self) -> bool {
+        false
+    }
+
+    /// Whether it has had to turn its reward down, to keep the task.
+    fn is_held_back(&self) -> bool {
         false
     }
 

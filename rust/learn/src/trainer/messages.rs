@@ -2,12 +2,13 @@
 
 use knack_data::channels::{Channels, Criterion};
 use knack_data::evaluation::{EpisodeSample, Lengths};
-use knack_data::preferences::RewardModel;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_infer::episode::Score;
 use knack_infer::goal::GoalRule;
 use knack_infer::policy::Policy;
+use knack_taste::model::Taste;
+use knack_taste::promise::TaskFloor;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +26,8 @@ pub struct Delivery {
     /// Wall-clock time since the last delivery.
     pub seconds: f64,
     /// Adds its reward to the rollout's own.
-    pub reward_model: Option<Arc<RewardModel>>,
+    pub reward_model: Option<Arc<Taste>>,
+    pub task_floor: Option<TaskFloor>,
     /// As the scene has it now.
     pub goal: Option<GoalRule>,
     /// To be logged with the update's own figures.
@@ -47,6 +49,8 @@ pub struct Counters {
 #[derive(Clone)]
 pub struct Status {
     pub policy: Arc<Policy>,
+    /// The policy that it started from, with the same inputs.
+    pub baseline: Option<Arc<Policy>>,
     pub counters: Counters,
     /// Over the recent episodes.
     pub score: Option<Score>,
@@ -57,6 +61,8 @@ pub struct Status {
     pub latest_sample: Option<EpisodeSample>,
     pub criterion: Criterion,
     pub has_learned_reward: bool,
+    /// Whether that reward has been turned down, to keep the task.
+    pub is_held_back: bool,
     /// Signs so far that the policy games the reward model.
     pub warnings: Vec<String>,
     /// What may keep an agent from reaching its goals.

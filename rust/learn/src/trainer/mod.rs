@@ -88,6 +88,7 @@ impl Trainer {
         let criterion = self.mixer.criterion(&self.channels, &self.settings);
         Status {
             policy: self.policy(),
+            baseline: self.learner.baseline().cloned(),
             counters: self.counters.clone(),
             score: Score::of(&self.recent),
             lengths: Lengths::of(self.recent.iter()),
@@ -95,6 +96,7 @@ impl Trainer {
             latest_sample: self.sample(&criterion, LATEST_EPISODES),
             criterion,
             has_learned_reward: self.has_learned_reward(),
+            is_held_back: self.sources.iter().any(|source| source.is_held_back()),
             warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
             advice: self.notes.iter().cloned().chain(self.learner.advice()).collect(),
             random_action_rate: self.learner.random_action_rate(),
@@ -144,6 +146,7 @@ impl Trainer {
             follows_gap: delivery.dropped_steps > 0,
             goal: delivery.goal.as_ref(),
             rescore: sources.iter().any(|it| it.is_active()).then_some(&rescore as Rescore),
+            has_taste: delivery.reward_model.is_some(),
             is_cancelled,
         };
         let figures = match (self.settings.learner_threads, delivery.has_spare_core) {
@@ -155,7 +158,7 @@ impl Trainer {
 
         let was_warming_up = self.learner.is_warming_up();
         self.add_episodes(&rollout.episodes, &mut scalars);
-        let review = Review { recent_episodes: &self.recent, was_warming_up };
+        let review = Review { recent_episodes: &self.recent, rollout: &rollout, was_warming_up };
         sources.iter_mut().for_each(|source| source.review(&review, &mut scalars));
         learner.review(Score::of(&self.recent).map_or(0.0, |it| it.success_rate), &mut scalars);
         (self.learner, self.sources, self.mixer) = (learner, sources, mixer);
@@ -169,7 +172,7 @@ impl Trainer {
     /// Weights the game's rewards by channel, lets the sources learn, and gives the rollout so weighted.
     fn show_to_sources<'a>(
         &self,
-        Delivery { rollout, channels, progress, reward_model, .. }: &'a Delivery,
+        Delivery { rollout, channels, progress, reward_model, task_floor, .. }: &'a Delivery,
         mixer: &Mixer,
         sources: &mut [Box<dyn RewardSource>],
         scalars: &mut Scalars,
@@ -187,6 +190,7 @@ impl Trainer {
             weights: &weights,
             squash: self.learner.baseline().map(|baseline| baseline.squash).unwrap_or_default(),
             reward_model: reward_model.as_ref(),
+            task_floor: *task_floor,
         };
         sources.iter_mut().try_for_each(|source| source.learn(&experience, scalars))?;
         Ok(weighted)

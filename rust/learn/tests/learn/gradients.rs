@@ -66,6 +66,7 @@ fn play(policy: &Policy, rng: &mut Rng) -> Rollout {
                 _ => Outcome::Continued,
             },
             ruling: None,
+            poses: &[],
         });
     }
     rollout

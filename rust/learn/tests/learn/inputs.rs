@@ -57,6 +57,7 @@ fn play(policy: &Policy, observe: Observe, mut actions: Option<&mut Rng>, seed: 
             next_mask: &batch.masks,
             outcome: Outcome::Ended,
             ruling: None,
+            poses: &[],
         });
     }
     rollout

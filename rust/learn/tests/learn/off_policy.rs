@@ -90,6 +90,7 @@ fn a_truncation_is_bootstrapped_with_what_the_next_state_allows() {
         next_mask: &[false, true],
         outcome: Outcome::Truncated,
         ruling: None,
+        poses: &[],
     };
     let ended = Transition { input: &[1.0], mask: &[true; 2], outcome: Outcome::Ended, ..cut };
     let steps = [
@@ -218,6 +219,7 @@ impl Bits {
                     next_input,
                     outcome,
                     ruling: None,
+                    poses: &[],
                 });
                 if is_over {
                     break;

@@ -60,6 +60,7 @@ fn clip(seed: u64, mut act: impl FnMut(f32) -> [f32; 4]) -> Clip {
         masks: [true, true, false].repeat(STEPS),
         rewards: Vec::new(),
         tracks: Vec::new(),
+        motion: Default::default(),
     }
 }
 

@@ -81,6 +81,7 @@ impl World {
             next_input: &self.batch.inputs,
             outcome: Outcome::Ended,
             ruling: None,
+            poses: &[],
         };
         (
             transition,

@@ -115,8 +115,9 @@ pub struct Assignment {
     pub action_noise: Option<f32>,
     /// In place of the `HerGoalEnv`'s own.
     pub goal_tolerance: Option<f32>,
-    /// In place of the `KnackGameplay`'s own.
+    /// In place of the `KnackGameplay`'s own, as is `style`.
     pub skill: Option<f32>,
+    pub style: Option<f32>,
     /// False in a game that keeps resets out.
     pub(crate) has_resets: bool,
     /// What it was made for.
@@ -156,6 +157,7 @@ impl Assignment {
             action_noise: None,
             goal_tolerance: None,
             skill: None,
+            style: None,
             has_resets: true,
             config,
             is_commanded,

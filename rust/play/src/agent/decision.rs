@@ -67,6 +67,8 @@ impl Agent {
         let state = &mut *self.state.borrow_mut();
         let perceived = self.handicapped_input(state);
         batch.push(perceived.as_ref().unwrap_or(&state.next.input), &state.next.mask);
+        let given = state.next.assignment.as_ref().and_then(|assignment| assignment.style);
+        batch.styles.push(given.unwrap_or(self.style() as f32));
     }
 
     pub(crate) fn take_sample(&self, batch: &Batch, row: usize) -> Result<()> {

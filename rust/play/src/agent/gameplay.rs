@@ -13,6 +13,7 @@ use std::rc::Rc;
 /// Shared with the agent's `KnackGameplay`, since binding that node in every tick would be slow.
 pub struct Gameplay {
     pub skill: Cell<f64>,
+    pub style: Cell<f64>,
     pub clumsiness: Cell<Clumsiness>,
     pub is_suspended: Cell<bool>,
     pub resets_in_game: Cell<bool>,
@@ -23,7 +24,8 @@ pub struct Gameplay {
 impl Default for Gameplay {
     fn default() -> Self {
         let (clumsiness, is_suspended, scripted) = Default::default();
-        Self { skill: 1.0.into(), clumsiness, is_suspended, resets_in_game: true.into(), scripted }
+        let (skill, style) = (1.0.into(), 1.0.into());
+        Self { skill, style, clumsiness, is_suspended, resets_in_game: true.into(), scripted }
     }
 }
 
@@ -34,6 +36,10 @@ impl Agent {
 
     pub fn skill(&self) -> f64 {
         self.gameplay.borrow().skill.get()
+    }
+
+    pub fn style(&self) -> f64 {
+        self.gameplay.borrow().style.get()
     }
 
     pub(crate) fn is_suspended(&self) -> bool {

@@ -38,6 +38,7 @@ impl OwnedTransition {
             next_mask: self.next_mask.as_ref().unwrap_or(&self.mask),
             outcome: self.outcome,
             ruling: self.ruling.as_ref(),
+            poses: &[],
         }
     }
 }

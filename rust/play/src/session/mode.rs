@@ -59,6 +59,9 @@ pub trait Mode: Any {
         None
     }
 
+    /// May change the sample that `policy` has made for an agent, in this `row` of the batch.
+    fn vary(&mut self, _agent: &Agent, _policy: &Policy, _batch: &mut Batch, _row: usize) {}
+
     fn handle(&mut self, _agent: &Agent, _event: &Event) {}
 
     /// A fault was reported to [`crate::diagnostics`].

@@ -207,6 +207,9 @@ impl Session {
             let by_mode = self.mode().decide(driver, batch);
             let decided = by_mode.unwrap_or_else(|| self.decide_by_policy(driver, batch));
             for (row, agent) in driven().enumerate() {
+                if let (Driver::Fixed(policy, _), Ok(())) = (driver, &decided) {
+                    self.mode().vary(agent, &policy.0, batch, row);
+                }
                 agent.attempt(|agent| match &decided {
                     Ok(()) => agent.take_sample(batch, row),
                     Err(error) => bail!("{error:#}"),

@@ -24,6 +24,7 @@ use knack_learn::trainer::Status;
 use noise::LEVELS;
 use rand::seq::SliceRandom;
 use round::{Candidate, EvaluationRound, Purpose};
+use selection::PolicyRecord;
 use selector::Selector;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -71,6 +72,8 @@ pub struct Evaluator {
     has_head_start: bool,
     /// Whether the figure was begun before the end of training.
     has_made_last_call: bool,
+    /// Whether the run's owner chooses the best policy.
+    is_pinned: bool,
     /// Whether the selection has changed since it was last saved.
     pub is_unsaved: bool,
     rng: Rng,
@@ -92,6 +95,7 @@ impl Evaluator {
             episodes_to_confirm: target::fewest_episodes(settings),
             is_training: true,
             has_made_last_call: false,
+            is_pinned: false,
             is_unsaved: true,
             rng: generator(seed, &format!("evaluation from {steps}")),
         }
@@ -99,6 +103,13 @@ impl Evaluator {
 
     pub fn selection(&self) -> &Selection {
         &self.selector.selection
+    }
+
+    /// Makes `policy` the best, until the next call. For a run that does no scoring of its own.
+    pub fn pin(&mut self, policy: Arc<Policy>) {
+        let selection = &mut self.selector.selection;
+        selection.record.best = Some(PolicyRecord { steps: policy.steps, ..Default::default() });
+        (selection.best, self.is_pinned, self.is_unsaved) = (Some(policy), true, true);
     }
 
     pub fn has_met_target(&self) -> bool {
@@ -274,6 +285,9 @@ impl Evaluator {
     /// Drops any round under way, and chooses between the best policy and the latest.
     pub fn settle(&mut self, status: &Status) {
         self.end_training(status);
+        if self.is_pinned {
+            return;
+        }
         self.selector.nominate(status);
         if !self.settings.is_off_policy() {
             self.selector.fall_back_on_training(status);

@@ -5,7 +5,6 @@ use crate::threads::{LearnerThread, receive};
 use anyhow::{Context, Result};
 use knack_data::channels::Channels;
 use knack_data::groups::{Groups, StartSeeds};
-use knack_data::preferences::RewardModel;
 use knack_data::rollout::{Rollout, Transition};
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
@@ -15,6 +14,8 @@ use knack_infer::random::Rng;
 use knack_learn::carry::Changes;
 use knack_learn::trainer::{Delivery, Status};
 use knack_learn::waiting;
+use knack_taste::model::Taste;
+use knack_taste::promise::TaskFloor;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -24,7 +25,8 @@ pub struct LearnerHandle {
     pub status: Status,
     pub evaluator: Evaluator,
     /// Go with the next rollout.
-    pub reward_model: Option<Arc<RewardModel>>,
+    pub reward_model: Option<Arc<Taste>>,
+    pub task_floor: Option<TaskFloor>,
     pub goal: Option<GoalRule>,
     pub scalars: Scalars,
     pub channels: Channels,
@@ -63,6 +65,7 @@ impl LearnerHandle {
             status,
             evaluator,
             reward_model: None,
+            task_floor: None,
             goal: None,
             scalars: Scalars::new(),
             channels: Channels::default(),
@@ -130,6 +133,7 @@ impl LearnerHandle {
             progress: std::mem::replace(&mut self.progress, progress),
             seconds: self.delivered_at.elapsed().as_secs_f64(),
             reward_model: self.reward_model.clone(),
+            task_floor: self.task_floor,
             goal: self.goal.clone(),
             scalars: self.scalars.clone(),
         };

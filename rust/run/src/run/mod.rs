@@ -8,7 +8,7 @@ mod warm_start;
 
 pub use handle::LearnerHandle;
 pub use rollback::roll_back;
-pub use warm_start::WarmStart;
+pub use warm_start::{TEACHING_STEPS, WarmStart};
 
 use crate::evaluation::{Evaluator, Selection};
 use crate::threads::{BackgroundThread, LearnerThread, Signals};
@@ -19,7 +19,7 @@ use ending::Stage;
 use knack_data::config::Config;
 use knack_data::groups::Groups;
 use knack_data::parameters::Parameters;
-use knack_data::preferences::{self, RewardModel, demonstrations};
+use knack_data::preferences::demonstrations;
 use knack_data::rollout::Transition;
 use knack_data::run_folder::{RunFolder, metrics::MetricsLog};
 use knack_data::settings::{Advantages, Settings};
@@ -29,10 +29,12 @@ use knack_infer::goal::GoalRule;
 use knack_infer::names;
 use knack_infer::policy::{Arrangement, Batch, Behavior};
 use knack_infer::random::generator;
+use knack_infer::space::Spaces;
 use knack_learn::algorithms::{self, explore};
 use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
 use knack_learn::trainer::Trainer;
+use knack_taste::model::{self, Taste};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::sync::Arc;
@@ -60,6 +62,8 @@ pub enum StopReason {
     Target,
     /// The policy seems to game the reward model, and `stop_on_gaming` is on.
     Gaming,
+    /// The labels show no taste to train on.
+    NoPattern,
     Requested,
     Failed,
 }
@@ -70,6 +74,7 @@ impl StopReason {
             Self::Steps => "steps",
             Self::Target => "target",
             Self::Gaming => "gaming",
+            Self::NoPattern => "no_pattern",
             Self::Requested => "stopped",
             Self::Failed => "error",
         }
@@ -89,8 +94,9 @@ pub enum Scoring {
 
 pub struct Run {
     pub scoring: Scoring,
-    /// Whether its owner gives the learners their reward models as it goes.
-    pub fits_reward_models: bool,
+    /// Whether its owner gives the learners their reward models as it goes, and stops it. At its
+    /// step limit it then only takes no more steps.
+    pub is_teaching: bool,
     /// The machine's memory, where it is known.
     pub memory_bytes: Option<u64>,
     /// Cores that no simulation is using.
@@ -153,7 +159,7 @@ impl Run {
         let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
         Ok(Self {
             scoring: Scoring::DuringTraining,
-            fits_reward_models: false,
+            is_teaching: false,
             memory_bytes: None,
             // A game that is being played has other threads to run.
             free_cores: cores - if options.lockstep { 1 } else { 2 },
@@ -211,16 +217,24 @@ impl Run {
             return learner.status.difficulty;
         }
         let curriculum = self.resumed_curricula.get(behavior).cloned().unwrap_or_default();
-        self.settings_for(behavior, scene_settings).map_or(1.0, |it| curriculum.difficulty(&it))
+        self.settings_for(behavior, scene_settings, None)
+            .map_or(1.0, |it| curriculum.difficulty(&it))
     }
 
-    fn settings_for(&self, behavior: &str, scene_settings: &Settings) -> Result<Settings> {
+    fn settings_for(
+        &self,
+        behavior: &str,
+        scene: &Settings,
+        spaces: Option<&Spaces>,
+    ) -> Result<Settings> {
         let warm_start = self.warm_starts.get(behavior).cloned().unwrap_or_default();
         let layers = [&warm_start.defaults, &self.resolved, &self.options.config];
-        let settings = layers
-            .iter()
-            .try_fold(scene_settings.clone(), |settings, layer| layer.apply(behavior, &settings))?;
-        Ok(warm_start.shape(settings))
+        let over = |base: Settings| {
+            let settings =
+                layers.iter().try_fold(base, |settings, layer| layer.apply(behavior, &settings));
+            settings.map(|settings| warm_start.shape(settings))
+        };
+        over(warm_start.base(scene, &over(scene.clone())?, spaces)?)
     }
 
     /// Starts training a behaviour, and gives the index of its learner.
@@ -236,7 +250,9 @@ impl Run {
         let carried =
             carried.transpose()?.flatten().filter(|_| !self.resumed_at.contains_key(&name));
         let warm_start = self.warm_starts.get(&name).cloned().unwrap_or_default();
-        let settings = self.settings_for(&name, scene_settings)?.resolved(&behavior.spaces);
+        let settings = self
+            .settings_for(&name, scene_settings, Some(&behavior.spaces))?
+            .resolved(&behavior.spaces);
         warm_start.check(&behavior, &settings)?;
         algorithms::check(&behavior, &settings, goal.as_ref())?;
         self.check_behavior(&behavior, &settings)?;
@@ -298,20 +314,20 @@ impl Run {
         &self,
         trainer: &Trainer,
         warm_start: &WarmStart,
-    ) -> Result<Option<Arc<RewardModel>>> {
+    ) -> Result<Option<Arc<Taste>>> {
         let path = self.folder().reward_model(&trainer.behavior.name);
         if let Some(model) = &warm_start.reward_model {
             files::write_atomically(&path, &model.to_bytes()?)?;
             return Ok(Some(model.clone()));
         }
         // `tune` fits a model of its own before it trains.
-        if !trainer.has_learned_reward() || (self.fits_reward_models && !path.exists()) {
+        if !trainer.has_learned_reward() || (self.is_teaching && !path.exists()) {
             return Ok(None);
         }
-        let model = files::read(&path, preferences::FORMAT.max_bytes)
-            .and_then(|bytes| RewardModel::from_bytes(&bytes))
+        let model = files::read(&path, model::FORMAT.max_bytes)
+            .and_then(|bytes| Taste::from_bytes(&bytes))
             .context("the run learned with a reward model; give it again with --reward-model")?;
-        trainer.behavior.spaces.check_matches(&model.spaces, "the run's reward model")?;
+        model.check_fits(&trainer.behavior.spaces, "the run's reward model")?;
         Ok(Some(Arc::new(model)))
     }
 
@@ -367,6 +383,10 @@ impl Run {
         if limits().any(|limit| limit == 0) { 0 } else { limits().max().unwrap_or(0) }
     }
 
+    fn is_at_step_limit(&self) -> bool {
+        (1..=self.steps).contains(&self.step_limit())
+    }
+
     /// How long the simulation has waited for learners.
     pub fn waiting_time(&self) -> Duration {
         self.learners.iter().map(|learner| learner.waited.0).sum()
@@ -390,7 +410,7 @@ impl Run {
     /// learner when a rollout is full.
     pub fn record(&mut self, learner: usize, transition: Transition, finished: Option<Episode>) {
         self.stop_if_done();
-        if self.stop_reason.is_some() {
+        if self.stop_reason.is_some() || self.is_at_step_limit() {
             return;
         }
         self.steps += 1;
@@ -424,7 +444,7 @@ impl Run {
             self.stop(StopReason::Target);
         } else if self.learners.iter().any(is_gaming) {
             self.stop(StopReason::Gaming);
-        } else if (1..=self.steps).contains(&self.step_limit()) {
+        } else if self.is_at_step_limit() && !self.is_teaching {
             self.stop(StopReason::Steps);
         }
     }

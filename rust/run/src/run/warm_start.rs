@@ -3,25 +3,31 @@
 use anyhow::{Result, ensure};
 use knack_data::config::Config;
 use knack_data::library::Library;
-use knack_data::preferences::RewardModel;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::Squash;
 use knack_infer::policy::{Arrangement, Behavior, HeadKind, Policy};
+use knack_infer::space::Spaces;
 use knack_learn::carry::{Changes, carry};
 use knack_learn::shape;
+use knack_taste::model::Taste;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+pub const TEACHING_STEPS: u64 = 300_000;
+const OFF_POLICY_TEACHING_STEPS: u64 = 80_000;
 
 #[derive(Clone, Default)]
 pub struct WarmStart {
     pub policy: Option<Arc<Policy>>,
-    pub reward_model: Option<Arc<RewardModel>>,
+    pub reward_model: Option<Arc<Taste>>,
     /// A reward model needs the previous action, and so does a policy that is to move smoothly.
     pub sees_previous_action: bool,
     /// For an off-policy learner's buffer.
     pub demonstrations: Option<Arc<Library>>,
     /// Win over the scene's settings, and lose to all others.
     pub defaults: Config,
+    /// Whether a taste is to be taught, for which some defaults are others.
+    pub is_teaching: bool,
     /// Whether the policy is to be fitted to an edited scene, and to adapt to it.
     pub is_carried: bool,
 }
@@ -39,6 +45,18 @@ impl WarmStart {
         let (carried, changes) = carry(policy, behavior, arrangements)?;
         *policy = Arc::new(carried);
         Ok(Some(changes))
+    }
+
+    /// The scene's settings with the defaults of teaching. `settings` are those that the run would
+    /// have without these.
+    pub(super) fn base(
+        &self,
+        scene: &Settings,
+        settings: &Settings,
+        spaces: Option<&Spaces>,
+    ) -> Result<Settings> {
+        let Some(spaces) = spaces.filter(|_| self.is_teaching) else { return Ok(scene.clone()) };
+        teaching_defaults(scene, &settings.resolved(spaces), self.policy.is_some())
     }
 
     pub(super) fn shape(&self, settings: Settings) -> Settings {
@@ -93,9 +111,9 @@ impl WarmStart {
                 "decision_period is {here} here but {there} in the starting policy"
             );
         }
-        self.reward_model.as_ref().map_or(Ok(()), |model| {
-            behavior.spaces.check_matches(&model.spaces, "the reward model")
-        })
+        self.reward_model
+            .as_ref()
+            .map_or(Ok(()), |it| it.check_fits(&behavior.spaces, "the reward model"))
     }
 }
 
@@ -107,4 +125,23 @@ fn algorithm_for(policy: &Policy, settings: &Settings) -> Algorithm {
         (Algorithm::Auto, HeadKind::Distribution) if usual == Algorithm::Dqn => Algorithm::Sac,
         (chosen, _) => chosen,
     }
+}
+
+/// A run from scratch has its task to learn as well, and keeps the usual defaults for that.
+fn teaching_defaults(
+    scene: &Settings,
+    resolved: &Settings,
+    has_baseline: bool,
+) -> Result<Settings> {
+    let mut suggested = Config::default();
+    if has_baseline && resolved.protect_task {
+        suggested.assign("learned_reward_weight=20")?;
+        suggested.assign("gae_lambda=0.9")?;
+    }
+    // The promise guards the task better than the anchor does, which holds the taste back too.
+    if has_baseline && resolved.protect_task && !resolved.stop_on_gaming {
+        suggested.assign("kl_budget=0")?;
+    }
+    let steps = if resolved.is_off_policy() { OFF_POLICY_TEACHING_STEPS } else { TEACHING_STEPS };
+    Ok(Settings { steps, ..suggested.suggest(scene)? })
 }

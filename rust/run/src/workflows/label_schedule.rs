@@ -1,148 +1,170 @@
 //! When `tune` records clips, asks for labels, fits a reward model and trains.
 //!
-//! After each fit, training may run until its share of the steps matches the share of the labels
-//! that have come in. The next round is asked for before that, so labelling and training overlap.
-//! Then training waits, rather than overfit to labels about a policy that is gone.
+//! After each round of labels, training takes a further part of its steps, and then new clips show
+//! what it has learned. Those test the reward model where the policy has gone. A person never waits
+//! for this, since the clips so far still have pairs to ask about.
 
+use crate::run::TEACHING_STEPS;
 use knack_data::settings::Settings;
 
-pub const DEFAULT_STEPS: u64 = 200_000;
-/// The share of the steps that is spread over the rounds; the rest follows the last label.
-const SHARE_WHILE_LABELLING: f64 = 0.8;
-const CLIPS_PER_LABEL: usize = 3;
-const FEWEST_CLIPS: usize = 60;
-const SNAPSHOT: Round = Round { clips: 6, pairs: 0 };
-
-/// Clips to record, and how many pairs of them to ask about then.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Round {
-    pub clips: usize,
-    pub pairs: usize,
-}
+/// The share of the steps that is spread over the rounds; the rest follows the last label. A policy
+/// that starts from nothing must first learn enough to be worth judging.
+const SHARE_WHILE_LABELLING: f64 = 0.35;
+const SHARE_FROM_SCRATCH: f64 = 0.8;
+/// New clips are recorded once the labels have grown by this factor.
+const GROWTH_BETWEEN_RECORDINGS: f64 = 1.2;
+/// After the last label, the policy is tried on the task this many times.
+const CHECKS: u64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
-    StartRecording(Round),
-    KeepRecording,
-    /// Then ask about this many pairs, if any, and call `note_asked`.
-    StopRecording {
-        pairs: usize,
-    },
-    /// Call `note_fit` or `note_failed_fit` afterwards.
+    /// Clips to ask about.
+    Record,
+    /// For labels.
+    Wait,
+    /// Call `note_fit` afterwards.
     Fit,
-    FitAndStartRecording(Round),
+    Train,
+    /// Try the latest policy on the task.
+    Check,
+    /// A few clips of the latest policy, to look at.
+    Snapshot,
+    /// Choose the result. A run with no step limit trains on afterwards.
+    Decide,
+    Finish,
 }
 
 pub struct LabelSchedule {
     pub settings: Settings,
-    /// How many the library has. The caller keeps this up to date.
-    pub labels: usize,
-    recording: Option<Round>,
-    /// The count of labels that completes the round that was asked for.
-    awaited: Option<usize>,
-    /// The count of labels at the latest fit.
-    fitted_labels: Option<usize>,
-    /// The steps at which to ask again, and at which training must wait.
-    ask_at: u64,
-    wait_at: u64,
+    /// How many the library has.
+    labels: usize,
+    share_while_labelling: f64,
+    /// The labels at the last recording.
+    recorded_at: Option<usize>,
+    /// The labels that complete the round under way.
+    round_end: Option<usize>,
+    /// Whether the library has changed since the last fit.
+    is_model_stale: bool,
+    train_until: u64,
+    /// Present from the last label on, if there is a taste to train on: the steps of each check to come.
+    checks: Option<Vec<u64>>,
+    has_decided: bool,
     next_snapshot: u64,
 }
 
 impl LabelSchedule {
-    pub fn new(settings: Settings, steps: u64, labels: usize) -> Self {
-        let has_enough = labels >= settings.first_round_labels.min(settings.labels);
+    pub fn new(settings: Settings, steps: u64, labels: usize, is_from_scratch: bool) -> Self {
         Self {
             next_snapshot: (steps / settings.snapshot_steps + 1) * settings.snapshot_steps,
             settings,
             labels,
-            recording: None,
-            awaited: has_enough.then_some(labels),
-            fitted_labels: None,
-            ask_at: 0,
-            wait_at: 0,
+            share_while_labelling: if is_from_scratch {
+                SHARE_FROM_SCRATCH
+            } else {
+                SHARE_WHILE_LABELLING
+            },
+            recorded_at: None,
+            round_end: None,
+            is_model_stale: true,
+            train_until: 0,
+            checks: None,
+            has_decided: false,
         }
     }
 
-    /// `saved_clips` counts those of the present recording, and is called only during one.
-    pub fn next_task(&mut self, steps: u64, saved_clips: impl FnOnce() -> usize) -> Option<Task> {
-        if let Some(Round { clips, pairs }) = self.recording {
-            if saved_clips() < clips {
-                return Some(Task::KeepRecording);
-            }
-            self.recording = None;
-            Some(Task::StopRecording { pairs })
-        } else if self.awaited.is_none() && steps >= self.ask_at {
-            self.recording = self.next_round();
-            self.awaited = self.recording.is_none().then_some(self.labels);
-            self.recording.map(Task::StartRecording)
-        } else if steps >= self.wait_at && self.awaited.is_some() && self.missing_labels() == 0 {
-            Some(Task::Fit)
+    pub fn next_task(&mut self, steps: u64) -> Task {
+        if self.recorded_at.is_none() {
+            return self.open_round();
+        }
+        let is_round_over = self.round_end.is_some_and(|end| self.labels >= end);
+        if self.is_model_stale && (self.has_all_labels() || is_round_over) {
+            Task::Fit
         } else if steps >= self.next_snapshot {
             self.next_snapshot += self.settings.snapshot_steps;
-            self.recording = Some(SNAPSHOT);
-            // After the last round, this is when late labels and corrections are taken in.
-            if self.wait_at == u64::MAX && self.fitted_labels != Some(self.labels) {
-                return Some(Task::FitAndStartRecording(SNAPSHOT));
-            }
-            Some(Task::StartRecording(SNAPSHOT))
+            Task::Snapshot
+        } else if self.checks.as_mut().and_then(|it| it.pop_if(|due| steps >= *due)).is_some() {
+            Task::Check
+        } else if steps < self.train_until {
+            Task::Train
+        } else if !self.has_all_labels() {
+            if self.round_end.is_some() { Task::Wait } else { self.open_round() }
+        } else if !std::mem::replace(&mut self.has_decided, true) {
+            Task::Decide
+        } else if self.settings.steps == 0 && self.checks.is_some() {
+            self.plan_checks(steps);
+            Task::Train
         } else {
-            None
+            Task::Finish
         }
     }
 
-    fn next_round(&self) -> Option<Round> {
-        let Settings { labels: wanted, first_round_labels, round_labels, .. } = self.settings;
-        let size = match self.fitted_labels {
-            Some(_) => round_labels,
-            None => first_round_labels.saturating_sub(self.labels).max(round_labels),
+    fn open_round(&mut self) -> Task {
+        self.round_end = Some(self.end_of_round());
+        let is_fresh = |before: usize| {
+            self.labels > before && (self.labels as f64) < GROWTH_BETWEEN_RECORDINGS * before as f64
         };
-        let pairs = size.min(wanted.saturating_sub(self.labels));
-        (pairs > 0).then_some(Round { clips: (CLIPS_PER_LABEL * pairs).max(FEWEST_CLIPS), pairs })
-    }
-
-    pub fn note_asked(&mut self, pairs: usize) {
-        self.awaited = Some(self.labels + pairs);
-    }
-
-    pub fn note_fit(&mut self, steps: u64) {
-        (self.awaited, self.fitted_labels) = (None, Some(self.labels));
-        if self.has_all_labels() {
-            (self.ask_at, self.wait_at) = (u64::MAX, u64::MAX);
-            return;
+        if self.recorded_at.is_some_and(is_fresh) {
+            return Task::Wait;
         }
-        let total = if self.settings.steps == 0 { DEFAULT_STEPS } else { self.settings.steps };
-        let limit = (SHARE_WHILE_LABELLING * total as f64 * self.labels as f64
-            / self.settings.labels as f64) as u64;
-        let allowance = limit.saturating_sub(steps).max(self.settings.largest_delivery() as u64);
-        (self.ask_at, self.wait_at) = (steps + allowance * 3 / 4, steps + allowance);
+        self.recorded_at = Some(self.labels);
+        Task::Record
     }
 
-    /// The labels were not enough for a model, so another round follows at once.
-    pub fn note_failed_fit(&mut self) {
-        (self.awaited, self.ask_at) = (None, 0);
+    /// Of the round that the next label belongs to.
+    fn end_of_round(&self) -> usize {
+        let Settings { labels: wanted, first_round_labels: first, round_labels, .. } =
+            self.settings;
+        let rounds = self.labels.checked_sub(first).map_or(0, |more| more / round_labels + 1);
+        wanted.min(first + rounds * round_labels)
+    }
+
+    /// Call whenever labels or struck guesses have changed.
+    pub fn note_labels(&mut self, labels: usize) {
+        (self.labels, self.is_model_stale) = (labels, true);
+    }
+
+    pub fn note_fit(&mut self, steps: u64, may_train: bool) {
+        (self.round_end, self.is_model_stale, self.checks, self.has_decided) =
+            (None, false, None, false);
+        if !may_train {
+            self.train_until = 0;
+        } else if self.has_all_labels() {
+            self.plan_checks(steps);
+        } else {
+            let total = if self.settings.steps == 0 { TEACHING_STEPS } else { self.settings.steps };
+            let share =
+                self.share_while_labelling * self.labels as f64 / self.settings.labels as f64;
+            self.train_until = ((share * total as f64) as u64)
+                .max(steps + self.settings.largest_delivery() as u64)
+                .min(total);
+        }
+    }
+
+    fn plan_checks(&mut self, steps: u64) {
+        self.train_until =
+            if self.settings.steps == 0 { steps + TEACHING_STEPS } else { self.settings.steps };
+        let left = self.train_until.saturating_sub(steps);
+        // Each should have a few updates to show.
+        let count = (left / (4 * self.settings.largest_delivery() as u64)).clamp(1, CHECKS);
+        self.checks = Some((1..=count).rev().map(|index| steps + left * index / count).collect());
+        self.has_decided = false;
     }
 
     pub fn ask_no_more(&mut self) {
-        self.settings.labels = self.labels;
-        self.awaited = Some(self.labels);
-        self.recording.iter_mut().for_each(|round| round.pairs = 0);
+        (self.settings.labels, self.is_model_stale) = (self.labels, true);
     }
 
-    pub fn recording(&self) -> Option<Round> {
-        self.recording
+    pub fn labels(&self) -> usize {
+        self.labels
     }
 
     pub fn has_all_labels(&self) -> bool {
         self.labels >= self.settings.labels
     }
 
-    /// How many answers the round that was asked for still lacks.
-    pub fn missing_labels(&self) -> usize {
-        self.awaited.map_or(0, |awaited| awaited.saturating_sub(self.labels))
-    }
-
-    /// Whether training has gone as far as the labels allow.
-    pub fn must_wait(&self, steps: u64) -> bool {
-        self.recording.is_none() && steps >= self.wait_at
+    /// How many pairs to have open now. A judge gets none between two rounds, so that its runs repeat.
+    pub fn pairs_wanted(&self, is_for_judge: bool) -> usize {
+        let end = if is_for_judge { self.round_end.unwrap_or(0) } else { self.end_of_round() };
+        end.min(self.settings.labels).saturating_sub(self.labels)
     }
 }

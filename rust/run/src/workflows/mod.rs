@@ -2,9 +2,9 @@
 
 pub mod audit;
 pub mod fitted_model;
-pub mod label_rounds;
 pub mod label_schedule;
 pub mod playtest;
 pub mod ranking;
 pub mod sweep;
+pub mod task_check;
 pub mod win_rate;

@@ -1,17 +1,15 @@
 //! The clips that a reward model likes, dislikes and doubts most.
 
 use knack_data::clip::Id;
-use knack_data::library::Library;
-use knack_data::preferences::RewardModel;
-use knack_infer::policy::Behavior;
+use knack_taste::model::Taste;
+use knack_taste::pool::NamedClip;
+use knack_taste::study::Study;
 use serde::Serialize;
-
-const NEWEST_CLIPS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct ScoredClip {
     pub id: Id,
-    /// The mean of the model's members, and how far they differ.
+    /// The model's reward, and how far its hypotheses or its networks differ on that.
     pub score: f32,
     pub spread: f32,
 }
@@ -32,20 +30,17 @@ impl Ranking {
     }
 }
 
-pub fn score_newest(
-    library: &Library,
-    behavior: &Behavior,
-    model: &RewardModel,
-) -> Vec<ScoredClip> {
-    let fitting = library
-        .clips()
-        .rev()
-        .filter(|(_, info)| !info.is_remainder && info.behavior.is_like(behavior));
-    let scored = fitting.take(NEWEST_CLIPS).filter_map(|(id, _)| {
-        let (score, spread) = model.judge(&library.folder.read_clip(id).ok()?);
-        Some(ScoredClip { id, score, spread })
-    });
-    scored.collect()
+pub fn score_pool(study: &Study, taste: &Taste) -> Vec<ScoredClip> {
+    let scored = |NamedClip { id, clip }: &NamedClip| {
+        let of_ensemble = taste.ensemble.as_ref().map(|(ensemble, _)| ensemble.judge(clip).1);
+        (*id, taste.score(clip), of_ensemble.unwrap_or_else(|| study.doubt(clip)))
+    };
+    let scored: Vec<_> = study.pool.clips.iter().map(scored).collect();
+    let mean = scored.iter().map(|it| it.1).sum::<f32>() / scored.len() as f32;
+    scored
+        .into_iter()
+        .map(|(id, score, spread)| ScoredClip { id, score: score - mean, spread })
+        .collect()
 }
 
 /// The first `top` clips of each kind.

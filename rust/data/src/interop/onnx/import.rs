@@ -66,6 +66,7 @@ pub fn import(
     let (layout, model) = (InputLayout::default(), Model { trunk: network });
     let (head, play, history) = (HeadKind::Distribution, Play::default(), Default::default());
     Ok(Policy {
+        unstyled: None,
         behavior,
         layout,
         normalizer,

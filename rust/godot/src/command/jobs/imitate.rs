@@ -1,6 +1,6 @@
 //! `dpo` and `clone`.
 
-use super::{Job, JobContext, JobState, Report};
+use super::{Job, JobContext, JobState, Report, trials};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Baseline, Changes, LibraryOption, new_file, scene_behavior};
 use anyhow::Result;
@@ -11,6 +11,7 @@ use knack_data::settings::Settings;
 use knack_infer::files;
 use knack_infer::policy::Policy;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
+use knack_run::workflows::task_check::TaskCheck;
 use serde_json::json;
 use std::sync::Arc;
 
@@ -32,7 +33,7 @@ impl Common {
         Ok((config.apply(behavior, &Settings::default())?, config.seed.unwrap_or(0)))
     }
 
-    fn save(&self, policy: &Policy, figures: Scalars, notes: Vec<String>) -> Result<JobState> {
+    fn save(&self, policy: &Policy, figures: Scalars, notes: Vec<String>) -> Result<Report> {
         let path = new_file(&self.output)?;
         files::write_atomically(&path, &policy.to_bytes()?)?;
         let mut lines = notes;
@@ -40,7 +41,7 @@ impl Common {
         lines.push(format!("Wrote {}", path.display()));
         let mut json = json!(figures);
         json["policy"] = path.to_string_lossy().into();
-        Ok(JobState::Done(Report { text: lines.join("\n"), json }))
+        Ok(Report { text: lines.join("\n"), json })
     }
 }
 
@@ -55,20 +56,74 @@ pub struct DpoArguments {
     common: Common,
 }
 
-impl Job for DpoArguments {
-    fn tick(&mut self, context: JobContext, _line: &mut ProgressLine) -> Result<JobState> {
+pub struct Dpo {
+    arguments: DpoArguments,
+    learned: Option<Learned>,
+}
+
+struct Learned {
+    behavior: String,
+    policy: Policy,
+    figures: Scalars,
+    notes: Vec<String>,
+    /// `None` if the task is not protected, or the scene has no agent for the policy.
+    check: Option<TaskCheck>,
+}
+
+impl Job for Dpo {
+    fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
+        let is_new = self.learned.is_none();
+        let Learned { behavior, policy, figures, notes, check } = match &mut self.learned {
+            Some(learned) => learned,
+            None => self.learned.insert(self.arguments.learn(context)?),
+        };
+        let Some(check) = check else {
+            return self
+                .arguments
+                .common
+                .save(policy, figures.clone(), notes.clone())
+                .map(JobState::Done);
+        };
+        if !is_new {
+            line.show(|| "Checking the new policy on its task".into());
+            let Some(played) = trials::result(context) else {
+                return Ok(JobState::Working(context.session.decisions()));
+            };
+            check.take(played, None);
+        }
+        if check.order().is_none() && check.candidates().next().is_none() {
+            check.offer(policy, 1.0);
+            check.decide(None);
+        }
+        if let Some(order) = check.order() {
+            trials::begin(context, behavior, order);
+            return Ok(JobState::Working(context.session.decisions()));
+        }
+        let task = check.report(None, false);
+        notes.extend(task.iter().map(|task| task.in_words.clone()));
+        let mut report =
+            self.arguments.common.save(&check.result(), figures.clone(), notes.clone())?;
+        report.json["task"] = json!(task);
+        Ok(JobState::Done(report))
+    }
+}
+
+impl DpoArguments {
+    pub fn start(self) -> Dpo {
+        Dpo { arguments: self, learned: None }
+    }
+
+    fn learn(&self, context: JobContext) -> Result<Learned> {
         new_file(&self.common.output)?;
-        let in_scene = if self.baseline.policy.is_none() {
-            scene_behavior(context.session, self.baseline.behavior.as_deref())?
-        } else {
-            None
+        let in_scene = match scene_behavior(context.session, self.baseline.behavior.as_deref()) {
+            Err(_) if self.baseline.policy.is_some() => None,
+            found => found?,
         };
         let start = self.baseline.load(in_scene.as_ref().map(|(_, agent)| &**agent))?;
         let mut behavior = start.behavior.clone();
-        behavior.name = in_scene
-            .map(|(name, _)| name)
-            .or(self.baseline.behavior.clone())
-            .unwrap_or(behavior.name);
+        let of_scene = in_scene.map(|(name, _)| name);
+        let own_name = of_scene.clone().filter(|_| self.baseline.policy.is_none());
+        behavior.name = own_name.or(self.baseline.behavior.clone()).unwrap_or(behavior.name);
         let ((settings, seed), library) =
             (self.common.settings(&behavior.name)?, self.common.library.open(context.recording));
         let dataset = match self.demonstrations {
@@ -80,8 +135,21 @@ impl Job for DpoArguments {
         // A policy that copies learns to repeat its previous action, if it sees that.
         let copies = self.demonstrations || settings.dpo_cloning_weight > 0.0;
         let start = if copies { start } else { Arc::new(start.with_previous_action()) };
-        let (policy, figures) = dpo(start, &dataset, &settings, seed)?;
-        self.common.save(&policy, figures, dataset.notes)
+        let (policy, figures) = dpo(start.clone(), &dataset, &settings, seed)?;
+        godot::global::seed(seed as i64);
+        let (name, mut notes) = (of_scene.unwrap_or(behavior.name), dataset.notes);
+        let has_agent = context
+            .session
+            .roster
+            .commanded_agents()
+            .iter()
+            .any(|it| it.config().behavior == name.as_str());
+        if settings.protect_task && !has_agent {
+            notes.push(format!("The scene has no agent of the behavior {name:?}, so the result was not checked on its task."));
+        }
+        let policy = policy.with_dial(&start);
+        let check = (settings.protect_task && has_agent).then(|| TaskCheck::new(start, settings));
+        Ok(Learned { behavior: name, policy, figures, notes, check })
     }
 }
 
@@ -106,6 +174,6 @@ impl Job for CloneArguments {
             &settings,
             seed,
         )?;
-        self.common.save(&policy, figures, Vec::new())
+        self.common.save(&policy, figures, Vec::new()).map(JobState::Done)
     }
 }

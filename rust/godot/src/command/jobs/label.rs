@@ -7,19 +7,19 @@ use crate::command::arguments::{Changes, Judging, LibraryOption};
 use crate::judge::JudgeScript;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use knack_data::clip::{Clip, Id};
+use knack_data::clip::Id;
 use knack_data::config::Config;
 use knack_data::labels::{Judge, Label, Statistics};
-use knack_data::preferences::{Dataset, behavior_in};
-use knack_data::settings::{PairSelection, Settings};
+use knack_data::preferences::behavior_in;
+use knack_data::settings::Settings;
 use knack_infer::policy::Behavior;
 use knack_play::session::Manual;
-use knack_run::workflows::fitted_model::FittedModel;
-use knack_run::workflows::label_rounds::round_size;
+use knack_taste::study::Study;
 use serde_json::json;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-const NEWEST_CLIPS: usize = 5000;
+/// The terms are listed anew each time that the labels have grown by this factor.
+const GROWTH: f64 = 1.5;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
     library: LibraryOption,
     #[command(flatten)]
     judging: Judging,
-    /// How many labels to have in all, counting those in the library [default: 200]
+    /// How many labels to have in all, counting those in the library [default: 50]
     #[arg(long, value_name = "N")]
     labels: Option<String>,
     /// Answer the pairs that people have answered instead, to see how well the judge agrees; stores nothing
@@ -48,10 +48,11 @@ pub struct Labelling {
 
 struct Progress {
     collector: LabelCollector,
-    behavior: Behavior,
+    study: Study,
     settings: Settings,
-    clips: Vec<(Id, Clip)>,
-    awaited: usize,
+    /// The labels when pairs were last chosen, and when the terms were last listed.
+    asked_at: Option<usize>,
+    listed_at: usize,
     check: Option<Check>,
 }
 
@@ -85,24 +86,22 @@ impl Labelling {
             LabelCollector::new(self.arguments.library.open(context.recording), Some(judge));
         let behavior = behavior_in(&collector.library, self.arguments.behavior.as_deref())?;
         let settings = self.config.apply(&behavior.name, &Settings::default())?;
-        let fitting =
-            collector.library.clips().rev().filter(|(_, info)| info.behavior.is_like(&behavior));
-        let clips = collector.read_clips(fitting.map(|(id, _)| id).take(NEWEST_CLIPS))?;
-
-        let awaited = collector.count_labels(&behavior);
+        let listed_at = collector.count_labels(&behavior).max(settings.first_round_labels);
         let check =
-            self.arguments.check.then(|| Check::begin(&mut collector, &clips)).transpose()?;
-        Ok(Progress { collector, behavior, settings, clips, awaited, check })
+            self.arguments.check.then(|| Check::begin(&mut collector, &behavior)).transpose()?;
+        let study = Study::of_library(&collector.library, behavior, self.config.seed.unwrap_or(0))?;
+        Ok(Progress { collector, study, settings, asked_at: None, listed_at, check })
     }
 }
 
 impl Check {
-    fn begin(collector: &mut LabelCollector, clips: &[(Id, Clip)]) -> Result<Self> {
-        let known: HashSet<_> = clips.iter().map(|(id, _)| *id).collect();
+    fn begin(collector: &mut LabelCollector, behavior: &Behavior) -> Result<Self> {
+        let is_known =
+            |id| collector.library.info(id).is_some_and(|it| it.behavior.is_like(behavior));
         let mut labels = collector.library.labels().to_vec();
         labels.retain(|label| {
             let is_answer = label.judge == Judge::Person && label.choice.preference().is_some();
-            is_answer && known.contains(&label.a) && known.contains(&label.b)
+            is_answer && is_known(label.a) && is_known(label.b)
         });
         let open: BTreeSet<_> = labels.iter().map(Label::pair).collect();
         ensure!(
@@ -127,7 +126,7 @@ impl Check {
 
 impl Job for Labelling {
     fn tick(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<JobState> {
-        let Some(Progress { collector, behavior, settings, clips, awaited, check }) =
+        let Some(Progress { collector, study, settings, asked_at, listed_at, check }) =
             &mut self.progress
         else {
             self.progress = Some(self.begin(context)?);
@@ -142,33 +141,31 @@ impl Job for Labelling {
             return Ok(JobState::Waiting);
         }
         collector.poll()?;
-        let labels = collector.count_labels(behavior);
+        let labels = collector.count_labels(&study.behavior);
         line.show(|| format!("{labels} of {} labels", settings.labels));
-        if labels < *awaited {
-            collector.rest();
-            return Ok(JobState::Waiting);
-        }
         if labels >= settings.labels {
             return self.cut_short(context).map(JobState::Done);
         }
-        let seed = self.config.seed.unwrap_or(0);
-        let dataset = (settings.pair_selection == PairSelection::Disagreement)
-            .then(|| Dataset::load(&collector.library, behavior).ok());
-        let fitted = dataset
-            .flatten()
-            .map(|dataset| FittedModel::new(&dataset, settings, seed))
-            .transpose()?;
-        let count = round_size(labels, settings);
-        let asked = collector.ask_about(clips, count, fitted.as_ref(), settings, seed)?;
-        ensure!(asked > 0, "every pair has been answered, with {labels} labels; record more clips");
-        *awaited = labels + asked;
+        if asked_at.replace(labels) == Some(labels) {
+            collector.rest();
+            return Ok(JobState::Waiting);
+        }
+        if study.read_library(&collector.library)? || labels as f64 >= GROWTH * *listed_at as f64 {
+            *listed_at = labels;
+            study.reconsider();
+        } else {
+            study.weigh();
+        }
+        let wanted = (settings.labels - labels).min(settings.round_labels.max(labels / 4));
+        let open = collector.keep_asking(study, wanted, settings)?;
+        ensure!(open > 0, "every pair has been answered, with {labels} labels; record more clips");
         Ok(JobState::Waiting)
     }
 
     fn cut_short(&mut self, _context: JobContext) -> Result<Report> {
-        let Progress { collector, behavior, check, .. } =
+        let Progress { collector, study, check, .. } =
             self.progress.as_ref().context("it ended before any label")?;
-        let labels = collector.count_labels(behavior);
+        let labels = collector.count_labels(&study.behavior);
         let (compared, mut text, who) = match check {
             Some(check) => (&check.labels[..], "No label was stored.".into(), "The judge agrees"),
             None => (

@@ -2,16 +2,18 @@
 
 use crate::judge::JudgeScript;
 use anyhow::Result;
-use knack_data::clip::{Clip, Id};
+use knack_data::clip::Id;
+use knack_data::labels::unordered;
 use knack_data::library::{Library, PairRequest};
 use knack_data::preferences::Dataset;
-use knack_data::settings::Settings;
+use knack_data::settings::{PairSelection, Settings};
 use knack_infer::policy::Behavior;
-use knack_run::workflows::fitted_model::FittedModel;
-use knack_run::workflows::label_rounds::next_pairs;
+use knack_taste::study::Study;
 use std::time::{Duration, Instant};
 
-const REFRESH_EVERY: Duration = Duration::from_millis(250);
+const REFRESH_EVERY: Duration = Duration::from_millis(100);
+/// A viewer has one pair on screen, and one ready.
+const IN_HAND: usize = 2;
 
 /// Puts pairs to a judge, or to whoever has the library open, and takes in the answers.
 pub struct LabelCollector {
@@ -19,28 +21,55 @@ pub struct LabelCollector {
     pub judge: Option<JudgeScript>,
     refreshed_at: Instant,
     has_posted: bool,
+    /// In the order in which they are to be answered.
+    open: Vec<(Id, Id)>,
 }
 
 impl LabelCollector {
     pub fn new(library: Library, judge: Option<JudgeScript>) -> Self {
-        Self { library, judge, refreshed_at: Instant::now(), has_posted: false }
+        Self { library, judge, refreshed_at: Instant::now(), has_posted: false, open: Vec::new() }
     }
 
-    pub fn read_clips(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<(Id, Clip)>> {
-        ids.into_iter().map(|id| Ok((id, self.library.folder.read_clip(id)?))).collect()
-    }
-
-    /// Asks about up to `count` new pairs of `clips`, and gives how many.
-    pub fn ask_about(
+    /// Keeps `count` pairs open, and chooses anew those that nobody is looking at yet. Call it after
+    /// each answer. Gives how many are open.
+    pub fn keep_asking(
         &mut self,
-        clips: &[(Id, Clip)],
+        study: &Study,
         count: usize,
-        fitted: Option<&FittedModel>,
         settings: &Settings,
-        seed: u64,
     ) -> Result<usize> {
-        let pairs = next_pairs(clips, self.library.labels(), count, fitted, settings, seed);
-        self.ask(&pairs).map(|()| pairs.len())
+        let labels = self.library.labels();
+        self.open.retain(|&(a, b)| labels.iter().all(|label| label.pair() != unordered(a, b)));
+        let count = match &self.judge {
+            // A rule answers at once. It gets as few at a time as a person does, until labels are many.
+            Some(judge)
+                if judge.has_rule() && settings.pair_selection != PairSelection::Uniform =>
+            {
+                count.min(IN_HAND.max(labels.len() / 20))
+            }
+            Some(_) => count,
+            None => {
+                self.open.truncate(count.min(IN_HAND - 1));
+                count
+            }
+        };
+        let new = study.next_pairs(
+            labels,
+            &self.open,
+            count.saturating_sub(self.open.len()),
+            settings.pair_selection,
+        );
+        self.open.extend(&new);
+        match (self.open.clone(), self.judge.is_some()) {
+            (open, _) if open.is_empty() => self.withdraw(),
+            (_, true) => self.ask(&new)?,
+            (open, false) => self.ask(&open)?,
+        }
+        Ok(self.open.len())
+    }
+
+    pub fn is_asking(&self) -> bool {
+        !self.open.is_empty()
     }
 
     pub fn ask(&mut self, pairs: &[(Id, Id)]) -> Result<()> {

@@ -13,6 +13,7 @@ mod record;
 mod serve;
 mod sweep;
 mod train;
+mod trials;
 mod tune;
 mod work;
 
@@ -74,7 +75,7 @@ enum Subcommands {
     Probe(probe::Arguments),
     /// Compare two policies blind, and give the win rate of the second
     Compare(compare::Arguments),
-    /// Move a policy towards the winners of the labels, without running the game
+    /// Move a policy towards the winners of the labels, and check that it keeps its task
     Dpo(imitate::DpoArguments),
     /// Make a policy that copies recorded play
     Clone(imitate::CloneArguments),
@@ -179,7 +180,7 @@ impl CommandLine {
             Subcommands::Label(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Probe(arguments) => Box::new(arguments),
             Subcommands::Compare(arguments) => Box::new(arguments.start()?),
-            Subcommands::Dpo(arguments) => Box::new(arguments),
+            Subcommands::Dpo(arguments) => Box::new(arguments.start()),
             Subcommands::Clone(arguments) => Box::new(arguments),
             Subcommands::Work(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Export(arguments) => Box::new(arguments),

@@ -2,7 +2,7 @@
 
 use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
-use crate::command::arguments::{Policies, seed_parser, skill_parser};
+use crate::command::arguments::{Policies, seed_parser, skill_parser, style_parser};
 use crate::modes::{Evaluation, GivenPolicy};
 use crate::overlay::KnackOverlay;
 use anyhow::Result;
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Play at this skill, from 0 to 1 [default: each KnackGameplay's own]
     #[arg(long, value_name = "X", value_parser = skill_parser, allow_negative_numbers = true)]
     skill: Option<f32>,
+    /// Play a taught policy at this style, from 0 to 1 [default: each KnackGameplay's own]
+    #[arg(long, value_name = "X", value_parser = style_parser, allow_negative_numbers = true)]
+    style: Option<f32>,
     /// Start with the episode that has this seed in the rows of eval
     #[arg(long, value_name = "N", value_parser = seed_parser(), conflicts_with = "follow")]
     seed: Option<u64>,
@@ -62,11 +65,13 @@ impl Play {
 
     fn take_up(&mut self, context: JobContext, policies: Vec<GivenPolicy>) {
         let steps: Vec<_> = policies.iter().map(|given| given.policy.steps).collect();
-        let Arguments { skill, seed, .. } = self.arguments;
-        if steps != self.steps || (steps.is_empty() && (skill.is_some() || seed.is_some())) {
+        let Arguments { skill, style, seed, .. } = self.arguments;
+        if steps != self.steps
+            || (steps.is_empty() && (skill.or(style).is_some() || seed.is_some()))
+        {
             self.steps = steps;
             let mut evaluation = Evaluation::uncounted(policies);
-            (evaluation.skill, evaluation.next_seed) = (skill, seed);
+            (evaluation.skill, evaluation.style, evaluation.next_seed) = (skill, style, seed);
             context.session.set_mode(evaluation);
         }
     }

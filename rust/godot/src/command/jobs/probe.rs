@@ -3,17 +3,18 @@
 use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Changes, LibraryOption};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use knack_data::clip::Id;
 use knack_data::labels::{Choice, Label, Statistics, user_name};
 use knack_data::preferences::{Dataset, behavior_in};
 use knack_data::settings::Settings;
 use knack_infer::files;
-use knack_learn::reward_model::learning_curve;
 use knack_play::paths;
-use knack_run::workflows::fitted_model::FittedModel;
-use knack_run::workflows::ranking::{rank, score_newest};
+use knack_run::workflows::fitted_model::{FittedModel, explanation};
+use knack_run::workflows::ranking::{rank, score_pool};
+use knack_taste::guesses::Struck;
+use knack_taste::study::Study;
 use serde_json::json;
 
 #[derive(Args)]
@@ -29,6 +30,12 @@ pub struct Arguments {
     /// First mark this clip as wrong, so that it counts against others from now on
     #[arg(long, value_name = "CLIP")]
     wrong: Vec<String>,
+    /// First strike out the guess with this number, so that no reward model uses it from now on
+    #[arg(long, value_name = "N")]
+    strike: Option<usize>,
+    /// First bring back every guess that was struck out
+    #[arg(long, conflicts_with = "strike")]
+    unstrike: bool,
     /// Also measure how accuracy grows with the number of labels
     #[arg(long)]
     curve: bool,
@@ -50,28 +57,51 @@ impl Job for Arguments {
         let behavior = behavior_in(&library, self.behavior.as_deref())?;
         let (settings, seed) =
             (config.apply(&behavior.name, &Settings::default())?, config.seed.unwrap_or(0));
-        let dataset = Dataset::load(&library, &behavior)?;
-        let fitted = FittedModel::new(&dataset, &settings, seed)?;
+        if self.unstrike {
+            Struck::change(&library.folder, |struck| {
+                struck.retain(|it| it.behavior != behavior.name)
+            })?;
+        }
+        let mut study = Study::of_library(&library, behavior.clone(), seed)?;
+        if let Some(number) = self.strike {
+            let guess =
+                explanation(&study, None).1.into_iter().zip(1..).find(|(_, it)| *it == number);
+            let (guess, _) = guess.with_context(|| {
+                format!("--strike: there is no guess {number}; run probe to list them")
+            })?;
+            Struck::change(&library.folder, |struck| struck.push(guess))?;
+            study = Study::of_library(&library, behavior.clone(), seed)?;
+        }
+        let fitted = FittedModel::new(&study, &library, &settings, seed)?;
         if let Some(path) = &self.save {
-            files::write_atomically(&paths::from_caller(path), &fitted.model.to_bytes()?)?;
+            files::write_atomically(&paths::from_caller(path), &fitted.taste.to_bytes()?)?;
         }
 
         let judges = Statistics::of(library.labels(), "").of_judges;
-        let mut lines = vec![fitted.in_words()];
+        let (liked, guesses) = explanation(&study, Some(&fitted));
+        let mut lines = vec![liked.clone()];
+        lines.extend(guesses.iter().zip(1..).map(|(it, number)| {
+            format!("  Guess {number}, {:.0}% likely: {}", 100.0 * it.chance, it.words)
+        }));
+        lines.extend(study.struck.of(&behavior).map(|it| format!("  Struck out: {}", it.words)));
+        lines.push(fitted.in_words());
         let mut json = json!({
             "labels": Dataset::count_labels(&library, &behavior),
             "accuracy": fitted.accuracy.held_out,
             "accuracy_in_words": fitted.in_words(),
+            "has_pattern": fitted.has_pattern(),
+            "explanation": liked,
+            "guesses": guesses,
             "fit_seconds": fitted.seconds,
             "judge_pairs": judges.pairs,
             "judge_agreement": judges.share(),
         });
-        for ranking in rank(score_newest(&library, &behavior, &fitted.model), self.top) {
+        for ranking in rank(score_pool(&study, &fitted.taste), self.top) {
             lines.push(ranking.in_words());
             json[ranking.key] = json!(ranking.clips);
         }
         if self.curve {
-            let curve = learning_curve(&dataset, &settings, seed)?;
+            let curve = fitted.learning_curve(study, &settings, seed)?;
             lines.extend(
                 curve
                     .iter()

@@ -111,6 +111,11 @@ impl Arguments {
             };
         let reward_model =
             self.reward_model.as_deref().map(load_reward_model).transpose()?.map(Arc::new);
+        let needs_motion = reward_model.as_ref().is_some_and(|taste| taste.needs_motion());
+        ensure!(
+            !needs_motion || self.workers.unwrap_or(1) == 1,
+            "this reward model watches how the agents move, which it cannot do in other processes; leave out --workers"
+        );
         let config = self.changes.config(&[("steps", &self.steps)])?;
         let mut defaults = Config::default();
         if reward_model.is_none() {
@@ -122,6 +127,7 @@ impl Arguments {
         let warm_start = WarmStart {
             policy: None,
             is_carried: true,
+            is_teaching: false,
             sees_previous_action,
             reward_model,
             demonstrations: self
@@ -136,7 +142,7 @@ impl Arguments {
         let (mut train, seed) =
             Train::start(context, RunOptions { lockstep: !self.live, ..options })?;
         (train.eval_scene, train.may_add_workers) =
-            (self.eval_scene, self.workers.is_none() && !self.live);
+            (self.eval_scene, self.workers.is_none() && !self.live && !needs_motion);
         if let Some(mut training) = context.session.mode_as::<Training>() {
             train.start_workers(context, &mut training.run, self.workers.unwrap_or(1))?;
         }
@@ -376,7 +382,7 @@ impl Job for Train {
             StopReason::Steps => "Finished",
             StopReason::Target => "Reached the target",
             StopReason::Gaming => "Stopped on a sign of gaming",
-            StopReason::Requested | StopReason::Failed => "Stopped",
+            StopReason::NoPattern | StopReason::Requested | StopReason::Failed => "Stopped",
         };
         let mut lines = vec![format!(
             "{ending} at {} steps, after {}.",
@@ -386,8 +392,11 @@ impl Job for Train {
         for (status, report) in summary.statuses.iter().zip(&summary.reports) {
             let name = &status.policy.behavior.name;
             let best = summary.folder.best_policy(name);
-            let score = figures::of_best(status.score.as_ref(), report);
-            lines.push(format!("  {name}: {score}; best policy: {}", best.display()));
+            // `tune` tells of its own result.
+            let is_told = self.status_file.is_none() && report.best.is_none();
+            let score = format!("{}; ", figures::of_best(status.score.as_ref(), report));
+            let score = if is_told { "" } else { &score };
+            lines.push(format!("  {name}: {score}best policy: {}", best.display()));
             lines.extend(report.best_policy.map(|(steps, noise)| {
                 format!(
                     "  That policy is from step {}, and plays with action noise {noise}.",

@@ -1,6 +1,7 @@
 //! Agents play for the learners of a run.
 
 mod joining;
+mod poses;
 mod report;
 mod scoring;
 
@@ -11,7 +12,8 @@ use godot::classes::Os;
 use godot::prelude::*;
 use joining::FirstAgent;
 use knack_data::groups::StartSeeds;
-use knack_infer::policy::Batch;
+use knack_data::rollout::Transition;
+use knack_infer::policy::{Batch, Policy};
 use knack_learn::trainer::Status;
 use knack_play::agent::{Agent, AgentConfig, Assignment, Driver, Event};
 use knack_play::diagnostics;
@@ -19,6 +21,7 @@ use knack_play::resources::KnackPolicy;
 use knack_play::rl_agent::RLAgent;
 use knack_play::session::{Intervention, Mode, Roster, Session};
 use knack_run::run::{LearnerHandle, Run, StopReason};
+use poses::Poses;
 use scoring::ScoredEpisode;
 use std::cell::RefMut;
 use std::collections::BTreeMap;
@@ -31,8 +34,9 @@ pub struct Training {
     /// If set, the other behaviours play their own policies.
     pub only_behavior: Option<String>,
     is_paused: bool,
-    /// See [`Assignment::variety`].
-    variety: Option<u64>,
+    /// While there is one, it drives the agents, and nothing is learned.
+    interlude: Option<Box<dyn Mode>>,
+    pub poses: Poses,
     revision: u64,
     /// The run's steps when this process took it up. Later on, a game may change its goals' rule.
     first_step: u64,
@@ -54,7 +58,8 @@ impl Training {
             run,
             only_behavior: None,
             is_paused: false,
-            variety: None,
+            interlude: None,
+            poses: Poses::default(),
             revision: 0,
             last_round: None,
             first_agents: Vec::new(),
@@ -86,9 +91,26 @@ impl Training {
         self.revision += u64::from(std::mem::replace(&mut self.is_paused, is_paused) != is_paused);
     }
 
-    pub fn set_variety(&mut self, seed: Option<u64>) {
-        self.variety = seed;
+    /// The run stays paused after an interlude.
+    pub fn set_interlude(&mut self, interlude: Option<Box<dyn Mode>>) {
+        (self.interlude, self.is_paused) = (interlude, true);
         self.revision += 1;
+        for (agent, scored) in std::mem::take(&mut self.scored) {
+            self.run.learners_mut()[scored.learner].evaluator.withdraw(agent);
+        }
+    }
+
+    pub(super) fn interlude(&mut self) -> Option<&mut dyn Mode> {
+        self.interlude.as_deref_mut()
+    }
+
+    /// Empty unless a taste needs them.
+    fn poses_for(&mut self, agent: &Agent, event: &Event) -> Vec<f32> {
+        let mut tastes = self.run.learners().iter().filter_map(|it| it.reward_model.as_ref());
+        let is_step = matches!(event, Event::Decided(_) | Event::EpisodeEnded(_));
+        let is_wanted = is_step && (!self.is_paused || event.transition().is_some());
+        let taste = tastes.find(|taste| is_wanted && !taste.parts.is_empty());
+        taste.map(|taste| self.poses.advance(agent, &taste.parts)).unwrap_or_default()
     }
 
     fn trains(&self, config: &AgentConfig) -> bool {
@@ -119,7 +141,7 @@ impl Training {
         if std::mem::replace(&mut self.last_round, self.run.last_round()) == self.last_round {
             return Vec::new();
         }
-        self.revision += 1;
+        (self.revision, self.interlude) = (self.revision + 1, None);
         let restarts = |agent: &Rc<Agent>| {
             learners.iter().any(|learner| learner.evaluator.restarts(agent.id, &learner.status))
         };
@@ -170,6 +192,9 @@ impl Mode for Training {
     }
 
     fn plan_episode(&mut self, agent: &Agent) -> Option<StartSeeds> {
+        if let Some(interlude) = &mut self.interlude {
+            return interlude.plan_episode(agent);
+        }
         self.scored.remove(&agent.id);
         let Some(scored) = self.claim_episode(agent) else { return self.next_start(agent) };
         self.scored.insert(agent.id, scored);
@@ -179,7 +204,7 @@ impl Mode for Training {
     /// A scored episode has the whole task.
     fn difficulty(&mut self, agent: Option<u64>, config: &AgentConfig) -> Option<f64> {
         let is_scored = agent.is_some_and(|agent| self.scored.contains_key(&agent));
-        if is_scored || !self.is_running() || !self.trains(config) {
+        if is_scored || self.interlude.is_some() || !self.is_running() || !self.trains(config) {
             return None;
         }
         // Reading the resource is slow, and matters only until the behaviour has its learner.
@@ -194,7 +219,9 @@ impl Mode for Training {
         assignment: &mut Assignment,
         roster: &Roster,
     ) -> Result<()> {
-        assignment.variety = self.variety;
+        if let Some(interlude) = &mut self.interlude {
+            return interlude.assign(agent, assignment, roster);
+        }
         match self.trains(&assignment.config) {
             true => self.join(agent, assignment, roster),
             false => assignment.take_own_policy(agent),
@@ -206,7 +233,18 @@ impl Mode for Training {
     }
 
     fn intervene(&mut self, agent: &Agent, assignment: &Assignment) -> Option<Intervention> {
-        self.follow_scored_episode(agent, assignment)
+        match &mut self.interlude {
+            Some(interlude) => interlude.intervene(agent, assignment),
+            None => self.follow_scored_episode(agent, assignment),
+        }
+    }
+
+    fn decide_by_script(&mut self, agent: &Agent, assignment: &Assignment) {
+        self.interlude.iter_mut().for_each(|it| it.decide_by_script(agent, assignment));
+    }
+
+    fn vary(&mut self, agent: &Agent, policy: &Policy, batch: &mut Batch, row: usize) {
+        self.interlude.iter_mut().for_each(|it| it.vary(agent, policy, batch, row));
     }
 
     fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Option<Result<()>> {
@@ -215,21 +253,25 @@ impl Mode for Training {
     }
 
     fn handle(&mut self, agent: &Agent, event: &Event) {
+        self.interlude.iter_mut().for_each(|it| it.handle(agent, event));
+        let poses = self.poses_for(agent, event);
         if let Some((learner, transition, episode)) = event.transition()
             && learner.run == self.id
         {
-            self.run.record(learner.index, transition, episode);
+            self.run.record(learner.index, Transition { poses: &poses, ..transition }, episode);
         }
         match event {
             Event::GoalJudged(learner, rule) if learner.run == self.id => {
                 self.run.learners_mut()[learner.index].goal = Some(rule.clone())
             }
             Event::EpisodeEnded(end) => self.finish_scored_episode(agent.id, &end.episode),
-            Event::Left => self
-                .run
-                .learners_mut()
-                .iter_mut()
-                .for_each(|it| it.evaluator.remove_agent(agent.id)),
+            Event::Left => {
+                self.poses.remove(agent.id);
+                self.run
+                    .learners_mut()
+                    .iter_mut()
+                    .for_each(|it| it.evaluator.remove_agent(agent.id));
+            }
             Event::Decided(_) | Event::GoalJudged(..) => {}
         }
     }

@@ -8,7 +8,7 @@ use knack_play::session::Intervention;
 use std::sync::Arc;
 
 pub(super) struct ScoredEpisode {
-    learner: usize,
+    pub learner: usize,
     policy: Arc<Policy>,
     has_decided: bool,
 }

@@ -40,5 +40,6 @@ fn clip(number: usize) -> Clip {
         masks: Vec::new(),
         rewards: vec![0.0],
         tracks: Vec::new(),
+        motion: Default::default(),
     }
 }

@@ -4,7 +4,7 @@ mod players;
 mod playtest;
 
 use super::{Job, JobContext, JobState, Report};
-use crate::command::arguments::{Policies, seed_parser, skill_parser};
+use crate::command::arguments::{Policies, seed_parser, skill_parser, style_parser};
 use crate::command::figures::{self, with_intervals};
 use crate::command::progress::ProgressLine;
 use crate::modes::Evaluation;
@@ -49,6 +49,9 @@ pub struct Arguments {
     /// Plays at this skill, from 0 to 1, or at each of several [default: each KnackGameplay's own]
     #[arg(long, value_name = "X,...", value_delimiter = ',', value_parser = skill_parser, allow_negative_numbers = true)]
     skill: Vec<f32>,
+    /// Play a taught policy at this style, from 0 to 1 [default: each KnackGameplay's own]
+    #[arg(long, value_name = "X", value_parser = style_parser, allow_negative_numbers = true)]
+    style: Option<f32>,
     /// Also scores these ways to play, or all that the scene allows; scripted is _manual_action()
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', num_args = 0..=1)]
     baselines: Option<Vec<Baseline>>,

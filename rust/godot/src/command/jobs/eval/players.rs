@@ -116,7 +116,7 @@ impl Player {
         match self {
             Self::Policies(given, skill) => {
                 evaluation = of(given.clone());
-                evaluation.skill = *skill;
+                (evaluation.skill, evaluation.style) = (*skill, arguments.style);
             }
             Self::Snapshot(given, _) => evaluation = of(given.clone()),
             Self::Baseline(Baseline::Scripted) => evaluation.is_manual = true,

@@ -1,5 +1,7 @@
 //! `tune`.
 
+mod rule_reward;
+mod status;
 mod tune_loop;
 
 use super::label_collector::LabelCollector;
@@ -10,16 +12,21 @@ use crate::command::arguments::{Baseline, Changes, Clips, Judging, run_folder, s
 use crate::command::status::{StatusFile, joined};
 use crate::modes::{Summary, Training};
 use crate::recording::ClipRequest;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
-use knack_data::config::Config;
-use knack_data::preferences::Proportion;
 use knack_data::run_folder::RunFolder;
 use knack_play::paths;
-use knack_run::run::{WarmStart, roll_back};
-use knack_run::workflows::label_schedule::DEFAULT_STEPS;
-use serde_json::{Value, json};
-use tune_loop::TuneLoop;
+use knack_run::run::{Scoring, StopReason, WarmStart, roll_back};
+use knack_run::workflows::label_schedule::LabelSchedule;
+use knack_taste::study::Study;
+use rule_reward::RuleReward;
+use status::State;
+use std::sync::Arc;
+use tune_loop::{Activity, Setup, TuneLoop};
+
+const NO_PATTERN: &str = "So the result is the old policy. Keep to one question, and add labels with --resume --labels N.";
+const UNVERIFIED: &str =
+    "No new policy has been verified on the task yet, so the best one is unchanged.";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -31,16 +38,19 @@ pub struct Arguments {
     /// The folder for policies, snapshots and logs [default: a new runs/SCENE_NAME-tuned]
     #[arg(long, value_name = "DIR")]
     run: Option<String>,
-    /// How many labels to have in all, counting those in the library [default: 200]
+    /// How many labels to have in all, counting those in the library [default: 50]
     #[arg(long, value_name = "N")]
     labels: Option<String>,
-    /// The run's total of decisions [default: 200000]
+    /// The run's total of decisions in training [default: 300000, or 80000 off-policy]
     #[arg(long, value_name = "N")]
     steps: Option<String>,
     #[command(flatten)]
     clips: Clips,
     #[command(flatten)]
     judging: Judging,
+    /// Ask for no labels, and use the judge's _score_step() as the reward itself
+    #[arg(long, requires = "judge", conflicts_with = "labels")]
+    as_reward: bool,
     #[command(flatten)]
     changes: Changes,
     /// Go on from the run's checkpoint, with its settings
@@ -101,81 +111,69 @@ impl Tune {
         };
         // A checkpoint holds its own baseline.
         let policy = (!from_scratch && !resume).then(|| baseline.load(Some(&agent))).transpose()?;
-        let mut defaults = Config::default();
-        defaults.assign(&format!("steps={DEFAULT_STEPS}"))?;
-        let warm_start =
-            WarmStart { policy, sees_previous_action: true, defaults, ..WarmStart::default() };
+        let warm_start = WarmStart {
+            policy,
+            sees_previous_action: true,
+            is_teaching: true,
+            ..WarmStart::default()
+        };
         Training::change(context.session, |training| {
             training.run.set_warm_start(&behavior, warm_start);
-            training.run.fits_reward_models = true;
+            training.run.is_teaching = true;
             training.only_behavior = Some(behavior.clone());
         });
+        context.recording.request(Some(ClipRequest::none()));
         self.behavior = Some(behavior);
         Ok(())
     }
 
     fn begin_loop(&mut self, context: JobContext) -> Result<()> {
-        let learner = Training::running(context.session).and_then(|training| {
-            let learner = training.run.learners().first()?;
-            Some((
-                learner.status.policy.behavior.clone(),
-                learner.settings.clone(),
-                training.run.steps(),
-            ))
-        });
-        let Some((behavior, settings, steps)) = learner else { return Ok(()) };
-        let collector = LabelCollector::new(
-            self.arguments.clips.library.open(context.recording),
-            self.arguments.judging.load(self.seed)?,
-        );
-        let library = Some(collector.library.folder.clone());
+        let Some(mut training) = Training::running(context.session) else { return Ok(()) };
+        let steps = training.run.steps();
+        let Some(learner) = training.run.learners_mut().first_mut() else { return Ok(()) };
+        let (behavior, settings) =
+            (learner.status.policy.behavior.clone(), learner.settings.clone());
+        let baseline = learner
+            .status
+            .baseline
+            .as_ref()
+            .map(|it| Arc::new(it.with_noise(settings.given_noise().unwrap_or(it.play.noise))));
+        // Only a result has a dial.
+        let earlier_result =
+            learner.evaluator.selection().best.clone().filter(|best| best.unstyled.is_some());
+        let keeps_promise =
+            baseline.is_some() && settings.protect_task && settings.task_reward_weight > 0.0;
+        if let Some(safe) = earlier_result.clone().or(baseline.clone()).filter(|_| keeps_promise) {
+            learner.evaluator.pin(safe);
+            training.run.scoring = Scoring::Never;
+        }
+        drop(training);
+
+        let library = self.arguments.clips.library.open(context.recording);
         let request = ClipRequest {
             behavior: self.behavior.clone(),
-            library,
+            library: Some(library.folder.clone()),
             ..self.arguments.clips.request(None, self.seed)
         };
-        self.tune_loop = Some(TuneLoop::new(
-            collector,
-            behavior,
-            (settings, steps),
-            request,
-            self.folder.clone(),
-        ));
+        let mut judge = self.arguments.judging.load(self.seed)?;
+        let rule = judge.take_if(|_| self.arguments.as_reward);
+        ensure!(
+            rule.iter().all(|it| it.has_rule()),
+            "--as-reward needs a judge with _score_step()"
+        );
+        let rule = rule.map(|rule| RuleReward::new(rule, request.steps_for(&behavior)));
+        let collector = LabelCollector::new(library, judge);
+        let schedule = LabelSchedule::new(
+            settings,
+            steps,
+            collector.count_labels(&behavior),
+            baseline.is_none(),
+        );
+        let folder = self.folder.clone();
+        let setup =
+            Setup { collector, rule, request, folder, baseline, earlier_result, keeps_promise };
+        self.tune_loop = Some(TuneLoop::new(setup, Study::new(behavior, self.seed), schedule));
         Ok(())
-    }
-
-    /// What the editor's panel follows, and what `--json` adds to the run's own figures.
-    fn status(
-        &self,
-        context: JobContext,
-        tune_loop: &TuneLoop,
-        state: &str,
-        message: &str,
-    ) -> Value {
-        let behavior = &tune_loop.behavior.name;
-        let status = context.runs.status(context.session, behavior);
-        let steps = context.session.mode_as::<Training>().map(|training| training.run.steps());
-        let steps = steps.or(status.as_ref().map(|status| status.counters.steps));
-        let (warnings, score) = status.map(|status| (status.warnings, status.score)).unzip();
-        let accuracy: Option<Proportion> =
-            tune_loop.fitted.as_ref().and_then(|fitted| fitted.accuracy.held_out);
-        let snapshot = |steps| json!({"steps": steps, "policy": self.folder.snapshot(steps).last_policy(behavior).to_string_lossy()});
-        json!({
-            "state": state,
-            "message": message,
-            "behavior": behavior,
-            "labels": tune_loop.schedule.labels,
-            "wanted_labels": tune_loop.schedule.settings.labels,
-            "steps": steps,
-            "step_limit": tune_loop.schedule.settings.steps,
-            "accuracy": accuracy,
-            "accuracy_in_words": tune_loop.fitted.as_ref().map(|fitted| fitted.in_words()),
-            "fit_seconds": tune_loop.fitted.as_ref().map(|fitted| fitted.seconds),
-            "recent": score,
-            "warnings": warnings,
-            "policy": self.folder.last_policy(behavior).to_string_lossy(),
-            "snapshots": self.folder.snapshots().into_iter().map(snapshot).collect::<Vec<_>>(),
-        })
     }
 }
 
@@ -194,15 +192,28 @@ impl Job for Tune {
             return Ok(JobState::Working(context.session.decisions()));
         };
         if std::mem::take(&mut self.train.is_told_to_finish) {
-            tune_loop.ask_no_more();
+            tune_loop.ask_no_more()?;
         }
         let step = tune_loop.tick(context, line)?;
-        if let Some(tune_loop) = self.tune_loop.as_ref().filter(|_| self.status_file.is_due()) {
-            let (state, message) = tune_loop.state(context);
-            let status = self.status(context, tune_loop, state, &message);
-            self.status_file.try_write(&status);
+        if self.status_file.is_due() {
+            let state = tune_loop.state(context);
+            self.status_file.try_write(&tune_loop.status(context, &state));
+            if tune_loop.activity != Activity::Training {
+                line.show_when_changed(state.message);
+            }
         }
         Ok(step)
+    }
+
+    fn after_step(&mut self, context: JobContext) -> Result<()> {
+        let Some(TuneLoop { setup, study, activity: Activity::Training, .. }) = &mut self.tune_loop
+        else {
+            return Ok(());
+        };
+        setup
+            .rule
+            .iter_mut()
+            .try_for_each(|rule| rule.score_latest_steps(context.session, &study.behavior))
     }
 
     fn training_stopped(
@@ -212,15 +223,23 @@ impl Job for Tune {
     ) -> Result<Option<Report>> {
         let mut report = self.train.training_stopped(context, summary)?;
         if let Some((report, tune_loop)) = report.as_mut().zip(self.tune_loop.as_ref()) {
-            let mut status = self.status(
-                context,
-                tune_loop,
-                "done",
-                report.text.lines().next().unwrap_or_default(),
-            );
+            let message = report.text.lines().next().unwrap_or_default().to_owned();
+            let mut status =
+                tune_loop.status(context, &State { name: "done", message, progress: None });
             status["reason"] = summary.reason.name().into();
             self.status_file.write(&status)?;
             report.json = joined(report.json.take(), &status);
+            let of_task = match (&tune_loop.task_report, summary.reason) {
+                (Some(task), _) => &task.in_words,
+                (None, StopReason::NoPattern) => NO_PATTERN,
+                (None, _) if tune_loop.setup.keeps_promise => UNVERIFIED,
+                (None, _) => "",
+            };
+            for line in
+                [&tune_loop.explanation.0[..], of_task].into_iter().filter(|it| !it.is_empty())
+            {
+                report.text += &format!("\n{line}");
+            }
         }
         Ok(report)
     }

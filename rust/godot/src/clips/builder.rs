@@ -1,9 +1,12 @@
 //! A clip in the making: the transitions so far.
 
+use super::Body;
 use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};
+use knack_data::motion::Motion;
 use knack_infer::policy::Behavior;
 use knack_play::agent::{AgentView, Assignment, Driver};
 
+#[derive(Clone)]
 pub struct ClipBuilder {
     /// The decisions of the episode before the clip.
     pub first_step: u64,
@@ -18,10 +21,12 @@ pub struct ClipBuilder {
     /// The episode's sum in each channel at the start of the clip and after each step.
     sums: Vec<Vec<f64>>,
     channels: Vec<String>,
+    body: Body,
+    poses: Vec<f32>,
 }
 
 impl ClipBuilder {
-    pub fn begin(view: &AgentView) -> Self {
+    pub fn begin(view: &AgentView, body: Body) -> Self {
         let mut builder = Self {
             first_step: view.length,
             steps: 0,
@@ -33,6 +38,8 @@ impl ClipBuilder {
             masks: Vec::new(),
             sums: Vec::new(),
             channels: Vec::new(),
+            body,
+            poses: Vec::new(),
         };
         builder.note(view);
         builder
@@ -57,12 +64,24 @@ impl ClipBuilder {
 
     fn note(&mut self, view: &AgentView) {
         self.observations.extend_from_slice(view.observation);
+        self.poses.extend_from_slice(self.body.poses());
         self.actions.extend_from_slice(view.action);
         self.actions.resize((self.steps + 1) * view.action_size, 0.0);
         self.sums.push(view.channels.iter().map(|(_, sum)| *sum).collect());
         // Within an episode, channels are only ever added at the end.
         let new = view.channels.iter().skip(self.channels.len());
         self.channels.extend(new.map(|(name, _)| name.to_string()));
+    }
+
+    /// Forgets all but its last `steps`.
+    pub fn keep_last(&mut self, steps: usize) {
+        let (dropped, rows) = (self.steps.saturating_sub(steps), self.steps + 1);
+        for table in [&mut self.observations, &mut self.actions, &mut self.poses] {
+            table.drain(..dropped * (table.len() / rows));
+        }
+        self.masks.drain(..dropped * (self.masks.len() / self.steps.max(1)));
+        self.sums.drain(..dropped);
+        (self.steps, self.first_step) = (self.steps - dropped, self.first_step + dropped as u64);
     }
 
     /// A name for the episode that comes from what happened, so that a repeated run repeats it.
@@ -99,6 +118,7 @@ impl ClipBuilder {
             actions: self.actions,
             masks: self.masks,
             tracks: Vec::new(),
+            motion: Motion { parts: self.body.parts, poses: self.poses },
         }
     }
 }

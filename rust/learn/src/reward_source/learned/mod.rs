@@ -1,0 +1,158 @@
+//! Mixes a learned reward into rollouts, as strongly as the task allows.
+
+mod gaming;
+mod restraint;
+mod scores;
+
+use super::{Experience, Review, RewardSource};
+use anyhow::Result;
+use gaming::Watch;
+use knack_data::channels::Kind;
+use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::Scalars;
+use knack_data::settings::Settings;
+use knack_infer::episode::Score;
+use knack_infer::goal::GoalColumns;
+use knack_infer::normalizer::RunningMoments;
+use knack_infer::policy::Behavior;
+use knack_infer::tensor_file::{TensorReader, TensorWriter};
+use knack_taste::promise::TaskFloor;
+use restraint::Restraint;
+use scores::Scores;
+use serde::{Deserialize, Serialize};
+
+const STATE_KEY: &str = "shaper";
+const FEWEST_EPISODES: usize = 20;
+
+#[derive(Clone)]
+pub struct LearnedReward {
+    settings: Settings,
+    has_goals: bool,
+    scores: Scores,
+    floor: Option<TaskFloor>,
+    /// Present once there has been a reward model.
+    state: Option<State>,
+    /// Present if this update has one.
+    weight: Option<f32>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct State {
+    /// The task reward's mean size per step at the start, which the learned one is scaled to.
+    unit: Option<f32>,
+    /// The task's score in training, before the policy changed.
+    baseline: Option<Score>,
+    #[serde(default)]
+    restraint: Restraint,
+    #[serde(flatten)]
+    watch: Watch,
+}
+
+impl LearnedReward {
+    pub fn new(behavior: &Behavior, settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            has_goals: GoalColumns::of(&behavior.spaces.observation).is_some(),
+            scores: Scores::new(behavior, settings),
+            floor: None,
+            state: None,
+            weight: None,
+        }
+    }
+
+    fn protects_task(&self) -> bool {
+        self.settings.protect_task && self.settings.task_reward_weight > 0.0
+    }
+}
+
+impl RewardSource for LearnedReward {
+    fn learn(&mut self, experience: &Experience, scalars: &mut Scalars) -> Result<()> {
+        self.scores.take_in(experience);
+        (self.floor, self.weight) = (experience.task_floor, None);
+        let (Some(taste), rollout) = (experience.reward_model, experience.rollout) else {
+            return Ok(());
+        };
+        let (settings, protects_task) = (&self.settings, self.protects_task());
+        let state = self.state.get_or_insert_with(|| State {
+            // A goal's reward is not in the rollouts, and is about 1 a step.
+            unit: self.has_goals.then_some(1.0),
+            restraint: Restraint::new(self.floor.is_some()),
+            ..State::default()
+        });
+        let (learned, spread) = self.scores.of(rollout);
+        state.watch.note_rewards(
+            taste,
+            RunningMoments::of(&learned, 1).column(0).0.into(),
+            spread,
+            scalars,
+        );
+
+        let size =
+            rollout.rewards.iter().map(|reward| reward.abs()).sum::<f32>() / rollout.len() as f32;
+        state.unit = state.unit.or((size > 0.0).then_some(size));
+        // With no task to fall back on, a doubtful model is still the best guess.
+        let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
+        let trust = if may_doubt { f64::from(taste.trust) } else { 1.0 };
+        let share = if protects_task { state.restraint.share(self.floor) } else { 1.0 };
+        let weight = settings.learned_reward_weight
+            * experience.weights.of_kind(Kind::Learned)
+            * trust
+            * share;
+        scalars.insert("reward_model/trust".into(), taste.trust.into());
+        scalars.insert("reward_model/weight".into(), weight);
+        self.weight = Some(weight as f32 * state.unit.unwrap_or(1.0));
+        Ok(())
+    }
+
+    /// The learned reward is centred on these steps. An offset would reward dying, or never
+    /// finishing.
+    fn score(&self, steps: &Rollout, rewards: &mut [f32]) {
+        let Some(weight) = self.weight else { return };
+        let (learned, _) = self.scores.of(steps);
+        let centred = RunningMoments::of(&learned, 1).normalizer().applied(&learned);
+        let task_weight = self.settings.task_reward_weight as f32;
+        for (reward, learned) in rewards.iter_mut().zip(centred) {
+            *reward = task_weight * *reward + weight * learned;
+        }
+    }
+
+    fn save<'a>(&'a self, file: &mut TensorWriter<'a>) -> Result<()> {
+        file.field(STATE_KEY, &self.state)
+    }
+
+    fn load(&mut self, file: &TensorReader) -> Result<()> {
+        self.state = file.field(STATE_KEY)?;
+        Ok(())
+    }
+
+    fn is_active(&self) -> bool {
+        self.weight.is_some()
+    }
+
+    fn review(&mut self, review: &Review, scalars: &mut Scalars) {
+        let (settings, protects_task) = (&self.settings, self.protects_task());
+        let Some(state) = &mut self.state else { return };
+        let recent = Score::of(review.recent_episodes)
+            .filter(|it| it.episodes >= FEWEST_EPISODES.min(settings.score_window));
+        if review.was_warming_up || state.baseline.is_none() {
+            state.baseline.clone_from(&recent);
+        } else if let Some(baseline) = state.baseline.as_ref().filter(|_| protects_task) {
+            state.restraint.follow(review.rollout, baseline, self.floor, settings.task_tolerance);
+        }
+        // A promise answers a fall in the task by itself.
+        let task = state.baseline.as_ref().zip(recent.as_ref()).filter(|_| self.floor.is_none());
+        state.watch.look_for_signs(task, self.scores.has_ensemble(), settings, scalars);
+    }
+
+    fn has_reward_model(&self) -> bool {
+        self.state.is_some()
+    }
+
+    fn is_held_back(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| state.restraint.is_holding_back(self.floor))
+    }
+
+    fn gaming_warnings(&self) -> Vec<String> {
+        self.state.iter().flat_map(|state| state.watch.warnings.values().cloned()).collect()
+    }
+}
