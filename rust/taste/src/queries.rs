@@ -5,6 +5,7 @@ use crate::pool::Pool;
 use crate::posterior::{Posterior, chance_of_choice};
 use knack_data::clip::Clip;
 use std::collections::{BTreeMap, HashSet};
+use std::f32::consts::LN_2;
 
 /// A script can tell the faintest difference, and a person cannot. So no pair is chosen for that.
 const MOST_SHARPNESS: f32 = 6.0;
@@ -30,10 +31,14 @@ pub fn scores(catalogue: &Catalogue, posterior: &Posterior, clip: &Clip) -> Vec<
 }
 
 /// The first `count` of the `open` pairs, in the order in which to ask them.
+///
+/// A pair on which the hypotheses split evenly tells most about which is right, and nothing about
+/// whether any is. One that they all foretell is a test of that, and counts with `weight_of_test`.
 pub fn most_telling(
     (pool, catalogue, posterior): (&Pool, &Catalogue, &Posterior),
     open: Vec<(usize, usize)>,
     count: usize,
+    weight_of_test: f32,
 ) -> Vec<(usize, usize)> {
     let scores: Vec<_> =
         pool.clips.iter().map(|it| scores(catalogue, posterior, &it.clip)).collect();
@@ -51,7 +56,8 @@ pub fn most_telling(
             .fold((0.0, 0.0), |(sum, doubt), chance| (sum + chance, doubt + entropy(chance)));
         let particles = posterior.particles.len().max(1) as f32;
         let information = entropy(sum / particles) - own_doubt / particles;
-        information * (1.0 + LEANING_TO_BEST * rank(a).max(rank(b)))
+        let test = weight_of_test * (LN_2 - entropy(sum / particles));
+        (information + test) * (1.0 + LEANING_TO_BEST * rank(a).max(rank(b)))
     };
     let mut ranked: Vec<_> = open.into_iter().map(|pair| (worth(pair), pair)).collect();
     let (mut chosen, mut used) = (Vec::new(), HashSet::new());

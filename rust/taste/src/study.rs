@@ -11,7 +11,7 @@ use anyhow::Result;
 use knack_data::clip::{Clip, Id};
 use knack_data::labels::{Label, unordered};
 use knack_data::library::Library;
-use knack_data::settings::PairSelection;
+use knack_data::settings::{PairSelection, Settings};
 use knack_infer::policy::Behavior;
 use knack_infer::random::generator;
 use knack_infer::statistics::Proportion;
@@ -23,7 +23,11 @@ use std::sync::Arc;
 const MOST_ANSWERS: usize = 400;
 /// The answers show a pattern once they are this many times likelier with a taste than without. A
 /// coin's answers get that far less than once in this many tries.
-const ODDS_OF_A_PATTERN: f64 = 10.0;
+const ODDS_OF_A_PATTERN: f64 = 15.0;
+/// Up to here, pairs are chosen to test the pattern too. The rest is room for a slip or two.
+const SAFE_ODDS: f64 = 80.0;
+/// What such a test is worth beside what a pair tells: with the first label, and with the last.
+const WEIGHTS_OF_TEST: (f32, f32) = (0.6, 1.5);
 const FOCUSED_PAIRS: usize = 8;
 
 pub struct Study {
@@ -41,7 +45,7 @@ pub struct Study {
     posterior: Posterior,
     choices: Vec<Evidence>,
     /// That of the labels alone.
-    log_odds: f64,
+    pub log_odds: f64,
 }
 
 impl Study {
@@ -179,7 +183,7 @@ impl Study {
         labels: &[Label],
         taken: &[(Id, Id)],
         count: usize,
-        selection: PairSelection,
+        settings: &Settings,
     ) -> Vec<(Id, Id)> {
         let named = |(a, b): (usize, usize)| (self.pool.clips[a].id, self.pool.clips[b].id);
         let taken = taken.iter().map(|&(a, b)| unordered(a, b));
@@ -195,10 +199,18 @@ impl Study {
             let differs = |&(a, b): &(usize, usize)| self.pool.differ(a, b);
             open = all.filter(is_open).filter(differs).take(count.max(MOST_CLIPS)).collect();
         }
-        let chosen = match selection {
-            PairSelection::Disagreement => {
-                queries::most_telling((&self.pool, &self.catalogue, &self.posterior), open, count)
-            }
+        let ((first, last), used) =
+            (WEIGHTS_OF_TEST, self.answers.len() as f32 / settings.labels as f32);
+        let is_in_doubt = self.log_odds < SAFE_ODDS.ln();
+        let weight_of_test =
+            f32::from(is_in_doubt) * (first + (last - first) * used.min(1.0).powi(2));
+        let chosen = match settings.pair_selection {
+            PairSelection::Disagreement => queries::most_telling(
+                (&self.pool, &self.catalogue, &self.posterior),
+                open,
+                count,
+                weight_of_test,
+            ),
             PairSelection::Uniform => {
                 let rng = &mut generator(self.seed, &format!("pairs after {}", labels.len()));
                 open.sample(rng, count).copied().collect()

@@ -94,7 +94,7 @@ fn number(RangedSignal { signal, low, high }: &RangedSignal, value: f32) -> Stri
     if is_angle {
         return format!("{}°", value.to_degrees().round() as i32);
     }
-    let digits = (1.5 - (high - low).log10()).clamp(0.0, 6.0) as usize;
+    let digits = (2.3 - (high - low).log10()).clamp(0.0, 6.0) as usize;
     let is_zero = value.abs() < 0.01 * (high - low);
     if is_zero { "0".into() } else { format!("{value:.digits$}") }
 }

@@ -30,6 +30,9 @@ use std::sync::Arc;
 const STATE_KEY: &str = "ppo";
 /// Wider than for a policy that already plays: bold first moves find a reward sooner.
 const INITIAL_LOG_STD: f32 = 0.0;
+/// A game plays with no noise, and a taste may be for an exact pace or a steady hand. So as a policy
+/// is taught one, its noise is brought down to this, and what it learns is what will be seen.
+const LAST_LOG_STD_WITH_TASTE: f32 = -2.3;
 
 #[derive(Clone)]
 pub struct Ppo {
@@ -229,6 +232,11 @@ impl Learner for Ppo {
             return Ok(None);
         }
 
+        if update.has_taste && self.anchor.is_some() && self.settings.kl_budget == 0.0 {
+            let log_std = &mut self.actor.parameters[self.actor.model.parameter_count()..];
+            let last = std::env::var("LS").map_or(LAST_LOG_STD_WITH_TASTE, |v| v.parse().unwrap());
+            log_std.iter_mut().for_each(|it| *it = it.min(last * progress as f32));
+        }
         let rows = prepared.rows.len() as f64;
         let means = [
             ("train/actor_loss", totals.loss / rows),

@@ -6,7 +6,7 @@ use crate::term::{LONGEST_LAG, Shape, Term};
 
 /// The seconds over which a change or a swing is looked for, besides one step.
 const LAGS: [f32; 5] = [0.2, 0.33, 0.5, 0.7, 1.0];
-const LEVELS: usize = 16;
+const LEVELS: usize = 32;
 /// Terms with two signals are listed for this many pairs, the most salient.
 const PAIRS: usize = 900;
 

@@ -53,12 +53,8 @@ impl LabelCollector {
                 count
             }
         };
-        let new = study.next_pairs(
-            labels,
-            &self.open,
-            count.saturating_sub(self.open.len()),
-            settings.pair_selection,
-        );
+        let new =
+            study.next_pairs(labels, &self.open, count.saturating_sub(self.open.len()), settings);
         self.open.extend(&new);
         match (self.open.clone(), self.judge.is_some()) {
             (open, _) if open.is_empty() => self.withdraw(),

@@ -258,6 +258,8 @@ impl Mode for Training {
         if let Some((learner, transition, episode)) = event.transition()
             && learner.run == self.id
         {
+            // An episode that a pause has cut short says nothing of the policy.
+            let episode = episode.filter(|_| !self.is_paused);
             self.run.record(learner.index, Transition { poses: &poses, ..transition }, episode);
         }
         match event {
