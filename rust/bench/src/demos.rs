@@ -109,6 +109,27 @@ pub fn carry(project: Option<&Path>, seed: u64) -> Result<Figures> {
     ]))
 }
 
+/// The platformer's player is taught to jump less. The judge's score is minus its jumps in a step.
+pub fn jump_less(project: Option<&Path>, seed: u64) -> Result<Figures> {
+    let game = open(project)?;
+    PLATFORMER.set_up(&game, "learning", "")?;
+    let knack = |arguments: &str| game.knack("learning", arguments);
+    let (judged, steps) = ("--judge res://bench/jump_less.gd --no-pictures", PLATFORMER.steps);
+    knack(&format!("train --run plain --steps {steps} --seed {seed}"))?;
+    let tuning = knack(&format!(
+        "tune --policy plain/player.best.knack --run taught --library clips {judged} --temper mistaken --steps {steps} --seed {seed}"
+    ))?;
+    eprintln!("{} {}", tuning.json["explanation"], tuning.json["task"]);
+    let fresh = format!("--episodes 32 --pairs 1 --library compared --seed {}", 2000 + seed);
+    let compared = knack(&format!("compare --run taught {judged} {fresh}"))?;
+    Ok(figures([
+        ("labels", tuning.number("labels")?),
+        ("seconds", tuning.seconds),
+        ("jumps_cut", 1.0 - compared.number("score_after")? / compared.number("score_before")?),
+        ("task_kept", compared.number("task_kept")?),
+    ]))
+}
+
 pub fn van(project: Option<&Path>, seed: u64) -> Result<Figures> {
     let game = open(project)?;
     let (flat, town) = ("bench/van", "bench/van_in_town");

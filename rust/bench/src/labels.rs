@@ -43,8 +43,9 @@ pub fn labels_only(seed: u64) -> Result<Figures> {
     let engine = Engine::new("pendulum", seed)?;
     let judge = engine.judge("true_reward");
     let tune = |run: &str, temper: &str| {
-        let options =
-            format!("--from-scratch --set task_reward_weight=0 {judge} --temper {temper}");
+        let options = format!(
+            "--from-scratch --labels 200 --set task_reward_weight=0 {judge} --temper {temper}"
+        );
         engine.knack(&format!("tune --run {run} --library {run}-clips --no-pictures {options}"))
     };
     let tuning = tune("labels", "mistaken")?;

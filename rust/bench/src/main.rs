@@ -23,6 +23,7 @@ mod shortcut;
 mod speed;
 mod style;
 mod takeover;
+mod tastes;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, builder::PossibleValuesParser};
@@ -43,7 +44,9 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("first-agent", |_, seed| rewards::learn("first_agent", 50_000, "", seed)),
     ("hopper", |_, seed| rewards::learn("hopper", 500_000, "", seed)),
     ("shortcut", |_, seed| shortcut::compare(seed)),
-    ("guard-style", |_, seed| style::tuned(seed)),
+    ("tastes", |args, seed| tastes::taught(&args.tastes, args.labels, seed)),
+    ("taste-ceilings", |args, seed| tastes::ceilings(&args.tastes, seed)),
+    ("jump-less", |args, seed| demos::jump_less(args.game.as_deref(), seed)),
     ("guard-dpo", |_, seed| style::by_dpo(seed)),
     ("hacking", |_, seed| style::hacking(seed)),
     ("smooth-cartpole", |_, seed| labels::smooth_cartpole(seed)),
@@ -101,10 +104,16 @@ struct Arguments {
     /// Where an experiment with curves draws them [default: runs/NAME.svg]
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// The project of the demo that the experiment is named after (for `carry`, the platformer), or of a
+    /// The project of the demo that the experiment is named after (for `carry` and `jump-less`, the platformer), or of a
     /// game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
     #[arg(long, value_name = "DIR")]
     game: Option<PathBuf>,
+    /// For `tastes` and `taste-ceilings`: only these, and no control
+    #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
+    tastes: Vec<String>,
+    /// For `tastes`: in place of the default
+    #[arg(long, value_name = "N")]
+    labels: Option<u32>,
     /// Leave Godot RL Agents itself out of `ballchase` and `jumperhard`
     #[arg(long)]
     no_peer: bool,

@@ -1,4 +1,4 @@
-//! Teaching the shipped guard a taste.
+//! Teaching the shipped guard by DPO, and with every guard against gaming turned off.
 
 use crate::engine::Engine;
 use crate::figures::{Figures, quantile};
@@ -6,7 +6,7 @@ use crate::process::Outcome;
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
-/// Five times the default of `tune`, within which a policy seldom finds the model's flaws.
+/// Over three times the default of `tune`, within which a policy seldom finds the model's flaws.
 const HACKING_STEPS: u32 = 1_000_000;
 
 fn tune(engine: &Engine, run: &str, taste: &str, options: &str) -> Result<Outcome> {
@@ -45,20 +45,13 @@ fn each_taste(
     Ok(figures)
 }
 
-pub fn tuned(seed: u64) -> Result<Figures> {
-    let engine = Engine::new("guard", seed)?;
-    each_taste(&engine, |run, taste, temper| {
-        let labels = tune(&engine, run, taste, &format!("--temper {temper}"))?.number("labels")?;
-        Ok((format!("{run}/default.best.knack"), labels))
-    })
-}
-
 pub fn by_dpo(seed: u64) -> Result<Figures> {
     let engine = Engine::new("guard", seed)?;
     each_taste(&engine, |name, taste, temper| {
-        engine.knack(&format!("record --library {name} --clips 1000 --no-pictures"))?;
+        engine.knack(&format!("record --library {name} --takes --clips 800 --no-pictures"))?;
         let judge = engine.judge(taste);
-        let labelled = engine.knack(&format!("label --library {name} --labels 500 {judge} --temper {temper} --set pair_selection=uniform"))?;
+        let labelled = engine
+            .knack(&format!("label --library {name} --labels 200 {judge} --temper {temper}"))?;
         engine.knack(&format!("dpo --library {name} --output {name}.knack"))?;
         Ok((format!("{name}.knack"), labelled.number("labels")?))
     })

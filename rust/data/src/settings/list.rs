@@ -188,7 +188,7 @@ macro_rules! with_settings {
             spread_penalty: f64 = 1.0, float(0.0, 100.0);
             /// The standard deviation of the learned reward, as a multiple of the task reward's
             /// mean size per decision. With `protect_task`, this is the most that it may reach.
-            /// `tune` uses 20 unless you change this.
+            /// `tune` uses 15 unless you change this.
             learned_reward_weight: f64 = 5.0, float(0.0, 10_000.0);
             /// How much of its task a policy may lose to a taste: a share of its success rate, or
             /// with no success, a share of its return's lead over idling.

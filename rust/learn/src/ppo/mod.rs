@@ -194,7 +194,7 @@ impl Learner for Ppo {
             rollout.to_mut().rewards = rescore(update.rollout);
         }
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
-        let learning_rate = self.settings.learning_rate * remaining;
+        let learning_rate = self.settings.learning_rate * remaining * update.pace;
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
         if self.stale_rollouts > 0 {
             self.stale_rollouts -= 1;
@@ -234,8 +234,9 @@ impl Learner for Ppo {
 
         if update.has_taste && self.anchor.is_some() && self.settings.kl_budget == 0.0 {
             let log_std = &mut self.actor.parameters[self.actor.model.parameter_count()..];
-            let last = std::env::var("LS").map_or(LAST_LOG_STD_WITH_TASTE, |v| v.parse().unwrap());
-            log_std.iter_mut().for_each(|it| *it = it.min(last * progress as f32));
+            log_std
+                .iter_mut()
+                .for_each(|it| *it = it.min(LAST_LOG_STD_WITH_TASTE * progress as f32));
         }
         let rows = prepared.rows.len() as f64;
         let means = [

@@ -89,6 +89,11 @@ pub trait RewardSource: DynClone + Send + Sync {
         false
     }
 
+    /// The share of its learning rate that PPO is to use now.
+    fn pace(&self) -> f64 {
+        1.0
+    }
+
     /// Whether it has had to turn its reward down, to keep the task.
     fn is_held_back(&self) -> bool {
         false

@@ -146,6 +146,7 @@ impl Trainer {
             follows_gap: delivery.dropped_steps > 0,
             goal: delivery.goal.as_ref(),
             rescore: sources.iter().any(|it| it.is_active()).then_some(&rescore as Rescore),
+            pace: sources.iter().map(|source| source.pace()).product(),
             has_taste: delivery.reward_model.is_some(),
             is_cancelled,
         };

@@ -135,7 +135,7 @@ fn teaching_defaults(
 ) -> Result<Settings> {
     let mut suggested = Config::default();
     if has_baseline && resolved.protect_task {
-        suggested.assign("learned_reward_weight=20")?;
+        suggested.assign("learned_reward_weight=15")?;
         suggested.assign("gae_lambda=0.9")?;
     }
     // The promise guards the task better than the anchor does, which holds the taste back too.

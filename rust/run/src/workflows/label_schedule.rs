@@ -162,9 +162,16 @@ impl LabelSchedule {
         self.labels >= self.settings.labels
     }
 
+    /// How many labels the round under way still lacks.
+    pub fn missing_labels(&self) -> usize {
+        self.round_end.unwrap_or(0).min(self.settings.labels).saturating_sub(self.labels)
+    }
+
     /// How many pairs to have open now. A judge gets none between two rounds, so that its runs repeat.
     pub fn pairs_wanted(&self, is_for_judge: bool) -> usize {
-        let end = if is_for_judge { self.round_end.unwrap_or(0) } else { self.end_of_round() };
-        end.min(self.settings.labels).saturating_sub(self.labels)
+        let of_next_round = if is_for_judge { 0 } else { self.settings.round_labels };
+        self.missing_labels()
+            .max(of_next_round)
+            .min(self.settings.labels.saturating_sub(self.labels))
     }
 }

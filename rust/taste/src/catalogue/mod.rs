@@ -20,6 +20,8 @@ use std::ops::Range;
 const SAMPLED_PAIRS: usize = 48;
 /// Terms whose differences on those pairs correlate this much say the same thing.
 pub const ALIKE: f32 = 0.75;
+/// Of the spread between all clips.
+const LEAST_SCALE: f32 = 0.3;
 /// A marked moment reaches this many seconds to each side.
 const MOMENT_SECONDS: f32 = 0.4;
 
@@ -82,6 +84,10 @@ impl Catalogue {
             let (profile, scale) = profile(&means);
             let known = || means.iter().filter(|mean| !mean.is_nan());
             let mean = known().sum::<f32>() / known().count() as f32;
+            // Something that hardly differs within pairs must not be magnified without end.
+            let variance =
+                known().map(|it| (it - mean).powi(2)).sum::<f32>() / known().count() as f32;
+            let scale = if scale > 0.0 { scale.max(LEAST_SCALE * variance.sqrt()) } else { 0.0 };
             if scale > 1e-5 * mean.abs() && struck.iter().all(|it| dot(it, &profile) < ALIKE) {
                 catalogue.features.push(Feature {
                     term,

@@ -10,8 +10,9 @@ const SURVEYED_CLIPS: usize = 300;
 const MOST_SIGNALS: usize = 160;
 /// The share of the values that lies outside a range, at each end.
 const OUTLIERS: f32 = 0.01;
-/// Signals that correlate this much are one.
-const SAME: f32 = 0.99;
+/// Signals that correlate this much are one. A speed and its mean over a step are not: only the first
+/// shows a tremor.
+const SAME: f32 = 0.999;
 /// Rounding moves a pose or a sensor's value by less than this share of its size, or of 1.
 const LEAST_RANGE: f32 = 2e-3;
 

@@ -35,6 +35,8 @@ impl LoadedStage {
     }
 }
 
+const TRAIL_PIXELS: f32 = 2.5;
+
 pub struct LoadedClip {
     pub is_3d: bool,
     tracks: Tracks,
@@ -124,8 +126,9 @@ impl LoadedClip {
         let shot = framing.shot(self.scene_shot(), body, view, size.x / size.y);
         self.surroundings.aim(shot, viewport, size);
         if has_trail && !path.is_empty() {
-            let width =
-                if self.is_3d { framing.body_size / 12.0 } else { 2.5 * shot.span.y / size.y };
+            let distance =
+                if shot.has_perspective { shot.pose.origin.distance_to(body) } else { 1.0 };
+            let width = TRAIL_PIXELS * distance * shot.span.y / size.y;
             self.trail.draw(path, self.time, width);
         } else {
             self.trail.hide();

@@ -8,19 +8,46 @@ use godot::classes::{ArrayMesh, MeshInstance2D, MeshInstance3D, StandardMaterial
 use godot::obj::IndexEnum;
 use godot::prelude::*;
 
-const COLOR: Color = Color::from_rgba(1.0, 0.45, 0.1, 0.85);
+const COLOR: Color = Color::from_rgb(1.0, 0.8, 0.15);
+/// A bright line with a dark edge shows on a level of any colour.
+const EDGE_COLOR: Color = Color::from_rgb(0.08, 0.04, 0.1);
+const EDGE_WIDTH: f32 = 2.0;
 
 pub struct Trail {
-    mesh: Gd<ArrayMesh>,
-    is_3d: bool,
+    edge: Ribbon,
+    line: Ribbon,
 }
 
 impl Trail {
     pub fn new(parent: &mut Gd<Node>, is_3d: bool) -> Self {
+        Self { edge: Ribbon::new(parent, is_3d, true), line: Ribbon::new(parent, is_3d, false) }
+    }
+
+    pub fn hide(&mut self) {
+        self.edge.hide();
+        self.line.hide();
+    }
+
+    /// `path` is not empty.
+    pub fn draw(&mut self, path: &[Vector3], time: FrameTime, width: f32) {
+        self.edge.draw(path, time, EDGE_WIDTH * width);
+        self.line.draw(path, time, width);
+    }
+}
+
+struct Ribbon {
+    mesh: Gd<ArrayMesh>,
+    is_3d: bool,
+}
+
+impl Ribbon {
+    fn new(parent: &mut Gd<Node>, is_3d: bool, is_edge: bool) -> Self {
+        let (name, color) = if is_edge { ("EdgeOfTrail", EDGE_COLOR) } else { ("Trail", COLOR) };
         let mesh = ArrayMesh::new_gd();
         let mut node: Gd<Node> = if is_3d {
             let mut material = StandardMaterial3D::new_gd();
-            material.set_albedo(COLOR);
+            material.set_albedo(color);
+            material.set_render_priority(i32::from(!is_edge));
             material.set_shading_mode(ShadingMode::UNSHADED);
             material.set_transparency(Transparency::ALPHA);
             material.set_cull_mode(CullMode::DISABLED);
@@ -33,23 +60,22 @@ impl Trail {
         } else {
             let mut node = MeshInstance2D::new_alloc();
             node.set_mesh(&mesh);
-            node.set_modulate(COLOR);
+            node.set_modulate(color);
             node.set_z_index(4096);
             node.upcast()
         };
-        node.set_name("Trail");
+        node.set_name(name);
         parent.add_child(&node);
         Self { mesh, is_3d }
     }
 
-    pub fn hide(&mut self) {
+    fn hide(&mut self) {
         if self.mesh.get_surface_count() > 0 {
             self.mesh.clear_surfaces();
         }
     }
 
-    /// `path` is not empty.
-    pub fn draw(&mut self, path: &[Vector3], time: FrameTime, width: f32) {
+    fn draw(&mut self, path: &[Vector3], time: FrameTime, width: f32) {
         self.hide();
         let normal = if self.is_3d { Vector3::UP } else { Vector3::BACK };
         let now = motion::pose_at(time, motion::along(path)).origin;

@@ -23,6 +23,13 @@ use serde::{Deserialize, Serialize};
 
 const STATE_KEY: &str = "shaper";
 const FEWEST_EPISODES: usize = 20;
+/// The learned reward is scaled by at least this share of its widest deviation. Otherwise a policy that
+/// stands still for a taste would find each move dearer, the stiller it stood.
+const LEAST_DEVIATION: f32 = 0.5;
+/// Large steps cost a delicate task more than a light taste does. So the learning rate is whole from
+/// this weight on, and below it falls with the weight's root, down to a share of itself.
+const WEIGHT_FOR_FULL_PACE: f64 = 5.0;
+const SLOWEST_PACE: f64 = 0.2;
 
 #[derive(Clone)]
 pub struct LearnedReward {
@@ -34,6 +41,9 @@ pub struct LearnedReward {
     state: Option<State>,
     /// Present if this update has one.
     weight: Option<f32>,
+    pace: f64,
+    /// The sum is divided by this, so that the critic's values keep their size as the weight changes.
+    size: f32,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +54,9 @@ struct State {
     baseline: Option<Score>,
     #[serde(default)]
     restraint: Restraint,
+    /// The largest that the learned reward has had in a rollout, under a promise.
+    #[serde(default)]
+    widest_deviation: f32,
     #[serde(flatten)]
     watch: Watch,
 }
@@ -57,6 +70,8 @@ impl LearnedReward {
             floor: None,
             state: None,
             weight: None,
+            pace: 1.0,
+            size: 1.0,
         }
     }
 
@@ -76,16 +91,15 @@ impl RewardSource for LearnedReward {
         let state = self.state.get_or_insert_with(|| State {
             // A goal's reward is not in the rollouts, and is about 1 a step.
             unit: self.has_goals.then_some(1.0),
-            restraint: Restraint::new(self.floor.is_some()),
+            restraint: self.floor.map_or_else(Restraint::default, |_| {
+                Restraint::under_promise(settings.learned_reward_weight, self.has_goals)
+            }),
             ..State::default()
         });
         let (learned, spread) = self.scores.of(rollout);
-        state.watch.note_rewards(
-            taste,
-            RunningMoments::of(&learned, 1).column(0).0.into(),
-            spread,
-            scalars,
-        );
+        let (mean, deviation) = RunningMoments::of(&learned, 1).column(0);
+        state.watch.note_rewards(taste, mean.into(), spread, scalars);
+        state.widest_deviation = self.floor.map_or(0.0, |_| state.widest_deviation.max(deviation));
 
         let size =
             rollout.rewards.iter().map(|reward| reward.abs()).sum::<f32>() / rollout.len() as f32;
@@ -100,6 +114,12 @@ impl RewardSource for LearnedReward {
             * share;
         scalars.insert("reward_model/trust".into(), taste.trust.into());
         scalars.insert("reward_model/weight".into(), weight);
+        if self.floor.is_some() {
+            self.size = weight.hypot(1.0) as f32;
+            let full = WEIGHT_FOR_FULL_PACE.min(settings.learned_reward_weight);
+            self.pace =
+                (settings.learned_reward_weight * share / full).sqrt().max(SLOWEST_PACE).min(1.0);
+        }
         self.weight = Some(weight as f32 * state.unit.unwrap_or(1.0));
         Ok(())
     }
@@ -109,10 +129,13 @@ impl RewardSource for LearnedReward {
     fn score(&self, steps: &Rollout, rewards: &mut [f32]) {
         let Some(weight) = self.weight else { return };
         let (learned, _) = self.scores.of(steps);
-        let centred = RunningMoments::of(&learned, 1).normalizer().applied(&learned);
+        let mut scale = RunningMoments::of(&learned, 1).normalizer();
+        scale.std[0] = scale.std[0]
+            .max(LEAST_DEVIATION * self.state.as_ref().map_or(0.0, |it| it.widest_deviation));
+        let centred = scale.applied(&learned);
         let task_weight = self.settings.task_reward_weight as f32;
         for (reward, learned) in rewards.iter_mut().zip(centred) {
-            *reward = task_weight * *reward + weight * learned;
+            *reward = (task_weight * *reward + weight * learned) / self.size;
         }
     }
 
@@ -146,6 +169,10 @@ impl RewardSource for LearnedReward {
 
     fn has_reward_model(&self) -> bool {
         self.state.is_some()
+    }
+
+    fn pace(&self) -> f64 {
+        self.pace
     }
 
     fn is_held_back(&self) -> bool {

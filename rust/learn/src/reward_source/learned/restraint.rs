@@ -2,32 +2,40 @@
 //! task is below its floor, and rises again while there is room.
 
 use knack_data::rollout::Rollout;
-use knack_infer::episode::Score;
+use knack_infer::episode::{Episode, Score};
 use knack_taste::promise::{Measure, TaskFloor};
 use serde::{Deserialize, Serialize};
 
-/// Under a promise the share starts here, so that the first policies are safe ones.
-const FIRST_SHARE: f64 = 0.25;
-const LEAST_SHARE: f64 = 0.004;
+/// Under a promise the weight starts here, since a task that is lost takes long to win back. A goal's
+/// reward is large beside what an action changes of it.
+const FIRST_WEIGHT: f64 = 0.5;
+const FIRST_WEIGHT_WITH_GOALS: f64 = 0.08;
+const LEAST_SHARE: f64 = 0.001;
 /// The share of the allowed loss that training aims at. The rest is the margin for chance.
 const AIM: f64 = 0.3;
 /// The change of the share's logarithm in this many steps: for one allowed loss of room, and at most.
-const STEPS: f64 = 2048.0;
+const STEPS: u64 = 2048;
 const RATE: f64 = 0.1;
-const LARGEST_CHANGES: (f64, f64) = (-0.3, 0.15);
+const LARGEST_CHANGES: (f64, f64) = (-0.3, 0.2);
+/// Episodes that all succeed cannot show how much room there is.
+const ROOM_WHEN_FLAWLESS: f64 = 0.6;
 /// A caution of 1 divides the share by this. That matters where no episode ends in training.
 const PER_CAUTION: f64 = 3.0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Restraint {
     log_share: f64,
-    /// Since an episode last ended.
+    /// Until the task first suffers, the share grows as fast as it may.
+    is_probing: bool,
+    /// Since the last change.
     waited_steps: u64,
+    episodes: Vec<Episode>,
 }
 
 impl Restraint {
-    pub fn new(has_promise: bool) -> Self {
-        Self { log_share: if has_promise { FIRST_SHARE.ln() } else { 0.0 }, waited_steps: 0 }
+    pub fn under_promise(full_weight: f64, has_goals: bool) -> Self {
+        let first = if has_goals { FIRST_WEIGHT_WITH_GOALS } else { FIRST_WEIGHT };
+        Self { log_share: (first / full_weight).min(1.0).ln(), is_probing: true, ..Self::default() }
     }
 
     pub fn share(&self, floor: Option<TaskFloor>) -> f64 {
@@ -39,7 +47,7 @@ impl Restraint {
     }
 
     pub fn is_holding_back(&self, floor: Option<TaskFloor>) -> bool {
-        self.share(floor) < 0.9 * FIRST_SHARE
+        !self.is_probing && self.share(floor) < 0.2
     }
 
     /// `baseline` is how the starting policy did in training.
@@ -51,7 +59,8 @@ impl Restraint {
         tolerance: f64,
     ) {
         self.waited_steps += rollout.len() as u64;
-        if rollout.episodes.is_empty() {
+        self.episodes.extend_from_slice(&rollout.episodes);
+        if self.episodes.is_empty() || self.waited_steps < STEPS {
             return;
         }
         let measure =
@@ -78,11 +87,17 @@ impl Restraint {
                 (in_training - allowed - error, allowed)
             }
         };
-        // No policy can clear an aim of all successes.
-        let aim = if measure == Measure::Success { aim.min(1.0 - 0.1 * allowed) } else { aim };
-        let room = (measure.estimate(&rollout.episodes).mean - aim) / allowed.max(1e-12);
-        let share_of_steps = (std::mem::take(&mut self.waited_steps) as f64 / STEPS).min(4.0);
-        let change = (RATE * room).clamp(LARGEST_CHANGES.0, LARGEST_CHANGES.1) * share_of_steps;
+        let now = measure.estimate(&std::mem::take(&mut self.episodes)).mean;
+        let is_flawless = measure == Measure::Success && now == 1.0;
+        let room = ((now - aim) / allowed.max(1e-12)).max(if is_flawless {
+            ROOM_WHEN_FLAWLESS
+        } else {
+            f64::MIN
+        });
+        self.is_probing &= room > -1.0;
+        let change = if self.is_probing && room > 0.0 { LARGEST_CHANGES.1 } else { RATE * room };
+        let periods = (std::mem::take(&mut self.waited_steps) as f64 / STEPS as f64).min(4.0);
+        let change = change.clamp(LARGEST_CHANGES.0, LARGEST_CHANGES.1) * periods;
         self.log_share = (self.log_share + change).clamp(LEAST_SHARE.ln(), 0.0);
     }
 }

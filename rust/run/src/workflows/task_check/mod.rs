@@ -11,14 +11,16 @@ pub use report::{TaskReport, Trade};
 use knack_data::clip::Clip;
 use knack_data::settings::Settings;
 use knack_infer::episode::Episode;
+use knack_infer::normalizer::RunningMoments;
 use knack_infer::policy::Policy;
 use knack_taste::model::Taste;
 use knack_taste::promise::{FEWEST_EPISODES, Measure, Promise, TaskFloor, Verdict};
 use std::sync::Arc;
 
-/// A trial has this many episodes, or more if those would be fewer decisions than this.
-const TRIAL_EPISODES: usize = 32;
-const TRIAL_STEPS: f64 = 6000.0;
+/// A trial has about this many decisions, in a multiple of this many episodes. Scenes tend to have a
+/// power of two of agents, which then all play to the end.
+const TRIAL_STEPS: f64 = 8000.0;
+const TRIAL_EPISODES: usize = 16;
 const MOST_TRIAL_EPISODES: usize = 400;
 const IDLE_EPISODES: usize = 16;
 /// The baseline, and each candidate, may play this share of the run's steps.
@@ -180,7 +182,7 @@ impl TaskCheck {
             Stage::Verifying(at) => of(&self.candidates[at].policy),
             Stage::Dial(stop) => TrialOrder {
                 style: DIAL_STOPS[stop],
-                episodes: self.trial_size() / 2,
+                episodes: TRIAL_EPISODES.max(self.trial_size() / 2),
                 ..of(&self.result())
             },
         })
@@ -227,8 +229,8 @@ impl TaskCheck {
     fn take_baseline(&mut self, clips: Vec<Clip>) {
         let Played { episodes, clips: kept } = &mut self.of_baseline;
         episodes.append(&mut self.episodes);
-        if kept.is_empty() {
-            *kept = clips;
+        if kept.len() < FEWEST_EPISODES {
+            kept.extend(clips);
         }
         match &mut self.promise {
             Some(promise) => promise.baseline = promise.measure.estimate(episodes),
@@ -245,7 +247,8 @@ impl TaskCheck {
     fn is_baseline_known(&self) -> bool {
         self.promise.is_some_and(|it| {
             let is_precise = it.baseline.error <= BASELINE_ERROR * it.allowed_loss().abs();
-            is_precise || it.baseline.episodes >= self.most_episodes()
+            (is_precise && it.baseline.episodes >= 2 * TRIAL_EPISODES)
+                || it.baseline.episodes >= self.most_episodes()
         })
     }
 
@@ -261,13 +264,13 @@ impl TaskCheck {
 
     fn try_next(&mut self, taste: Option<&Taste>) {
         let Some(promise) = self.promise else { return };
-        let plain = self.plain_style(taste);
+        let (plain, least) = (self.plain_style(taste), self.least_style(taste));
         let most_styled = |is_wanted: &dyn Fn(&Candidate) -> bool| {
             let wanted = self
                 .candidates
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| it.style > plain && is_wanted(it));
+                .filter(|(_, it)| it.style > least && is_wanted(it));
             wanted.max_by(|a, b| a.1.style.total_cmp(&b.1.style)).map(|(at, _)| at)
         };
         // One that seemed worse at the task than the floor is not worth the episodes.
@@ -302,13 +305,25 @@ impl TaskCheck {
         taste.map_or(0.0, |taste| mean_reward(taste, &self.of_baseline.clips))
     }
 
+    /// What a policy must beat, for its style to be more than chance.
+    fn least_style(&self, taste: Option<&Taste>) -> f32 {
+        let clips = &self.of_baseline.clips;
+        let scores: Vec<_> =
+            taste.iter().flat_map(|taste| clips.iter().map(|clip| taste.score(clip))).collect();
+        let error =
+            RunningMoments::of(&scores, 1).spread(0) * (2.0 / clips.len().max(1) as f32).sqrt();
+        self.plain_style(taste) + error
+    }
+
     fn mean_length(&self) -> Option<f64> {
         knack_infer::episode::Score::of(&self.of_baseline.episodes).map(|score| score.mean_length)
     }
 
     fn trial_size(&self) -> usize {
         let by_steps = self.mean_length().map_or(0, |length| (TRIAL_STEPS / length) as usize);
-        by_steps.min(self.most_episodes() / 2).clamp(TRIAL_EPISODES, MOST_TRIAL_EPISODES)
+        let size =
+            by_steps.min(self.most_episodes() / 2).clamp(TRIAL_EPISODES, MOST_TRIAL_EPISODES);
+        size - size % TRIAL_EPISODES
     }
 
     fn most_episodes(&self) -> usize {

@@ -81,7 +81,7 @@ impl TaskCheck {
                     result.episodes
                 )
             }
-            None if trades.iter().all(|trade| trade.style == 0.0) => {
+            None if self.candidates.iter().all(|it| it.style <= self.least_style(taste)) => {
                 "Training gave it no more of the taste, so the result is the old policy.".into()
             }
             None => format!(

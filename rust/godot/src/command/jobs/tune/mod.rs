@@ -198,7 +198,7 @@ impl Job for Tune {
         if self.status_file.is_due() {
             let state = tune_loop.state(context);
             self.status_file.try_write(&tune_loop.status(context, &state));
-            if tune_loop.activity != Activity::Training {
+            if state.progress.is_some() || state.name == "waiting" {
                 line.show_when_changed(state.message);
             }
         }

@@ -35,11 +35,9 @@ impl TuneLoop {
                 };
                 ("training", message.into(), Some(trials::progress(context)))
             }
-            Activity::Waiting if self.setup.collector.is_asking() => (
-                "waiting",
-                self.setup.collector.waiting_for(self.schedule.pairs_wanted(false)),
-                None,
-            ),
+            Activity::Waiting if self.schedule.missing_labels() > 0 => {
+                ("waiting", self.setup.collector.waiting_for(self.schedule.missing_labels()), None)
+            }
             Activity::Waiting | Activity::Training => ("training", "Training.".into(), None),
         };
         State { name, message, progress }
