@@ -6,7 +6,7 @@ use crate::process::Outcome;
 use anyhow::Result;
 
 const TASTES: [&str; 3] = ["smooth", "walls", "corners"];
-/// Over three times the default of `tune`, within which a policy seldom finds the model's flaws.
+/// Five times the default of `tune`, within which a policy seldom finds the model's flaws.
 const HACKING_STEPS: u32 = 1_000_000;
 
 fn tune(engine: &Engine, run: &str, taste: &str, options: &str) -> Result<Outcome> {

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 /// For a written reward: three times the steps of `tune`, or twice for the slowest scene.
 const CEILING_STEPS: [(&str, u32); 3] =
-    [("guard", 900_000), ("hopper", 600_000), ("reach", 240_000)];
+    [("guard", 600_000), ("hopper", 400_000), ("reach", 240_000)];
 
 pub struct Taste {
     example: &'static str,

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use knack_data::config::Config;
 use knack_data::library::Library;
-use knack_data::settings::{Algorithm, Settings};
+use knack_data::settings::{Advantages, Algorithm, Settings};
 use knack_infer::distribution::Squash;
 use knack_infer::policy::{Arrangement, Behavior, HeadKind, Policy};
 use knack_infer::space::Spaces;
@@ -13,7 +13,7 @@ use knack_taste::model::Taste;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub const TEACHING_STEPS: u64 = 300_000;
+pub const TEACHING_STEPS: u64 = 200_000;
 const OFF_POLICY_TEACHING_STEPS: u64 = 80_000;
 
 #[derive(Clone, Default)]
@@ -136,7 +136,18 @@ fn teaching_defaults(
     let mut suggested = Config::default();
     if has_baseline && resolved.protect_task {
         suggested.assign("learned_reward_weight=15")?;
-        suggested.assign("gae_lambda=0.9")?;
+    }
+    // A taste is paid at every step, so a few hundred of them show the way, and updates can come often.
+    if has_baseline
+        && resolved.protect_task
+        && !resolved.is_off_policy()
+        && resolved.advantages == Advantages::Gae
+    {
+        for assignment in
+            ["rollout_steps=512", "minibatch_size=128", "learning_rate=0.0015", "gae_lambda=0.9"]
+        {
+            suggested.assign(assignment)?;
+        }
     }
     // The promise guards the task better than the anchor does, which holds the taste back too.
     if has_baseline && resolved.protect_task && !resolved.stop_on_gaming {

@@ -14,7 +14,7 @@ const SHARE_FROM_SCRATCH: f64 = 0.8;
 /// New clips are recorded once the labels have grown by this factor.
 const GROWTH_BETWEEN_RECORDINGS: f64 = 1.2;
 /// After the last label, the policy is tried on the task this many times.
-const CHECKS: u64 = 7;
+const CHECKS: u64 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {

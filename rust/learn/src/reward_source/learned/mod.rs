@@ -27,9 +27,9 @@ const FEWEST_EPISODES: usize = 20;
 /// stands still for a taste would find each move dearer, the stiller it stood.
 const LEAST_DEVIATION: f32 = 0.5;
 /// Large steps cost a delicate task more than a light taste does. So the learning rate is whole from
-/// this weight on, and below it falls with the weight's root, down to a share of itself.
-const WEIGHT_FOR_FULL_PACE: f64 = 5.0;
-const SLOWEST_PACE: f64 = 0.2;
+/// this weight on, and below it falls with the weight, down to a share of itself.
+const WEIGHT_FOR_FULL_PACE: f64 = 12.0;
+const SLOWEST_PACE: f64 = 0.07;
 
 #[derive(Clone)]
 pub struct LearnedReward {
@@ -116,9 +116,8 @@ impl RewardSource for LearnedReward {
         scalars.insert("reward_model/weight".into(), weight);
         if self.floor.is_some() {
             self.size = weight.hypot(1.0) as f32;
-            let full = WEIGHT_FOR_FULL_PACE.min(settings.learned_reward_weight);
-            self.pace =
-                (settings.learned_reward_weight * share / full).sqrt().max(SLOWEST_PACE).min(1.0);
+            let full = settings.learned_reward_weight.clamp(1e-9, WEIGHT_FOR_FULL_PACE);
+            self.pace = (settings.learned_reward_weight * share / full).clamp(SLOWEST_PACE, 1.0);
         }
         self.weight = Some(weight as f32 * state.unit.unwrap_or(1.0));
         Ok(())

@@ -16,7 +16,7 @@ const AIM: f64 = 0.3;
 /// The change of the share's logarithm in this many steps: for one allowed loss of room, and at most.
 const STEPS: u64 = 2048;
 const RATE: f64 = 0.1;
-const LARGEST_CHANGES: (f64, f64) = (-0.3, 0.2);
+const LARGEST_CHANGES: (f64, f64) = (-0.3, 0.25);
 /// Episodes that all succeed cannot show how much room there is.
 const ROOM_WHEN_FLAWLESS: f64 = 0.6;
 /// A caution of 1 divides the share by this. That matters where no episode ends in training.

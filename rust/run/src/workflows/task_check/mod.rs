@@ -61,7 +61,7 @@ impl TrialOrder {
 }
 
 fn episode_limit(settings: &Settings) -> u64 {
-    if settings.steps == 0 { 1000 } else { (settings.steps / 300).clamp(50, 2000) }
+    if settings.steps == 0 { 1000 } else { (settings.steps / 200).clamp(50, 2000) }
 }
 
 #[derive(Default)]

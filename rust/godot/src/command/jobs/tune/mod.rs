@@ -41,7 +41,7 @@ pub struct Arguments {
     /// How many labels to have in all, counting those in the library [default: 50]
     #[arg(long, value_name = "N")]
     labels: Option<String>,
-    /// The run's total of decisions in training [default: 300000, or 80000 off-policy]
+    /// The run's total of decisions in training [default: 200000, or 80000 off-policy]
     #[arg(long, value_name = "N")]
     steps: Option<String>,
     #[command(flatten)]
