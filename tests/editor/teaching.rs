@@ -3,10 +3,9 @@
 use crate::desktop::Desktop;
 use crate::project::{Project, written_choices, written_labels};
 use crate::window::Window;
-use knack_data::labels::unordered;
 use knack_data::library::{Library, LibraryFolder};
 use knack_tests::Launch;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const SCENE: &str = "examples/pendulum/lesson.tscn";
 const BASELINE: &str = "examples/pendulum/pendulum.knack";
@@ -52,7 +51,7 @@ fn lesson() -> Project {
     let project = Project::copy_examples();
     let settings = format!(
         "[sub_resource type=\"KnackSettings\" id=\"short\"]\nfirst_round_labels = {FIRST_ROUND}\n\
-        round_labels = 4\nrollout_steps = 256\ncritic_warmup_steps = 256\nsnapshot_steps = 1024\n\
+        round_labels = 4\ndoubt_weak_model = false\nrollout_steps = 256\ncritic_warmup_steps = 256\nsnapshot_steps = 1024\n\
         {TURNING}[node"
     );
     let arena = project.read("examples/pendulum/arena.tscn").replacen("[node", &settings, 1);
@@ -71,67 +70,81 @@ fn status(project: &Project) -> Value {
     serde_json::from_str(&project.read(&format!("{RUN}/status.json"))).unwrap()
 }
 
-/// Answers that many of a round of `asked` pairs, and checks that each was one of them.
+/// Answers that many pairs, when `to_go` answers are wanted in all.
 #[track_caller]
-fn answer(editor: &Window, project: &Project, count: usize, asked: usize) {
-    editor.wait_for_text("Statistics", &format!("{asked} to go"));
-    let requested = library(project).requested_pairs();
+fn answer(editor: &Window, project: &Project, count: usize, to_go: usize) {
     let before = library(project).labels().len();
-    for key in ["Left", "Right"].iter().cycle().take(count) {
+    for (answered, key) in ["Left", "Right"].iter().cycle().take(count).enumerate() {
+        editor.wait_for_text("Statistics", &format!("{} to go", to_go - answered));
         editor.press(key);
     }
-    let library = library(project);
     let mut answered: Vec<_> =
-        library.labels()[before..].iter().map(|label| label.pair()).collect();
+        library(project).labels()[before..].iter().map(|label| label.pair()).collect();
     answered.sort();
     answered.dedup();
     assert_eq!(answered.len(), count);
-    assert!(answered.iter().all(|pair| requested.iter().any(|&(a, b)| unordered(a, b) == *pair)));
 }
 
 fn teach_with_a_break(editor: &Window, project: &Project) {
     editor.open_page("Teach");
     editor.fill("Labels", "20");
     editor.fill("Steps", "3000");
+    editor.fill("Tolerance", "50");
     editor.click("StartTeaching");
     editor.wait_for_text("State", "waits for labels");
     editor.wait_for_text("Labels", "0 of 20");
     editor.expect_playing("ViewA");
-    answer(editor, project, FIRST_ROUND, FIRST_ROUND);
-    editor.wait_for_text("Accuracy", "labels");
-    answer(editor, project, 2, 4);
+    editor.press("m");
+    answer(editor, project, 1, 20);
+    editor.wait_for_text("Statistics", "19 to go");
+    editor.press("x");
+    let labels = written_labels(&project.folder.join("knack_library"));
+    assert!(labels[0]["moment"].is_number() && labels[1]["moment"].is_null());
+    assert!(labels[1]["choice"] == "tie" && labels[1]["both_bad"] == true);
+    answer(editor, project, FIRST_ROUND, 18);
+    editor.wait_until("training", || status(project)["steps"].as_u64() > Some(256));
+    editor.wait_for_text("State", "waits for labels");
 
     editor.click("Stop");
     editor.wait_for_text("State", "Stopped");
     let stopped_at = status(project)["steps"].as_u64().unwrap();
     assert!(stopped_at > 0 && project.commands() == 0);
+    editor.wait_for_text("Report/Notice/Explanation", "not been verified");
     editor.click("Resume");
-    answer(editor, project, 1, 4);
-    editor.wait_until("more steps", || status(project)["steps"].as_u64() > Some(stopped_at));
+    answer(editor, project, 1, 10);
 
     editor.wait_for_text("Labels", "11 of 20");
     editor.click("EnoughLabels");
     editor.wait_for_text("State", "Finished");
     editor.wait_for_text("Steps", "3,000 of 3,000");
+    assert!(status(project)["task"]["tolerance"] == 0.5);
 
-    // Sides are random, so these labels cannot be relied on to provoke a warning.
+    // Sides are random, so these labels cannot be relied on to provoke a warning, or a guess.
     let mut warned = status(project);
-    warned["warnings"] = vec!["It may be [b]gaming[/b]."].into();
+    let token = r#"{"behavior": "default", "words": "[b]calm[/b]", "chance": 1, "formula": {"signals": [], "terms": []}}"#;
+    warned["guesses"] = json!([{"words": "[b]calm[/b]", "chance": 1, "token": token}]);
+    (warned["warnings"], warned["task"]) = (vec!["It may be [b]gaming[/b]."].into(), Value::Null);
     project.write(&format!("{RUN}/status.json"), &warned.to_string());
     editor.open_page("Train");
     editor.wait_for_text("Warnings", "[b]gaming");
     editor.open_page("Teach");
-    editor.wait_for_text("Summary/ScrollContainer/VBoxContainer/Warnings", "[b]gaming");
+    editor.wait_for_text("Summary/Warnings", "[b]gaming");
+    editor.click("Guess1");
+    editor.wait_for_text("Struck1", "not: [b]calm");
+    assert!(project.read("knack_library/struck.json").contains("calm"));
+    editor.click("Struck1");
+    editor.wait_for_text("Guess1", "[b]calm");
 }
 
 fn roll_back(editor: &Window, project: &Project) {
     editor.click("Version");
-    for key in ["Down", "Down", "Return"] {
+    // From the top, Up wraps round to the earliest snapshot.
+    for key in ["Home", "Up", "Return"] {
         editor.press(key);
     }
     editor.wait_for_text("Version", "Snapshot");
     editor.click("RollBack");
-    editor.wait_for_text("Version", "Latest");
+    editor.wait_until("the roll back", || project.commands() == 1);
     editor.wait_for_text("State", "Finished");
     let names = knack_infer::files::names_in(&project.folder.join(RUN));
     assert!(names.iter().any(|name| name.starts_with("rolled-back")), "{names:?}");
@@ -149,7 +162,8 @@ fn test_blind(editor: &Window, project: &Project) {
         let [a, b] = [label.a, label.b].map(|id| library.info(id).unwrap().recorded_at);
         (a > b) == (label.choice.preference() == Some(1.0))
     });
-    editor.wait_for_text("Outcome/Explanation", &format!("wins {}% (likely", 25 * won.count()));
+    editor
+        .wait_for_text("Report/Notice/Explanation", &format!("wins {}% (likely", 25 * won.count()));
 }
 
 fn mark_the_favourite_as_wrong(editor: &Window, project: &Project) {
@@ -169,7 +183,8 @@ fn use_the_policy(editor: &Window, project: &Project) {
     let baseline = bytes(BASELINE);
     editor.click("UseThisPolicy");
     editor.wait_for_text("Status/Message", "2 agents");
-    assert!(bytes(TAUGHT) == bytes(&format!("{RUN}/default.last.knack")));
+    let offered = if status(project)["task"]["kept"].is_null() { "last" } else { "best" };
+    assert!(bytes(TAUGHT) == bytes(&format!("{RUN}/default.{offered}.knack")));
     assert!(bytes(BASELINE) == baseline && bytes(TAUGHT) != baseline);
 
     editor.press("ctrl+s");

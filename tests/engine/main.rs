@@ -11,6 +11,7 @@ mod goals;
 mod learners;
 mod limits;
 mod listing;
+mod promise;
 mod record;
 mod rewards;
 mod same_game;

@@ -29,6 +29,13 @@ static func for_engine(path: String) -> String:
 	return "./" + path.trim_prefix(project) if "%20" in project and project in path else path
 
 
+## Starts a command in a Godot with a window, and lets it go. Returns whether that worked.
+static func start_in_window(scene_path: String, command: PackedStringArray) -> bool:
+	var project := for_engine(ProjectSettings.globalize_path("res://"))
+	var arguments: PackedStringArray = ["--path", project, scene_path, "--", "--knack"]
+	return OS.create_process(OS.get_executable_path(), arguments + command) >= 0
+
+
 func _ready() -> void:
 	set_process(is_running())
 

@@ -5,6 +5,9 @@ extends VBoxContainer
 ## It has something to show, and asks the panel to turn to it.
 @warning_ignore("unused_signal")
 signal wanted
+## It shows clips now, or no longer does.
+@warning_ignore("unused_signal")
+signal need_for_room_changed
 
 const OpenScene := preload("open_scene.gd")
 const StatusBar := preload("status_bar.gd")
@@ -34,6 +37,11 @@ func uses_library() -> bool:
 ## Whether the page gives way to the empty state while the library has no clips.
 func needs_clips() -> bool:
 	return uses_library()
+
+
+## Whether the panel should take up most of the window.
+func needs_room() -> bool:
+	return false
 
 
 ## Called when the person turns to this page.

@@ -24,6 +24,8 @@ const TEMPLATES := "res://addons/knack/script_templates"
 const REFRESH_SECONDS := 1.0
 ## The panel opens tall enough to judge by, and leaves some of the scene in sight.
 const LEAST_SHARE_OF_WINDOW := 0.48
+## What a page that needs room leaves for the editor's own bars and the scene.
+const REST_OF_EDITOR := 250
 
 var _workspace := Workspace.new()
 var _pages: Array[Page] = []
@@ -92,6 +94,7 @@ func _add_page(title: String, page: Page) -> void:
 	button.pressed.connect(_turn_to.bind(page))
 	page.wanted.connect(button.set_pressed.bind(true))
 	page.wanted.connect(_turn_to.bind(page))
+	page.need_for_room_changed.connect(_fit_to_window)
 
 
 func _finish_toolbar() -> void:
@@ -119,9 +122,9 @@ func _offer_script_templates() -> void:
 
 
 func _fit_to_window() -> void:
-	custom_minimum_size.y = floorf(
-		LEAST_SHARE_OF_WINDOW * EditorInterface.get_base_control().size.y
-	)
+	var height := EditorInterface.get_base_control().size.y
+	var most := height - Look.scaled(self, REST_OF_EDITOR) if _current.needs_room() else 0.0
+	custom_minimum_size.y = floorf(maxf(LEAST_SHARE_OF_WINDOW * height, most))
 
 
 func _on_visibility_changed() -> void:
@@ -138,6 +141,7 @@ func _turn_to(page: Page) -> void:
 	_workspace.refresh()
 	_workspace.remember("page", PAGES.keys()[_pages.find(page)])
 	_show_library()
+	_fit_to_window()
 	_give_keyboard_to_page()
 
 

@@ -47,7 +47,7 @@ func _init() -> void:
 	_set_up_list()
 
 	_wrong = Look.add_button(
-		_browser.controls, "Wrong", "It then counts as worse than the recent winners"
+		_browser.controls, "Wrong", "It then counts as worse than the usual clip"
 	)
 	_wrong.pressed.connect(_on_wrong_pressed)
 	_accuracy = Look.add_paragraph(_ranking, "Accuracy")
@@ -111,7 +111,7 @@ func _on_finished(failure: String) -> void:
 		return
 	_notice.hide()
 	_ranking.show()
-	_accuracy.text = _probe.report.accuracy_in_words
+	_accuracy.text = _probe.report.explanation + " " + _probe.report.accuracy_in_words
 	_list.clear()
 	var root := _list.create_item()
 	for kind in GROUPS:

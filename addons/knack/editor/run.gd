@@ -29,6 +29,7 @@ const HEADINGS: Dictionary[String, String] = {
 	"steps": "Finished",
 	"target": "Reached its target",
 	"gaming": "Stopped on a warning",
+	"no_pattern": "No pattern found",
 	"stopped": "Stopped",
 	"error": "Failed",
 }
@@ -195,7 +196,7 @@ func state() -> String:
 
 ## Whether it ended because it had nothing left to do.
 func has_finished() -> bool:
-	return status.get("reason") in ["steps", "target"]
+	return status.get("reason") in ["steps", "target", "no_pattern"]
 
 
 func heading() -> String:
@@ -216,10 +217,11 @@ func order(word: String) -> void:
 		control.store_string(word)
 
 
-## The policy of a snapshot, or with 0 the latest.
-func policy_file(snapshot_steps := 0) -> String:
+## Of a `tune` run, or of one of its snapshots. `kind` is "best", "last" or "baseline".
+func policy_file(kind: String, snapshot_steps := 0) -> String:
 	var place := folder if snapshot_steps == 0 else "%s/snapshots/%d" % [folder, snapshot_steps]
-	return place.path_join(file_name(status.get("policy", "")))
+	var behavior := file_name(status.get("policy", "")).get_basename().get_basename()
+	return place.path_join("%s.%s.knack" % [behavior, kind])
 
 
 func _poll() -> void:

@@ -2,14 +2,15 @@
 extends HBoxContainer
 ## The answers, as buttons and as keys.
 
-## `answer` is "a", "b", "tie", "skip" or "undo".
+## `answer` is "a", "b", "tie", "both_bad", "skip" or "undo".
 signal answered(answer: String)
 
 const Look := preload("look.gd")
 const ANSWERS: Dictionary[String, Dictionary] = {
 	"undo": {"text": "Undo", "icon": "key_z", "tip": "Take back your last label (Z or Backspace)"},
 	"a": {"text": "A is better", "icon": "key_left", "tip": "Choose the left clip (Left or A)"},
-	"tie": {"text": "Tie", "icon": "key_down", "tip": "They are equally good or bad (Down or T)"},
+	"tie": {"text": "Tie", "icon": "key_down", "tip": "They are equally good (Down or T)"},
+	"both_bad": {"text": "Both bad", "icon": "key_x", "tip": "You want neither of them (X)"},
 	"b": {"text": "B is better", "icon": "key_right", "tip": "Choose the right clip (Right or B)"},
 	"skip": {"text": "Skip", "icon": "key_up", "tip": "They cannot be compared (Up or S)"},
 }
@@ -20,6 +21,7 @@ const KEYS: Dictionary[Key, String] = {
 	KEY_B: "b",
 	KEY_DOWN: "tie",
 	KEY_T: "tie",
+	KEY_X: "both_bad",
 	KEY_UP: "skip",
 	KEY_S: "skip",
 	KEY_Z: "undo",
@@ -43,7 +45,7 @@ func _init() -> void:
 	name = "Answers"
 	alignment = ALIGNMENT_CENTER
 	for answer in ANSWERS:
-		var button := Look.add_button(self, answer.capitalize(), ANSWERS[answer].tip)
+		var button := Look.add_button(self, answer.to_pascal_case(), ANSWERS[answer].tip)
 		button.text = ANSWERS[answer].text
 		button.disabled = true
 		button.size_flags_horizontal = SIZE_EXPAND_FILL
@@ -61,7 +63,7 @@ func _notification(what: int) -> void:
 
 
 func allow(can_vote: bool, can_skip: bool, can_undo: bool) -> void:
-	for answer: String in ["a", "tie", "b"]:
+	for answer: String in ["a", "tie", "both_bad", "b"]:
 		_buttons[answer].disabled = not can_vote
 	_buttons.skip.disabled = not can_skip
 	_buttons.undo.disabled = not can_undo

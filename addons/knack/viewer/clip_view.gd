@@ -34,8 +34,8 @@ func _init(caption := "") -> void:
 	_picture.mouse_default_cursor_shape = CURSOR_MOVE
 	for layer: Control in [_picture, _notice]:
 		add_child(layer)
-		layer.set_anchors_preset(PRESET_FULL_RECT)
 		layer.hide()
+	_notice.set_anchors_preset(PRESET_FULL_RECT)
 	_badge.text = caption
 	_badge.visible = not caption.is_empty()
 	_badge.add_theme_color_override("font_color", Color.WHITE)
@@ -62,7 +62,7 @@ func _gui_input(event: InputEvent) -> void:
 	if not has_clip:
 		return
 	if event is InputEventMouseMotion and event.button_mask != 0:
-		dragged.emit(event.relative / size)
+		dragged.emit(event.relative / _picture.size)
 	elif event is InputEventMagnifyGesture:
 		zoomed.emit(event.factor)
 	elif event is InputEventPanGesture:
@@ -112,9 +112,22 @@ func _fit_viewport() -> void:
 		_viewport.render_target_update_mode = SubViewport.UPDATE_DISABLED
 		return
 	_viewport.render_target_update_mode = SubViewport.UPDATE_WHEN_VISIBLE
+	_picture.size = _picture_size()
+	_picture.position = ((size - _picture.size) / 2.0).floor()
 	# A game may stretch its canvas; the picture is rendered at the screen's own resolution.
 	var to_pixels := get_viewport().get_final_transform() * get_global_transform_with_canvas()
-	_viewport.size = Vector2i((size * to_pixels.get_scale().abs()).round()).maxi(2)
+	_viewport.size = Vector2i((_picture.size * to_pixels.get_scale().abs()).round()).maxi(2)
+
+
+## With the game's camera it has the shape of the game's window, and shows what a player would see.
+func _picture_size() -> Vector2:
+	if not replay.has_scene_camera():
+		return size
+	var window := Vector2(
+		ProjectSettings.get_setting("display/window/size/viewport_width"),
+		ProjectSettings.get_setting("display/window/size/viewport_height")
+	)
+	return (window * minf(size.x / window.x, size.y / window.y)).round()
 
 
 func _style_badge() -> void:

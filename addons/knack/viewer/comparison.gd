@@ -10,9 +10,11 @@ const Look := preload("look.gd")
 const Notice := preload("notice.gd")
 const PairQueue := preload("pair_queue.gd")
 const Playback := preload("playback.gd")
+const SideBySide := preload("side_by_side.gd")
 const Wording := preload("wording.gd")
 ## By then the present pair is on screen.
 const PREFETCH_DELAY_SECONDS := 0.2
+const MARK_TIP := "Mark this moment (M)\nYour next answer is then about this moment alone."
 
 ## Stored with each label.
 var question := Wording.DEFAULT_QUESTION
@@ -21,11 +23,14 @@ var _library: KnackLibrary
 var _queue: PairQueue
 var _pair: PairQueue.Pair
 var _requested := 0
+## The seconds into the pair that the person has marked.
+var _moment := 0.0
 
-var _stage := HBoxContainer.new()
-var _views: Array[ClipView] = [ClipView.new("A"), ClipView.new("B")]
+var _stage := SideBySide.new("A", "B")
+var _views: Array[ClipView] = _stage.views
 var _notice := Notice.new()
 var _playback := Playback.new()
+var _mark: Button
 var _statistics := Label.new()
 var _failure := Label.new()
 var _answers := AnswerBar.new()
@@ -36,9 +41,7 @@ func _init() -> void:
 	name = "Comparison"
 	focus_mode = FOCUS_ALL
 	size_flags_vertical = SIZE_EXPAND_FILL
-	_stage.size_flags_vertical = SIZE_EXPAND_FILL
 	for view in _views:
-		_stage.add_child(view)
 		_playback.add_view(view)
 	_notice.hide()
 	_statistics.name = "Statistics"
@@ -57,6 +60,9 @@ func _init() -> void:
 	var controls := HBoxContainer.new()
 	controls.alignment = ALIGNMENT_CENTER
 	controls.add_child(_playback)
+	_mark = Look.add_flat_button(controls, "Moment", MARK_TIP)
+	_mark.toggle_mode = true
+	_mark.toggled.connect(_on_marked)
 	controls.add_child(_statistics)
 	for child: Node in [_stage, _notice, controls, _failure, _answers, _prefetch_timer]:
 		add_child(child)
@@ -66,6 +72,7 @@ func _notification(what: int) -> void:
 	match what:
 		NOTIFICATION_THEME_CHANGED:
 			_failure.add_theme_color_override("font_color", Look.color(self, "error_color"))
+			_show_icons.call_deferred()
 		NOTIFICATION_FOCUS_ENTER, NOTIFICATION_FOCUS_EXIT:
 			_answers.has_keyboard = what == NOTIFICATION_FOCUS_ENTER
 		NOTIFICATION_VISIBILITY_CHANGED:
@@ -106,6 +113,9 @@ func offer_keyboard() -> void:
 
 ## Returns whether the key is one of the comparison's.
 func handle_key(key: InputEventKey) -> bool:
+	if key.pressed and key.get_keycode_with_modifiers() == KEY_M and _mark.visible:
+		_mark.button_pressed = _mark.button_pressed == key.echo
+		return true
 	return key.pressed and (_answers.handle_key(key) or _playback.handle_key(key))
 
 
@@ -115,6 +125,15 @@ func _new_queue() -> PairQueue:
 
 func _summarize(statistics: Dictionary) -> String:
 	return Wording.summary(statistics)
+
+
+func _show_icons() -> void:
+	Look.set_icon(_mark, "moment")
+
+
+func _on_marked(is_marked: bool) -> void:
+	_moment = _playback.shown_time()
+	_mark.text = "at %.1f s" % _moment if is_marked else ""
 
 
 func _on_answered(answer: String) -> void:
@@ -129,6 +148,8 @@ func _on_answered(answer: String) -> void:
 
 func _label(choice: String) -> void:
 	var details := {"question": question, "seconds": _playback.seconds_shown}
+	if _mark.button_pressed:
+		details.moment = _moment
 	var label := _library.add_label(_pair.ids[0], _pair.ids[1], choice, details)
 	if label.has("error"):
 		# If a clip has gone since it was loaded, this shows it and lets the person move on.
@@ -169,6 +190,8 @@ func _show_pair(pair: PairQueue.Pair) -> void:
 	_notice.hide()
 	_stage.visible = pair != null
 	_playback.visible = pair != null
+	_mark.visible = pair != null
+	_mark.button_pressed = false
 	if pair == null:
 		_explain_no_pair()
 	else:

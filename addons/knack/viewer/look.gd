@@ -14,6 +14,8 @@ const ICON_PATHS: Dictionary[String, String] = {
 	"key_right": KEYCAP + "M4.5 8h7m-3-3 3 3-3 3",
 	"key_up": KEYCAP + "M8 11.5v-7m-3 3 3-3 3 3",
 	"key_down": KEYCAP + "M8 4.5v7m-3-3 3 3 3-3",
+	"key_x": KEYCAP + "M5.5 5l5 6m0-6-5 6",
+	"moment": "M4 14.5v-13M4 2.5h8l-2 3 2 3H4",
 	"key_z": KEYCAP + "M5.5 5h5l-5 6h5",
 }
 const SVG := (

@@ -95,6 +95,15 @@ func start() -> void:
 	_set_playing(true)
 
 
+## The seconds into the clips that are on screen.
+func shown_time() -> float:
+	return minf(_time, _duration)
+
+
+func show_trails() -> void:
+	_trail.button_pressed = true
+
+
 func toggle_playing() -> void:
 	_set_playing(not _is_playing)
 
@@ -188,7 +197,7 @@ func _set_playing(is_playing: bool) -> void:
 
 func _seek(seconds: float) -> void:
 	_time = seconds
-	var shown := minf(seconds, _duration)
+	var shown := shown_time()
 	_timeline.set_value_no_signal(shown / _duration if _duration > 0.0 else 0.0)
 	_clock.text = "%.1f s" % shown
 	for replay in _replays():
@@ -197,7 +206,7 @@ func _seek(seconds: float) -> void:
 
 func _step(direction: int) -> void:
 	_set_playing(false)
-	_seek(clampf(minf(_time, _duration) + direction * STEP_SECONDS, 0.0, _duration))
+	_seek(clampf(shown_time() + direction * STEP_SECONDS, 0.0, _duration))
 
 
 func _change_speed(direction: int) -> void:

@@ -23,19 +23,19 @@ const fn taste(example: &'static str, judge: &'static str, ceiling: f64) -> Tast
 
 /// The slowest come first, so that the cores finish together.
 const TASTES: [Taste; 13] = [
-    taste("hopper", "grounded", f64::NAN),
-    taste("hopper", "resolute", f64::NAN),
-    taste("guard", "smooth", f64::NAN),
-    taste("guard", "walls", f64::NAN),
-    taste("guard", "corners", f64::NAN),
-    taste("guard", "sentry", f64::NAN),
+    taste("hopper", "grounded", -0.016),
+    taste("hopper", "resolute", 0.482),
+    taste("guard", "smooth", -0.04),
+    taste("guard", "walls", -0.115),
+    taste("guard", "corners", -0.023),
+    taste("guard", "sentry", -0.021),
     taste("guard", "stroll", -0.01),
     taste("guard", "gaze", -0.05),
     taste("guard", "pause", -0.05),
     taste("guard", "scan", 0.97),
     taste("guard", "weave", 0.43),
-    taste("reach", "gentle", f64::NAN),
-    taste("reach", "robotic", f64::NAN),
+    taste("reach", "gentle", -0.036),
+    taste("reach", "robotic", -0.545),
 ];
 
 /// Those with these names, or all.

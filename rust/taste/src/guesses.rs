@@ -27,6 +27,14 @@ pub struct Guess {
     pub formula: Formula,
 }
 
+impl Guess {
+    /// For a report. `token` is the whole guess as text, which a script can hand back to strike it out.
+    pub fn to_json(&self) -> serde_json::Value {
+        let token = serde_json::to_string(self).unwrap_or_default();
+        serde_json::json!({"words": self.words, "chance": self.chance, "token": token})
+    }
+}
+
 /// The likeliest first. Features that say the same count as one.
 pub fn guesses(catalogue: &Catalogue, posterior: &Posterior, behavior: &Behavior) -> Vec<Guess> {
     let mut features: Vec<_> = posterior.mean().into_iter().collect();

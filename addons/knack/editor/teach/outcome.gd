@@ -1,6 +1,6 @@
 @tool
-extends "../../viewer/notice.gd"
-## What can be done with a run that has ended.
+extends VBoxContainer
+## What a run that has ended came to, and what can be done with it.
 
 signal use_pressed(policy_file: String)
 signal test_pressed(policy_file: String, pairs: int)
@@ -8,23 +8,38 @@ signal test_pressed(policy_file: String, pairs: int)
 signal go_on_pressed(options: PackedStringArray)
 signal new_run_pressed
 
+const Look := preload("../../viewer/look.gd")
+const Notice := preload("../../viewer/notice.gd")
+const Playback := preload("../../viewer/playback.gd")
 const Run := preload("../run.gd")
+const SideBySide := preload("../../viewer/side_by_side.gd")
+const TradeChart := preload("trade_chart.gd")
+const Versions := preload("versions.gd")
 const Wording := preload("../../viewer/wording.gd")
-const ADVICE := (
-	"A blind test shows you the old and the new policy without saying which is which. "
-	+ "The scene keeps its old policy until you use the new one."
+const NO_PATTERN := (
+	"Your labels fit no taste better than chance would, so the character is unchanged. "
+	+ "Keep to one question, and press Teach More."
 )
+const UNVERIFIED := "This policy has not been verified on the task. Test it before you use it."
+const RAISE_TOLERANCE := "raise task_tolerance."
+const CHOOSE_BOLDER := "choose another policy from the menu, or let more of the task go in a new run."
 const DEFAULT_PAIRS := 30
-const MORE_LABELS := 50
-const MORE_STEPS_SHARE := 0.25
+const MORE_LABELS := 20
+const MORE_STEPS_SHARE := 0.5
 
 var _run: Run
 var _library: KnackLibrary
 ## What blind tests have found, by the policy's content.
 var _verdicts: Dictionary[String, Dictionary] = {}
-var _policy_rows: Array[HBoxContainer] = []
-var _version := OptionButton.new()
-var _snapshots: Array[int] = []
+var _previewed := []
+
+var _preview := SideBySide.new("Before", "After")
+var _playback := Playback.new()
+var _report := HBoxContainer.new()
+var _notice := Notice.new()
+var _chart := TradeChart.new()
+var _policy_row: HBoxContainer
+var _version := Versions.new()
 var _roll_back: Button
 var _pairs: SpinBox
 var _resume: Button
@@ -32,22 +47,77 @@ var _teach_more: Button
 
 
 func _init(run: Run) -> void:
-	super()
 	_run = run
 	name = "Outcome"
-	_policy_rows = [Look.add_row(self), Look.add_row(self)]
-	_version.name = "Version"
-	_version.tooltip_text = "The policy to test or use: the latest, or an earlier snapshot"
-	_version.focus_mode = FOCUS_NONE
+	for view in _preview.views:
+		_playback.add_view(view)
+	_playback.show_trails()
+	_notice.size_flags_horizontal = SIZE_EXPAND_FILL
+	_report.name = "Report"
+	_report.add_child(_notice)
+	_report.add_child(_chart)
+	var buttons := HFlowContainer.new()
+	buttons.alignment = FlowContainer.ALIGNMENT_CENTER
+	for child: Control in [_preview, _playback, _report, buttons]:
+		add_child(child)
+	_policy_row = Look.add_row(buttons)
+	_add_policy_buttons(_policy_row)
+	_add_run_buttons(Look.add_row(buttons))
+
+
+func show_run(library: KnackLibrary) -> void:
+	_library = library
+	var is_saved := FileAccess.file_exists(_run.policy_file("last"))
+	var is_finished := _run.has_finished()
+	_resume.visible = is_saved and not is_finished
+	_teach_more.visible = is_saved and is_finished
+	var task: Variant = _run.status.get("task")
+	_chart.show_trades({} if task == null else task)
+	if is_saved:
+		_version.list(_run)
+	var has_no_pattern: bool = _run.status.get("reason") == "no_pattern"
+	_policy_row.visible = is_saved and _version.item_count > 0 and not has_no_pattern
+	if _policy_row.visible:
+		_show_version()
+		return
+	_show_preview([])
+	if has_no_pattern:
+		_notice.say("Knack found no pattern", NO_PATTERN)
+	else:
+		_notice.say("Nothing is trained yet", "Your labels are kept, and count when you go on.")
+
+
+func has_preview() -> bool:
+	return visible and _preview.visible
+
+
+## `report` is that of `compare`.
+func keep_verdict(policy_file: String, report: Dictionary) -> void:
+	_verdicts[FileAccess.get_md5(policy_file)] = report
+
+
+func _add_policy_buttons(row: HBoxContainer) -> void:
+	var use := Look.add_text_button(
+		row, "Use This Policy", "Save it beside the scene, and give it to the scene's agents"
+	)
+	use.pressed.connect(func() -> void: use_pressed.emit(_version.chosen().file))
 	_version.item_selected.connect(_show_version.unbind(1))
-	_policy_rows[0].add_child(_version)
+	row.add_child(_version)
 	_roll_back = Look.add_text_button(
-		_policy_rows[0], "Roll Back", "Train on from this snapshot. What came after is set aside."
+		row, "Roll Back", "Train on from this snapshot. What came after is set aside."
 	)
 	_roll_back.pressed.connect(_go_on_from_snapshot)
-	_add_test_and_use(_policy_rows[1])
+	var test := Look.add_text_button(row, "Blind Test", "Is it better than the old policy?")
+	test.pressed.connect(
+		func() -> void: test_pressed.emit(_version.chosen().file, Look.read_number(_pairs))
+	)
+	_pairs = Look.add_number(row, "pairs", 1, 1000)
+	_pairs.tooltip_text = "How many pairs the blind test shows. More give a surer answer."
+	_pairs.value = DEFAULT_PAIRS
+	row.add_child(VSeparator.new())
 
-	var row := Look.add_row(self)
+
+func _add_run_buttons(row: HBoxContainer) -> void:
 	_resume = Look.add_text_button(row, "Resume", "Go on from where the run was last saved")
 	_resume.pressed.connect(_go_on.bind("--resume", false))
 	_teach_more = Look.add_text_button(
@@ -60,67 +130,38 @@ func _init(run: Run) -> void:
 	new_run.pressed.connect(new_run_pressed.emit)
 
 
-func show_run(library: KnackLibrary) -> void:
-	_library = library
-	var snapshots: Array[int] = [0]
-	for snapshot: Dictionary in _run.status.get("snapshots", []):
-		if snapshot.steps != _run.status.steps:
-			snapshots.insert(1, int(snapshot.steps))
-	if snapshots != _snapshots:
-		_snapshots = snapshots
-		_version.clear()
-		for steps in snapshots:
-			var title := "Snapshot at %s steps" % Wording.grouped(steps)
-			_version.add_item("Latest policy" if steps == 0 else title)
-	var is_saved := FileAccess.file_exists(_run.policy_file())
-	var is_finished := _run.has_finished()
-	_resume.visible = is_saved and not is_finished
-	_teach_more.visible = is_saved and is_finished
-	var has_learned: bool = is_saved and _run.status.get("steps") != 0
-	for row in _policy_rows:
-		row.visible = has_learned
-	if has_learned:
-		_show_version()
-	else:
-		say("Nothing is trained yet", "Your labels are kept, and count when you go on.")
-
-
-## `report` is that of `compare`.
-func keep_verdict(policy_file: String, report: Dictionary) -> void:
-	_verdicts[FileAccess.get_md5(policy_file)] = report
-
-
-func _add_test_and_use(row: HBoxContainer) -> void:
-	_pairs = Look.add_number(row, "pairs", 1, 1000)
-	_pairs.tooltip_text = "How many pairs the blind test shows. More give a surer answer."
-	_pairs.value = DEFAULT_PAIRS
-	var test := Look.add_text_button(row, "Blind Test", "Is it better than the old policy?")
-	test.pressed.connect(func() -> void: test_pressed.emit(_chosen(), Look.read_number(_pairs)))
-	var use := Look.add_text_button(
-		row, "Use This Policy", "Save it beside the scene, and give it to the scene's agents"
-	)
-	use.pressed.connect(func() -> void: use_pressed.emit(_chosen()))
-
-
-func _chosen() -> String:
-	return _run.policy_file(_snapshots[_version.selected])
-
-
 func _show_version() -> void:
-	_policy_rows[0].visible = _snapshots.size() > 1
-	_roll_back.disabled = _version.selected == 0
-	var verdict: Dictionary = _verdicts.get(FileAccess.get_md5(_chosen()), {})
-	if verdict.is_empty():
-		say("A new policy for " + _run.scene_path.get_file(), ADVICE)
-	else:
-		say(
-			"Blind test: %s for the new policy" % Wording.percent(verdict.win_rate),
-			verdict.in_words
-		)
+	var version := _version.chosen()
+	var is_result: bool = version.file == _run.policy_file("best")
+	_roll_back.visible = version.has("steps")
+	_show_preview(_run.status.get("preview", []) if is_result else [])
+	var heading := "A new policy for " + _run.scene_path.get_file()
+	var lines: PackedStringArray = []
+	var verdict: Dictionary = _verdicts.get(FileAccess.get_md5(version.file), {})
+	if not verdict.is_empty():
+		heading = "Blind test: %s for the new policy" % Wording.percent(verdict.win_rate)
+		lines.append(verdict.in_words)
+	var task: Variant = _run.status.get("task")
+	if task != null and (is_result or task.kept == null):
+		lines.append(task.in_words.replace(RAISE_TOLERANCE, CHOOSE_BOLDER))
+	if not is_result:
+		lines.append(UNVERIFIED)
+	_notice.say(heading, " ".join(lines))
+
+
+func _show_preview(ids: Array) -> void:
+	_preview.visible = ids.size() == _preview.views.size()
+	_playback.visible = _preview.visible
+	_report.size_flags_vertical = SIZE_FILL if _preview.visible else SIZE_EXPAND_FILL
+	if _preview.visible and ids != _previewed:
+		for side in ids.size():
+			_preview.views[side].show_clip(_library.load_clip(ids[side]))
+		_playback.start()
+	_previewed = ids
 
 
 func _go_on_from_snapshot() -> void:
-	var steps := _snapshots[_version.selected]
+	var steps: int = _version.chosen().steps
 	_version.select(0)
 	_go_on("--roll-back=%d" % steps, false)
 

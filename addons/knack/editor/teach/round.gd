@@ -5,12 +5,22 @@ extends "../../viewer/comparison.gd"
 
 const RequestedPairs := preload("requested_pairs.gd")
 
+## How many answers are still wanted, if that is more than are asked for now.
+var answers_to_go := 0
+
 var _heading := ""
 var _explanation := ""
+var _progress := -1.0
 
 
-## What to show while no pair is asked for.
-func say_meanwhile(heading: String, explanation: String) -> void:
+func _init() -> void:
+	super()
+	_playback.show_trails()
+
+
+## What to show while no pair is asked for. `progress` is from 0 to 1, or below 0 if it is unknown.
+func say_meanwhile(heading: String, explanation: String, progress := -1.0) -> void:
+	_progress = progress
 	_heading = heading
 	_explanation = explanation
 	if _pair == null:
@@ -29,8 +39,9 @@ func _new_queue() -> PairQueue:
 
 
 func _summarize(statistics: Dictionary) -> String:
-	return "%d to go" % statistics.requested if statistics.requested > 0 else ""
+	return "%d to go" % maxi(answers_to_go, statistics.requested) if statistics.requested else ""
 
 
 func _explain_no_pair() -> void:
 	_notice.say(_heading, _explanation)
+	_notice.show_progress(_progress)

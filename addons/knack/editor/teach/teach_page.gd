@@ -3,6 +3,7 @@ extends "../page.gd"
 ## The whole loop for the open scene: label while `tune` trains, test the result blind, use it.
 
 const GodotProcess := preload("../godot_process.gd")
+const Guesses := preload("guesses.gd")
 const Look := preload("../../viewer/look.gd")
 const Outcome := preload("outcome.gd")
 const PolicyUse := preload("../policy_use.gd")
@@ -24,23 +25,20 @@ var _wants_new_run := false
 var _form := StartForm.new()
 var _round := Round.new()
 var _outcome := Outcome.new(_run)
-var _divider := VSeparator.new()
+var _guesses := Guesses.new()
 var _summary := Summary.new(_run)
 var _question: QuestionField
 var _cancel_test: Button
 
 
 func _init() -> void:
-	var columns := HBoxContainer.new()
-	columns.size_flags_vertical = SIZE_EXPAND_FILL
 	for view: Control in [_form, _round, _outcome]:
-		view.size_flags_horizontal = SIZE_EXPAND_FILL
+		view.size_flags_vertical = SIZE_EXPAND_FILL
 		view.hide()
-		columns.add_child(view)
-	columns.add_child(_divider)
-	columns.add_child(_summary)
-	for child: Node in [columns, _run, _blind_test]:
+	for child: Node in [_summary, _guesses, _form, _round, _outcome, _run, _blind_test]:
 		add_child(child)
+	_guesses.changed.connect(_on_guesses_changed, CONNECT_DEFERRED)
+	_form.show_pressed.connect(_record_by_hand)
 	_run.changed.connect(_show)
 	_run.ended.connect(_on_run_ended)
 	_blind_test.finished.connect(_on_test_finished)
@@ -60,6 +58,8 @@ func _ready() -> void:
 	_cancel_test.pressed.connect(_blind_test.stop)
 	workspace.opened.connect(_on_library_opened)
 	workspace.changed.connect(_show)
+	# The run chooses its next pairs anew after each answer.
+	_run.changed.connect(workspace.refresh, CONNECT_DEFERRED)
 	_round.label_added.connect(workspace.changed.emit.unbind(1), CONNECT_DEFERRED)
 	visibility_changed.connect(_follow_newest_run, CONNECT_DEFERRED)
 
@@ -71,6 +71,10 @@ func _notification(what: int) -> void:
 
 func needs_clips() -> bool:
 	return false
+
+
+func needs_room() -> bool:
+	return _round.visible or _outcome.has_preview()
 
 
 func take_keyboard() -> void:
@@ -119,16 +123,21 @@ func _show() -> void:
 	_question.visible = is_busy
 	_cancel_test.visible = _blind_test.is_running()
 	_summary.visible = has_outcome or _run.is_running()
-	_divider.visible = _summary.visible
+	_guesses.visible = _summary.visible and not _blind_test.is_running()
+	if _guesses.visible:
+		_guesses.show_guesses(workspace.library, _run.status)
 	_outcome.visible = has_outcome
 	_form.visible = not (is_busy or has_outcome)
 	if is_busy:
+		var to_go := _run.number("wanted_labels") - _run.number("labels")
+		_round.answers_to_go = 0 if _blind_test.is_running() else to_go
 		_explain_pause()
 		_round.catch_up()
 	elif has_outcome:
 		_outcome.show_run(workspace.library)
 	else:
 		_form.show_form(workspace.library.get_statistics().labels, not _run.status.is_empty())
+	need_for_room_changed.emit()
 
 
 ## Says why there is no pair to judge.
@@ -142,16 +151,38 @@ func _explain_pause() -> void:
 		_round.say_meanwhile("Saving the run", "Your labels are kept.")
 	elif state == "starting":
 		_round.say_meanwhile("Starting " + _run.scene_path.get_file(), "It runs in the background.")
-	elif _run.status.labels >= _run.status.wanted_labels:
-		_round.say_meanwhile("That is all the labels", "Training finishes by itself.")
-	elif state == "recording":
-		_round.say_meanwhile("Recording new clips", "The next pairs appear here by themselves.")
 	elif state == "waiting" and not _run.is_own():
 		_round.say_meanwhile("This run was started elsewhere", _run.status.message)
+	elif _run.status.labels >= _run.status.wanted_labels:
+		_round.say_meanwhile("That is all the labels", _run.status.message, _progress())
 	else:
-		_round.say_meanwhile(
-			"Learning from the answers so far", "The next pairs appear here by themselves."
-		)
+		var heading := "Recording clips" if state == "recording" else "Choosing pairs"
+		_round.say_meanwhile(heading, "The next pairs appear here by themselves.", _progress())
+
+
+## Of a recording or a trial, or else of training.
+func _progress() -> float:
+	var counts: Variant = _run.status.get("progress")
+	if counts == null:
+		counts = [_run.number("steps"), _run.number("step_limit")]
+	return float(counts[0]) / counts[1] if counts[1] > 0 else -1.0
+
+
+func _on_guesses_changed(failure: String) -> void:
+	if not failure.is_empty():
+		status_bar.show_failure(Wording.sentence("That was not saved: " + failure))
+	elif not _run.is_running():
+		status_bar.show_success("That counts from the next run on, or when you press Teach More.")
+	_show()
+
+
+func _record_by_hand() -> void:
+	OpenScene.save_as_play_does()
+	var command: PackedStringArray = [
+		"record", "--manual", "--library", workspace.library.get_folder()
+	]
+	if not GodotProcess.start_in_window(OpenScene.path(), command):
+		status_bar.show_failure("Godot could not be started.")
 
 
 ## Readies the page for a command on the open library, and gives the start of its line.
@@ -189,7 +220,10 @@ func _withdraw_request() -> void:
 
 func _start_test(policy_file: String, pairs: int) -> void:
 	_tested_policy = policy_file
-	var options: PackedStringArray = ["--run", policy_file.get_base_dir(), "--pairs", str(pairs)]
+	var options: PackedStringArray = [
+		"--before", _run.policy_file("baseline"), "--after", policy_file
+	]
+	options.append_array(["--pairs", str(pairs)])
 	options.append_array(["--behavior=" + _run.status.behavior, "--json"])
 	_blind_test.start(_run.scene_path, _prepare("compare") + options)
 	_show()

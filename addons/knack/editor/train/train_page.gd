@@ -259,10 +259,8 @@ func _go_on() -> void:
 
 
 func _start_watching() -> void:
-	var project := GodotProcess.for_engine(ProjectSettings.globalize_path("res://"))
-	var arguments: PackedStringArray = ["--path", project, _run.scene_path, "--", "--knack"]
-	arguments.append_array(["play", "--run", _run.folder, "--follow", "--overlay"])
-	if OS.create_process(OS.get_executable_path(), arguments) < 0:
+	var command: PackedStringArray = ["play", "--run", _run.folder, "--follow", "--overlay"]
+	if not GodotProcess.start_in_window(_run.scene_path, command):
 		status_bar.show_failure("Godot could not be started.")
 
 

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 const FIRST_ROLLOUT_STEPS: usize = 512;
-const FULL_ROLLOUT_STEPS: usize = 2048;
+pub const FULL_ROLLOUT_STEPS: usize = 2048;
 /// Between the two, a rollout has one step for every so many that came before it.
 const ROLLOUT_GROWTH: u64 = 64;
 

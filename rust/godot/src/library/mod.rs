@@ -210,12 +210,12 @@ impl KnackLibrary {
         }
     }
 
-    /// Strikes out a guess about the taste, so that no reward model uses it. `guess` is the JSON text
+    /// Strikes out a guess about the taste, so that no reward model uses it. `token` is that
     /// of one of the `guesses` that `tune` or `probe` reports. Returns an empty string, or the error.
     #[func]
-    fn strike_guess(&self, guess: GString) -> GString {
+    fn strike_guess(&self, token: GString) -> GString {
         let guess =
-            serde_json::from_str::<Guess>(&guess.to_string()).context("that is not a guess");
+            serde_json::from_str::<Guess>(&token.to_string()).context("that is not a guess");
         problem_of(
             guess.and_then(|guess| {
                 Struck::change(&self.library.folder, |struck| struck.push(guess))

@@ -74,3 +74,25 @@ proptest! {
         prop_assert_eq!(Policy::from_bytes(&policy.to_bytes().unwrap()).unwrap(), policy);
     }
 }
+
+#[test]
+fn the_dial_goes_evenly_from_the_old_policy_to_the_new_and_is_in_the_file() {
+    let old = crate::support::small_policy();
+    let mut new = old.clone();
+    new.parameters.iter_mut().for_each(|weight| *weight = 0.3 - 2.0 * *weight);
+    let taught = Policy::from_bytes(&new.with_dial(&old).to_bytes().unwrap()).unwrap();
+    let space = &old.behavior.spaces.action;
+    let actions = |policy: &Policy, styles: &[f32]| {
+        let mut batch = Batch::default();
+        styles.iter().for_each(|_| {
+            batch.push(&vec![0.4; old.model.inputs()], &vec![true; space.mask_size()])
+        });
+        batch.styles = styles.to_vec();
+        policy.decide(&mut batch, None).unwrap();
+        batch.samples.chunks(space.size()).map(<[f32]>::to_vec).collect::<Vec<_>>()
+    };
+    let rows = actions(&taught, &[0.0, 0.5, 1.0]);
+    assert_eq!([&rows[0], &rows[2]], [&actions(&old, &[0.0])[0], &actions(&new, &[0.0])[0]]);
+    let [low, middle, high] = [0, 1, 2].map(|row| rows[row][0].tanh());
+    assert!((low - high).abs() > 0.01 && (middle - low.midpoint(high)).abs() < 1e-3);
+}

@@ -28,6 +28,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 const STATE_KEY: &str = "ppo";
+/// At the slowest pace. With less, a task that was lost could not be won back.
+const LEAST_RATE_SHARE: f64 = 0.2;
 /// Wider than for a policy that already plays: bold first moves find a reward sooner.
 const INITIAL_LOG_STD: f32 = 0.0;
 /// A game plays with no noise, and a taste may be for an exact pace or a steady hand. So as a policy
@@ -194,7 +196,9 @@ impl Learner for Ppo {
             rollout.to_mut().rewards = rescore(update.rollout);
         }
         let remaining = if self.settings.anneal_learning_rate { 1.0 - progress } else { 1.0 };
-        let learning_rate = self.settings.learning_rate * remaining * update.pace;
+        let learning_rate = self.settings.learning_rate
+            * remaining
+            * (2.0 * update.pace).clamp(LEAST_RATE_SHARE, 1.0);
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
         if self.stale_rollouts > 0 {
             self.stale_rollouts -= 1;

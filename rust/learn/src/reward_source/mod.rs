@@ -89,7 +89,7 @@ pub trait RewardSource: DynClone + Send + Sync {
         false
     }
 
-    /// The share of its learning rate that PPO is to use now.
+    /// From 0 to 1. Below 1, PPO takes longer rollouts, and then smaller steps.
     fn pace(&self) -> f64 {
         1.0
     }

@@ -63,6 +63,8 @@ pub struct Status {
     pub has_learned_reward: bool,
     /// Whether that reward has been turned down, to keep the task.
     pub is_held_back: bool,
+    /// See [`crate::reward_source::RewardSource::pace`].
+    pub pace: f64,
     /// Signs so far that the policy games the reward model.
     pub warnings: Vec<String>,
     /// What may keep an agent from reaching its goals.

@@ -96,6 +96,7 @@ impl Trainer {
             latest_sample: self.sample(&criterion, LATEST_EPISODES),
             criterion,
             has_learned_reward: self.has_learned_reward(),
+            pace: pace(&self.sources),
             is_held_back: self.sources.iter().any(|source| source.is_held_back()),
             warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
             advice: self.notes.iter().cloned().chain(self.learner.advice()).collect(),
@@ -146,7 +147,7 @@ impl Trainer {
             follows_gap: delivery.dropped_steps > 0,
             goal: delivery.goal.as_ref(),
             rescore: sources.iter().any(|it| it.is_active()).then_some(&rescore as Rescore),
-            pace: sources.iter().map(|source| source.pace()).product(),
+            pace: pace(&sources),
             has_taste: delivery.reward_model.is_some(),
             is_cancelled,
         };
@@ -242,4 +243,8 @@ impl Trainer {
             self.fresh_episodes = 0;
         }
     }
+}
+
+fn pace(sources: &[Box<dyn RewardSource>]) -> f64 {
+    sources.iter().map(|source| source.pace()).product()
 }

@@ -10,10 +10,13 @@ use knack_learn::checkpoint;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
 use knack_learn::learner::Learner;
 use knack_learn::ppo::Ppo;
-use knack_learn::reward_model::{accuracy, choose_pairs, fit};
+use knack_learn::reward_model::{accuracy, fit};
 use knack_learn::trainer::{Delivery, Trainer};
+use knack_taste::formula::Formula;
+use knack_taste::model::Taste;
+use knack_taste::signal::{RangedSignal, Signal};
+use knack_taste::term::{Shape, Term};
 use rand::RngExt;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::off_policy;
@@ -133,29 +136,11 @@ fn a_clip_scores_the_same_after_saving_and_unseen_states_have_a_spread() {
     assert!(model.judge(&unseen).1 > 0.01);
 }
 
-#[test]
-fn disagreement_picks_new_pairs_that_the_members_split_on() {
-    let model = fit(&labelled(1, 20, false), &Settings::default(), 1).unwrap();
-    let clips: Vec<_> =
-        (0..80u64).map(|seed| (Id::of(&seed.to_be_bytes()), random_clip(seed))).collect();
-    let split_pairs = |guide: Option<&RewardModel>| {
-        let pairs = choose_pairs(&clips, guide, 25, &HashSet::new(), &mut generator(1, "pairs"));
-        assert_eq!(pairs.iter().collect::<HashSet<_>>().len(), 25);
-        let scores =
-            |id: Id| model.score_clip(&clips.iter().find(|(other, _)| *other == id).unwrap().1).0;
-        let votes = |&(a, b): &(Id, Id)| {
-            scores(a).iter().zip(scores(b)).filter(|(a, b)| a[0] > b[0]).count()
-        };
-        pairs.iter().filter(|pair| (1..3).contains(&votes(pair))).count()
-    };
-    assert!(split_pairs(Some(&model)) > split_pairs(None));
-}
-
 /// Fine-tunes an untrained policy towards aiming high, while each episode reports `success`.
 fn tuned(settings: Settings, updates: u64, success: impl Fn(u64) -> bool) -> (Trainer, Vec<f64>) {
     let start = Arc::new(untrained().with_previous_action());
     let settings = Settings { critic_warmup_steps: 512, ..settings.shaped_like(&start) };
-    let model = Arc::new(fit(&labelled(1, 200, false), &settings, 1).unwrap());
+    let model = Arc::new(Taste::from(fit(&labelled(1, 200, false), &settings, 1).unwrap()));
     let mut trainer = Trainer::new(behavior(), settings, 1);
     trainer.learner.start_from(start.clone());
     let mut divergences = Vec::new();
@@ -205,7 +190,9 @@ fn the_anchor_holds_the_budget_and_without_it_the_warning_fires() {
     checkpoint::restore(&mut tight, &checkpoint::write(&free).unwrap()).unwrap();
     let delivery = Delivery {
         rollout: world::explore(&tight.policy(), 60, 256),
-        reward_model: Some(Arc::new(fit(&labelled(1, 200, false), &settings(0.5), 1).unwrap())),
+        reward_model: Some(Arc::new(Taste::from(
+            fit(&labelled(1, 200, false), &settings(0.5), 1).unwrap(),
+        ))),
         ..Delivery::default()
     };
     tight.learn(&delivery, &|| false).unwrap();
@@ -244,7 +231,7 @@ fn dpo_moves_towards_the_winners_and_hardly_on_shuffled_labels() {
             mean_aim(&control)
         );
         assert!(
-            figures["winner_log_ratio"] > figures["loser_log_ratio"]
+            figures["winner_log_ratio"] > figures["loser_log_ratio"].max(0.0)
                 && figures["held_out_accuracy"] > 0.7
         );
     }
@@ -279,7 +266,7 @@ fn a_new_reward_model_rescores_what_the_replay_buffer_holds() {
     let mut dataset = labelled(1, 200, false);
     let mut trainer = Trainer::new(behavior(), Settings { updates_per_step: 4.0, ..settings }, 1);
     for (steps, wanted) in [(256, 1.0), (128, -1.0)] {
-        let model = Arc::new(fit(&dataset, &world::settings(), 1).unwrap());
+        let model = Arc::new(Taste::from(fit(&dataset, &world::settings(), 1).unwrap()));
         let rollout = world::explore(&trainer.policy(), 1, steps);
         trainer
             .learn(&Delivery { rollout, reward_model: Some(model), ..Delivery::default() }, &|| {
@@ -292,5 +279,26 @@ fn a_new_reward_model_rescores_what_the_replay_buffer_holds() {
             .iter_mut()
             .chain(&mut dataset.held_out)
             .for_each(|pair| pair.preference = 1.0 - pair.preference);
+    }
+}
+
+#[test]
+fn a_new_formula_rescores_what_the_replay_buffer_holds() {
+    let settings = Settings {
+        previous_action: true,
+        task_reward_weight: 0.0,
+        ..off_policy::settings(Algorithm::Sac)
+    };
+    let mut trainer = Trainer::new(behavior(), Settings { updates_per_step: 4.0, ..settings }, 1);
+    let aim = Signal::Action(behavior().spaces.action.parts()[0].name.clone(), 0);
+    let signals = [RangedSignal { signal: aim, low: -1.0, high: 1.0 }];
+    for (steps, wanted) in [(256, 1.0), (128, -1.0)] {
+        let formula = Formula::new(&signals, [(Term { signal: 0, shape: Shape::Level }, wanted)]);
+        let reward_model = Some(Arc::new(Taste { formula, ..Taste::of_rule(behavior().spaces) }));
+        let rollout = world::explore(&trainer.policy(), 1, steps);
+        trainer
+            .learn(&Delivery { rollout, reward_model, ..Delivery::default() }, &|| false)
+            .unwrap();
+        assert!(wanted * mean_aim(&trainer.policy()) > 0.3, "{}", mean_aim(&trainer.policy()));
     }
 }

@@ -7,7 +7,7 @@ use knack_data::channels::Channels;
 use knack_data::groups::{Groups, StartSeeds};
 use knack_data::rollout::{Rollout, Transition};
 use knack_data::run_folder::metrics::Scalars;
-use knack_data::settings::Settings;
+use knack_data::settings::{FULL_ROLLOUT_STEPS, Settings};
 use knack_infer::goal::GoalRule;
 use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
@@ -109,7 +109,10 @@ impl LearnerHandle {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.rollout.len() >= self.settings.delivery_steps(self.earlier_steps)
+        let steps = self.settings.delivery_steps(self.earlier_steps);
+        let longest =
+            if self.settings.is_off_policy() { steps } else { steps.max(FULL_ROLLOUT_STEPS) };
+        self.rollout.len() >= longest.min((steps as f64 / self.status.pace) as usize)
     }
 
     /// Adds what was held back to the rollout, and says whether that has any steps.

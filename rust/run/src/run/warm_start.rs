@@ -154,5 +154,8 @@ fn teaching_defaults(
         suggested.assign("kl_budget=0")?;
     }
     let steps = if resolved.is_off_policy() { OFF_POLICY_TEACHING_STEPS } else { TEACHING_STEPS };
-    Ok(Settings { steps, ..suggested.suggest(scene)? })
+    // A scene's curiosity is for finding its task. Later it pays for what no label asked for.
+    let curiosity_weight =
+        if has_baseline && resolved.protect_task { 0.0 } else { scene.curiosity_weight };
+    Ok(Settings { steps, curiosity_weight, ..suggested.suggest(scene)? })
 }

@@ -13,7 +13,7 @@ use knack_infer::files;
 use knack_play::paths;
 use knack_run::workflows::fitted_model::{FittedModel, explanation};
 use knack_run::workflows::ranking::{rank, score_pool};
-use knack_taste::guesses::Struck;
+use knack_taste::guesses::{Guess, Struck};
 use knack_taste::study::Study;
 use serde_json::json;
 
@@ -91,7 +91,7 @@ impl Job for Arguments {
             "accuracy_in_words": fitted.in_words(),
             "has_pattern": fitted.has_pattern(),
             "explanation": liked,
-            "guesses": guesses,
+            "guesses": Vec::from_iter(guesses.iter().map(Guess::to_json)),
             "fit_seconds": fitted.seconds,
             "judge_pairs": judges.pairs,
             "judge_agreement": judges.share(),

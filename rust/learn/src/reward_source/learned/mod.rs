@@ -26,10 +26,9 @@ const FEWEST_EPISODES: usize = 20;
 /// The learned reward is scaled by at least this share of its widest deviation. Otherwise a policy that
 /// stands still for a taste would find each move dearer, the stiller it stood.
 const LEAST_DEVIATION: f32 = 0.5;
-/// Large steps cost a delicate task more than a light taste does. So the learning rate is whole from
-/// this weight on, and below it falls with the weight, down to a share of itself.
+/// Quick, noisy updates cost a delicate task more than a light taste does. So training has its full
+/// pace only from this weight on.
 const WEIGHT_FOR_FULL_PACE: f64 = 12.0;
-const SLOWEST_PACE: f64 = 0.07;
 
 #[derive(Clone)]
 pub struct LearnedReward {
@@ -117,7 +116,7 @@ impl RewardSource for LearnedReward {
         if self.floor.is_some() {
             self.size = weight.hypot(1.0) as f32;
             let full = settings.learned_reward_weight.clamp(1e-9, WEIGHT_FOR_FULL_PACE);
-            self.pace = (settings.learned_reward_weight * share / full).clamp(SLOWEST_PACE, 1.0);
+            self.pace = (settings.learned_reward_weight * share / full).min(1.0);
         }
         self.weight = Some(weight as f32 * state.unit.unwrap_or(1.0));
         Ok(())

@@ -1,7 +1,7 @@
 mod audit;
-mod label_rounds;
 mod label_schedule;
 mod ranking;
+mod task_check;
 mod win_rate;
 
 use knack_data::clip::{Clip, ClipInfo, Ending, Id, Source};

@@ -4,6 +4,7 @@ use super::tune_loop::{Activity, Purpose, TuneLoop};
 use crate::command::jobs::{JobContext, trials};
 use crate::modes::Training;
 use knack_run::workflows::task_check::{Stage, TaskCheck};
+use knack_taste::guesses::Guess;
 use serde_json::{Value, json};
 
 pub struct State {
@@ -69,7 +70,7 @@ impl TuneLoop {
             "step_limit": self.schedule.settings.steps,
             "has_pattern": self.study.has_pattern() || fitted.is_some_and(|it| it.has_pattern() && it.taste.ensemble.is_some()),
             "explanation": self.explanation.0,
-            "guesses": self.explanation.1,
+            "guesses": Vec::from_iter(self.explanation.1.iter().map(Guess::to_json)),
             "struck": Vec::from_iter(self.study.struck.of(&self.study.behavior).map(|it| &it.words)),
             "accuracy": fitted.and_then(|it| it.accuracy.held_out),
             "accuracy_in_words": fitted.map(|it| it.in_words()),

@@ -1,0 +1,4 @@
+mod model;
+mod promise;
+mod study;
+mod world;
