@@ -19,7 +19,7 @@ fn with_baseline() -> Sandbox {
 }
 
 fn run(sandbox: &Sandbox, scene: &str, arguments: &str) -> Value {
-    sandbox.knack(scene, &format!("{arguments} --json")).succeed().json()
+    sandbox.knack(scene, &format!("{} --json", arguments.trim_end())).succeed().json()
 }
 
 /// The mean move on fresh episodes, and the share of the task that is kept.
@@ -71,8 +71,12 @@ fn the_taste_goes_as_far_as_the_task_allows_and_has_a_dial() {
 #[test]
 fn shuffled_labels_leave_the_policy_as_it_was_and_say_so() {
     let sandbox = with_baseline();
-    let finished =
-        sandbox.knack("tightrope", &format!("{TUNE} {JUDGED} --temper shuffled --json")).succeed();
+    let finished = sandbox
+        .knack(
+            "tightrope",
+            &format!("{TUNE} {JUDGED} --temper shuffled --json").replace(" --steps 40000", ""),
+        )
+        .succeed();
     assert!(
         finished.json()["reason"] == "no_pattern" && finished.output.contains("found no pattern")
     );

@@ -28,6 +28,7 @@ const ODDS_OF_A_PATTERN: f64 = 15.0;
 const SAFE_ODDS: f64 = 80.0;
 /// What such a test is worth beside what a pair tells: with the first label, and with the last.
 const WEIGHTS_OF_TEST: (f32, f32) = (0.6, 1.5);
+const FEWEST_CHOICES_TO_MEASURE: usize = 10;
 const FOCUSED_PAIRS: usize = 8;
 
 pub struct Study {
@@ -45,7 +46,7 @@ pub struct Study {
     posterior: Posterior,
     choices: Vec<Evidence>,
     /// That of the labels alone.
-    pub log_odds: f64,
+    log_odds: f64,
 }
 
 impl Study {
@@ -166,6 +167,9 @@ impl Study {
 
     /// How often the other answers foretell a choice.
     pub fn accuracy(&self) -> Option<Proportion> {
+        if self.choices.len() < FEWEST_CHOICES_TO_MEASURE {
+            return None;
+        }
         Proportion::of(
             self.choices.iter().map(|it| f64::from(self.posterior.chance_when_left_out(it) > 0.5)),
         )

@@ -75,7 +75,7 @@ func show_run(library: KnackLibrary) -> void:
 	_chart.show_trades({} if task == null else task)
 	if is_saved:
 		_version.list(_run)
-	var has_no_pattern: bool = _run.status.get("reason") == "no_pattern"
+	var has_no_pattern: bool = is_finished and not _run.status.get("has_taste", true)
 	_policy_row.visible = is_saved and _version.item_count > 0 and not has_no_pattern
 	if _policy_row.visible:
 		_show_version()

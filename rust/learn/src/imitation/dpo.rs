@@ -23,8 +23,9 @@ const PAIRS_PER_UPDATE: usize = 16;
 const UPDATES_PER_ADAPTATION: usize = 10;
 /// DPO never sees where its changes lead, so it takes smaller steps than PPO.
 const RATE_SHARE: f64 = 0.3;
-/// How much a winner that has become less likely counts against its margin (Pal et al. 2024).
-const FALL_WEIGHT: f64 = 5.0;
+/// Margins also grow when winners become less likely, if the losers fall faster. So a mean fall of the
+/// winners counts against them, this many times (after Pal et al. 2024).
+const FALL_WEIGHT: f64 = 3.0;
 
 struct Objective {
     compute: Compute,
@@ -125,12 +126,13 @@ impl Objective {
         let margin = (terms.log_ratios.clone().narrow(1, 0, 1)
             - terms.log_ratios.clone().narrow(1, 1, 1))
             * settings.dpo_beta;
-        let falls = terms.log_ratios.clamp_max(0.0) * (FALL_WEIGHT * settings.dpo_beta);
-        let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1) + falls);
+        let likelihoods = log_sigmoid(Tensor::cat(vec![margin.clone(), margin.neg()], 1));
+        let of_winners = (terms.log_ratios * wins.clone()).sum_dim(1).mean();
+        let fall = of_winners.clamp_max(0.0).neg() * (FALL_WEIGHT * settings.dpo_beta);
         let objective =
             (likelihoods + terms.log_probabilities * settings.dpo_cloning_weight) * wins;
         // The likelihood alone does not bound the policy: a loser can always become less likely.
-        terms.divergence * self.anchor.pull(settings) - objective.sum_dim(1).mean()
+        terms.divergence * self.anchor.pull(settings) + fall - objective.sum_dim(1).mean()
     }
 
     fn figures(&self, parameters: &[f32], dataset: &Dataset) -> Scalars {

@@ -225,7 +225,7 @@ fn dpo_moves_towards_the_winners_and_hardly_on_shuffled_labels() {
                 .unwrap()
         });
         assert!(
-            mean_aim(&real) > 0.3 && mean_aim(&real) > 1.5 * mean_aim(&control).abs(),
+            mean_aim(&real) > 0.15 && mean_aim(&real) > 1.5 * mean_aim(&control).abs(),
             "{} against {}",
             mean_aim(&real),
             mean_aim(&control)

@@ -8,7 +8,7 @@ mod warm_start;
 
 pub use handle::LearnerHandle;
 pub use rollback::roll_back;
-pub use warm_start::{TEACHING_STEPS, WarmStart};
+pub use warm_start::{TEACHING_STEPS, WarmStart, teaching_steps};
 
 use crate::evaluation::{Evaluator, Selection};
 use crate::threads::{BackgroundThread, LearnerThread, Signals};

@@ -153,9 +153,14 @@ fn teaching_defaults(
     if has_baseline && resolved.protect_task && !resolved.stop_on_gaming {
         suggested.assign("kl_budget=0")?;
     }
-    let steps = if resolved.is_off_policy() { OFF_POLICY_TEACHING_STEPS } else { TEACHING_STEPS };
+    let steps = teaching_steps(resolved);
     // A scene's curiosity is for finding its task. Later it pays for what no label asked for.
     let curiosity_weight =
         if has_baseline && resolved.protect_task { 0.0 } else { scene.curiosity_weight };
     Ok(Settings { steps, curiosity_weight, ..suggested.suggest(scene)? })
+}
+
+/// The default for resolved settings.
+pub fn teaching_steps(settings: &Settings) -> u64 {
+    if settings.is_off_policy() { OFF_POLICY_TEACHING_STEPS } else { TEACHING_STEPS }
 }

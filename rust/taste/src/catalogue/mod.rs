@@ -20,6 +20,8 @@ use std::ops::Range;
 const SAMPLED_PAIRS: usize = 48;
 /// Terms whose differences on those pairs correlate this much say the same thing.
 pub const ALIKE: f32 = 0.75;
+/// A struck guess takes with it the terms about its signal that correlate with it this much.
+const AKIN: f32 = 0.15;
 /// Of the spread between all clips.
 const LEAST_SCALE: f32 = 0.3;
 /// A marked moment reaches this many seconds to each side.
@@ -72,7 +74,17 @@ impl Catalogue {
             )
             .0
         };
-        let struck: Vec<_> = struck.iter().map(profile_of).collect();
+        let struck: Vec<_> =
+            struck.iter().map(|formula| (profile_of(formula), formula.signals.first())).collect();
+        let signals = catalogue.signals.clone();
+        let is_struck = |term: &Term, profile: &[f32]| {
+            struck.iter().any(|(of_struck, about)| {
+                let mut used =
+                    term.other().into_iter().chain([term.signal]).map(|at| &signals[at].signal);
+                let is_about_it = about.is_some_and(|about| used.any(|it| *it == about.signal));
+                dot(of_struck, profile) >= if is_about_it { AKIN } else { ALIKE }
+            })
+        };
 
         let (mut means, mut buffer) = (Vec::new(), Vec::new());
         for (term, sign, prior) in candidates {
@@ -88,7 +100,7 @@ impl Catalogue {
             let variance =
                 known().map(|it| (it - mean).powi(2)).sum::<f32>() / known().count() as f32;
             let scale = if scale > 0.0 { scale.max(LEAST_SCALE * variance.sqrt()) } else { 0.0 };
-            if scale > 1e-5 * mean.abs() && struck.iter().all(|it| dot(it, &profile) < ALIKE) {
+            if scale > 1e-5 * mean.abs() && !is_struck(&term, &profile) {
                 catalogue.features.push(Feature {
                     term,
                     factor: sign / scale,

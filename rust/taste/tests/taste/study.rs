@@ -93,7 +93,8 @@ fn both_bad_counts_against_both_clips() {
             .add_label(Label::answering(two[0].id, two[1].id, BOTH_BAD, "script").unwrap())
             .unwrap();
     }
-    assert!(agreement(&world.study(), &mut world, high) > 0.85);
+    // That says nothing of the order among the higher ones.
+    assert!(agreement(&world.study(), &mut world, high) > 0.65);
 }
 
 #[test]

@@ -231,7 +231,9 @@ impl Job for Tune {
             report.json = joined(report.json.take(), &status);
             let of_task = match (&tune_loop.task_report, summary.reason) {
                 (Some(task), _) => &task.in_words,
-                (None, StopReason::NoPattern) => NO_PATTERN,
+                (None, StopReason::NoPattern | StopReason::Steps) if !tune_loop.may_train => {
+                    NO_PATTERN
+                }
                 (None, _) if tune_loop.setup.keeps_promise => UNVERIFIED,
                 (None, _) => "",
             };

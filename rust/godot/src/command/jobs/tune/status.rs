@@ -69,6 +69,7 @@ impl TuneLoop {
             "steps": steps,
             "step_limit": self.schedule.settings.steps,
             "has_pattern": self.study.has_pattern() || fitted.is_some_and(|it| it.has_pattern() && it.taste.ensemble.is_some()),
+            "has_taste": self.may_train,
             "explanation": self.explanation.0,
             "guesses": Vec::from_iter(self.explanation.1.iter().map(Guess::to_json)),
             "struck": Vec::from_iter(self.study.struck.of(&self.study.behavior).map(|it| &it.words)),

@@ -11,7 +11,7 @@ use knack_data::clip::{Id, MAX_STEPS};
 use knack_data::run_folder::RunFolder;
 use knack_infer::files;
 use knack_infer::policy::Policy;
-use knack_run::run::{LearnerHandle, StopReason};
+use knack_run::run::{LearnerHandle, StopReason, teaching_steps};
 use knack_run::workflows::fitted_model::{FittedModel, explanation};
 use knack_run::workflows::label_schedule::{LabelSchedule, Task};
 use knack_run::workflows::task_check::{TaskCheck, TaskReport};
@@ -72,7 +72,7 @@ pub struct TuneLoop {
     pub preview: Vec<Id>,
     taste: Option<Arc<Taste>>,
     /// Whether there is a taste to train on.
-    may_train: bool,
+    pub may_train: bool,
     is_deciding: bool,
     recordings: u64,
     looked_for_strikes_at: Instant,
@@ -195,6 +195,7 @@ impl TuneLoop {
             }
             Task::Fit => self.fit(context, steps, line)?,
             Task::Train => self.switch_to(context, Activity::Training),
+            Task::Check if !self.may_train => {}
             Task::Check => {
                 let latest = with_learner(context, |learner| learner.latest_policy());
                 self.check.iter_mut().zip(latest).for_each(|(check, latest)| check.rank(&latest));
@@ -207,7 +208,11 @@ impl TuneLoop {
             }
             Task::Finish => {
                 self.switch_to(context, Activity::Waiting);
-                let reason = if self.may_train { StopReason::Steps } else { StopReason::NoPattern };
+                let reason = if steps >= self.schedule.settings.steps {
+                    StopReason::Steps
+                } else {
+                    StopReason::NoPattern
+                };
                 Training::change(context.session, |training| training.run.stop(reason));
             }
         }
@@ -344,7 +349,10 @@ impl TuneLoop {
         let may_doubt = settings.doubt_weak_model && settings.task_reward_weight > 0.0;
         self.may_train = taste.trust > 0.0 || !may_doubt || self.setup.baseline.is_none();
         (self.taste, self.task_report) = (Some(taste), None);
-        self.schedule.note_fit(steps, self.may_train);
+        // Steps that were asked for are taken, though they cannot change the result.
+        let has_given_steps =
+            self.schedule.has_all_labels() && settings.steps != teaching_steps(&settings);
+        self.schedule.note_fit(steps, self.may_train || has_given_steps);
         self.check.iter_mut().for_each(TaskCheck::forget_candidates);
         if let Some(baseline) =
             self.setup.baseline.clone().filter(|_| self.may_train && self.setup.keeps_promise)
