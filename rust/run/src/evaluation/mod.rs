@@ -105,7 +105,7 @@ impl Evaluator {
         &self.selector.selection
     }
 
-    /// Makes `policy` the best, until the next call. For a run that does no scoring of its own.
+    /// Makes `policy` the best, until the next call, whatever is trained or scored meanwhile.
     pub fn pin(&mut self, policy: Arc<Policy>) {
         let selection = &mut self.selector.selection;
         selection.record.best = Some(PolicyRecord { steps: policy.steps, ..Default::default() });
@@ -198,6 +198,9 @@ impl Evaluator {
     /// Call after each update. It opens a round if one is due and can be afforded.
     pub fn follow(&mut self, status: &Status, step_limit: u64, wants_figure: bool) {
         self.steps = status.counters.steps;
+        if self.is_pinned {
+            return;
+        }
         if status.has_learned_reward && self.is_training && !self.has_met_target() {
             self.is_unsaved |= self.selector.selection.best.take().is_some();
         }
@@ -268,7 +271,9 @@ impl Evaluator {
     /// Opens the round that gives the best policy its figure.
     pub fn score_best(&mut self, status: &Status, copies: u64) {
         self.end_training(status);
-        self.selector.nominate(status);
+        if !self.is_pinned {
+            self.selector.nominate(status);
+        }
         if self.selector.is_best_untried
             || !self.best_score().is_some_and(|score| score.is_held_out)
         {
