@@ -66,6 +66,10 @@ fn the_taste_goes_as_far_as_the_task_allows_and_has_a_dial() {
         "dpo --policy base/default.best.knack --library clips --output dpo.knack",
     );
     assert!(play(&sandbox, "dpo.knack").1 >= 0.95);
+
+    // The run remembers its library, and gets steps for its new labels.
+    let more = run(&sandbox, "tightrope", &format!("tune --run r --resume --labels 52 {JUDGED}"));
+    assert!(more["steps"] == 60_000 && library(&sandbox, "clips").labels().len() == 52, "{more}");
 }
 
 #[test]

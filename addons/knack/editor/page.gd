@@ -44,6 +44,11 @@ func needs_room() -> bool:
 	return false
 
 
+## Whether the editor's docks should make way.
+func needs_width() -> bool:
+	return false
+
+
 ## Called when the person turns to this page.
 func take_keyboard() -> void:
 	pass

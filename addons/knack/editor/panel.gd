@@ -30,6 +30,8 @@ const REST_OF_EDITOR := 250
 var _workspace := Workspace.new()
 var _pages: Array[Page] = []
 var _current: Page
+var _wants_docks_hidden := false
+var _has_hidden_docks := false
 
 var _toolbar := HBoxContainer.new()
 var _page_buttons := ButtonGroup.new()
@@ -125,9 +127,23 @@ func _fit_to_window() -> void:
 	var height := EditorInterface.get_base_control().size.y
 	var most := height - Look.scaled(self, REST_OF_EDITOR) if _current.needs_room() else 0.0
 	custom_minimum_size.y = floorf(maxf(LEAST_SHARE_OF_WINDOW * height, most))
+	_hide_docks(is_visible_in_tree() and _current.needs_width())
+
+
+## Docks that the person has hidden, or brought back meanwhile, stay as they are.
+func _hide_docks(is_wanted: bool) -> void:
+	if is_wanted == _wants_docks_hidden:
+		return
+	_wants_docks_hidden = is_wanted
+	if _has_hidden_docks:
+		EditorInterface.distraction_free_mode = false
+	_has_hidden_docks = is_wanted and not EditorInterface.distraction_free_mode
+	if _has_hidden_docks:
+		EditorInterface.distraction_free_mode = true
 
 
 func _on_visibility_changed() -> void:
+	_fit_to_window()
 	if is_visible_in_tree():
 		_workspace.refresh()
 		_refresh_timer.start()

@@ -58,8 +58,8 @@ impl Taste {
             engine.knack(&format!("tune --run taught --library clips {judged} {options}"))?;
         let episodes = match self.example {
             "reach" => 2000,
-            "hopper" => 64,
-            _ => 96,
+            "hopper" => 100,
+            _ => 200,
         };
         let fresh =
             format!("--episodes {episodes} --pairs 1 --library compared --seed {}", 2000 + seed);

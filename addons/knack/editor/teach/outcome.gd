@@ -25,7 +25,6 @@ const RAISE_TOLERANCE := "raise task_tolerance."
 const CHOOSE_BOLDER := "choose another policy from the menu, or let more of the task go in a new run."
 const DEFAULT_PAIRS := 30
 const MORE_LABELS := 20
-const MORE_STEPS_SHARE := 0.5
 
 var _run: Run
 var _library: KnackLibrary
@@ -176,11 +175,7 @@ func _count_labels_since_run() -> int:
 func _go_on(from: String, wants_more: bool) -> void:
 	# The status knows of "Enough Labels", which the run's saved settings do not.
 	var labels: int = _run.status.wanted_labels
-	var steps: int = _run.status.step_limit
 	if wants_more:
 		labels = int(_run.status.labels) + _count_labels_since_run() + MORE_LABELS
-		steps += ceili(MORE_STEPS_SHARE * steps)
 	var behavior: String = "--behavior=" + _run.status.behavior
-	go_on_pressed.emit(
-		PackedStringArray([from, "--labels", str(labels), "--steps", str(steps), behavior])
-	)
+	go_on_pressed.emit(PackedStringArray([from, "--labels", str(labels), behavior]))

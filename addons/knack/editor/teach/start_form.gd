@@ -18,6 +18,7 @@ const SHOW_TIP := (
 	"Play the character yourself for ten or twenty seconds, as you would like it to play.\n"
 	+ "Then close the game's window. Those clips count as a hint of your taste."
 )
+const OTHER_TASTE := "They count, so for another taste choose a new folder in Library > Settings."
 const FEWEST_LABELS := 10
 const DEFAULT_STEPS := 200_000
 
@@ -45,6 +46,7 @@ func _init() -> void:
 	_steps.value = DEFAULT_STEPS
 	_tolerance = Look.add_number(_fields, "% of the task may go", 1, 100)
 	_tolerance.name = "Tolerance"
+	_tolerance.get_line_edit().add_theme_constant_override("minimum_character_width", 15)
 	_tolerance.tooltip_text = "How much worse it may get at its task, for the sake of your taste"
 	_buttons = Look.add_row(self)
 	_start = Look.add_text_button(_buttons, "Start Teaching", "Runs the scene in the background")
@@ -75,7 +77,7 @@ func show_form(labels_in_library: int, can_go_back: bool) -> void:
 	_back.visible = can_go_back
 	_footnote.visible = _fields.visible and labels_in_library > 0
 	var counted := Wording.counted(labels_in_library, "label")
-	_footnote.text = "The library has %s already. Those of this behavior count." % counted
+	_footnote.text = "The library has %s already. %s" % [counted, OTHER_TASTE]
 	if scene.is_empty():
 		say("Teach a character your taste", "Open a saved scene with an RLAgent in it.")
 	else:

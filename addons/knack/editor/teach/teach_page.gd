@@ -77,6 +77,10 @@ func needs_room() -> bool:
 	return _round.visible or _outcome.has_preview()
 
 
+func needs_width() -> bool:
+	return _round.visible
+
+
 func take_keyboard() -> void:
 	if _round.is_visible_in_tree():
 		_round.grab_focus()

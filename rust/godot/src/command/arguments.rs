@@ -160,7 +160,7 @@ pub fn library_folder(path: &str) -> LibraryFolder {
 pub struct LibraryOption {
     /// The folder of clips and labels [default: the recorder's, or res://knack_library]
     #[arg(long, value_name = "DIR")]
-    library: Option<String>,
+    pub library: Option<String>,
 }
 
 impl LibraryOption {

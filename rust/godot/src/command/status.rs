@@ -4,9 +4,11 @@ use anyhow::Result;
 use knack_data::run_folder::RunFolder;
 use knack_infer::files;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 16 << 20;
 const EVERY: Duration = Duration::from_millis(500);
 
 pub struct StatusFile {
@@ -23,6 +25,16 @@ impl StatusFile {
         Self { folder, head, written_at: None }
     }
 
+    /// What the run's last command left; null if there is none that can be read.
+    pub fn read(folder: &RunFolder) -> Value {
+        let bytes = files::read(&Self::path(folder), MAX_BYTES).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    fn path(folder: &RunFolder) -> PathBuf {
+        folder.path().join("status.json")
+    }
+
     pub fn is_due(&self) -> bool {
         self.written_at.is_none_or(|time| time.elapsed() >= EVERY)
     }
@@ -35,7 +47,7 @@ impl StatusFile {
     pub fn write(&mut self, status: &Value) -> Result<()> {
         self.written_at = Some(Instant::now());
         let whole = joined(self.head.clone(), status).to_string();
-        files::write_atomically(&self.folder.path().join("status.json"), whole.as_bytes())
+        files::write_atomically(&Self::path(&self.folder), whole.as_bytes())
     }
 }
 

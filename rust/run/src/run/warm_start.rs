@@ -1,6 +1,6 @@
 //! How a behaviour starts, when not from nothing on its own rewards.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use knack_data::config::Config;
 use knack_data::library::Library;
 use knack_data::settings::{Advantages, Algorithm, Settings};
@@ -91,7 +91,10 @@ impl WarmStart {
 
     pub(super) fn check(&self, behavior: &Behavior, settings: &Settings) -> Result<()> {
         if let Some(policy) = &self.policy {
-            behavior.spaces.check_matches(&policy.behavior.spaces, "the starting policy")?;
+            let fit = behavior.spaces.check_matches(&policy.behavior.spaces, "the starting policy");
+            fit.map_err(|error| {
+                anyhow!("{error:#}; fit the policy to the scene with train --start-from")
+            })?;
             ensure!(
                 policy.squash == Squash::Tanh || !settings.is_off_policy(),
                 "the starting policy clamps its actions, as imported PPO models do, and only PPO can go on from that; set algorithm to ppo"

@@ -55,3 +55,10 @@ pub fn rank(mut clips: Vec<ScoredClip>, top: usize) -> [Ranking; 3] {
         lowest_first("unsure", "It is least sure of", |clip| -clip.spread),
     ]
 }
+
+/// What one clip of the pool in twenty beats. With no clips, nothing is known to be the best.
+pub fn best_score(study: &Study, taste: &Taste) -> f32 {
+    let mut scores: Vec<_> = study.pool.clips.iter().map(|it| taste.score(&it.clip)).collect();
+    scores.sort_by(|a, b| b.total_cmp(a));
+    scores.get(scores.len() / 20).copied().unwrap_or(f32::MAX)
+}

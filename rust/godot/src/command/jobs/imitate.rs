@@ -12,8 +12,11 @@ use knack_infer::files;
 use knack_infer::policy::Policy;
 use knack_learn::imitation::{against_noise, clone_behavior, dpo};
 use knack_run::workflows::task_check::TaskCheck;
+use knack_taste::study::Study;
 use serde_json::json;
 use std::sync::Arc;
+
+const NO_PATTERN: &str = "Knack has found no pattern in the labels, so this policy may show no taste. Test it with compare.";
 
 #[derive(Args)]
 struct Common {
@@ -99,7 +102,7 @@ impl Job for Dpo {
             trials::begin(context, behavior, order);
             return Ok(JobState::Working(context.session.decisions()));
         }
-        let task = check.report(None, false);
+        let task = check.report(None, None);
         notes.extend(task.iter().map(|task| task.in_words.clone()));
         let mut report =
             self.arguments.common.save(&check.result(), figures.clone(), notes.clone())?;
@@ -137,7 +140,10 @@ impl DpoArguments {
         let start = if copies { start } else { Arc::new(start.with_previous_action()) };
         let (policy, figures) = dpo(start.clone(), &dataset, &settings, seed)?;
         godot::global::seed(seed as i64);
-        let (name, mut notes) = (of_scene.unwrap_or(behavior.name), dataset.notes);
+        let (name, mut notes) = (of_scene.unwrap_or(behavior.name.clone()), dataset.notes);
+        if !self.demonstrations && !Study::of_library(&library, behavior, seed)?.has_pattern() {
+            notes.push(NO_PATTERN.into());
+        }
         let has_agent = context
             .session
             .roster

@@ -5,6 +5,9 @@ use knack_taste::model::Taste;
 use knack_taste::promise::{Measure, Verdict};
 use serde::Serialize;
 
+/// With this share of the taste, nothing worth telling was held back.
+const NEARLY_ALL: f32 = 0.8;
+
 /// One policy that was tried.
 #[derive(Serialize)]
 pub struct Trade {
@@ -35,8 +38,8 @@ pub struct TaskReport {
 }
 
 impl TaskCheck {
-    /// `is_held_back` says whether training had to turn the learned reward down.
-    pub fn report(&self, taste: Option<&Taste>, is_held_back: bool) -> Option<TaskReport> {
+    /// If training had to turn the learned reward down, `held_back_from` is that reward in the best clips.
+    pub fn report(&self, taste: Option<&Taste>, held_back_from: Option<f32>) -> Option<TaskReport> {
         let promise = self.promise?;
         let plain = self.plain_style(taste);
         let most =
@@ -88,6 +91,8 @@ impl TaskCheck {
                 "No new policy could be shown to keep {floor} of the task, so the result is the old policy."
             ),
         }];
+        let gained = self.chosen.map_or(0.0, |at| self.candidates[at].style - plain);
+        let is_held_back = held_back_from.is_some_and(|best| gained < NEARLY_ALL * (best - plain));
         let has_conflict = promise.has_task() && (is_held_back || tempting.is_some());
         if has_conflict {
             words.push("The taste and the task conflict, so the taste was held back.".into());

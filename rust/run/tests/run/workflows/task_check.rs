@@ -45,7 +45,7 @@ fn decide(movements: &[f32], cliff: f32) -> (f32, TaskReport) {
     }
     check.decide(Some(&taste));
     play(&mut check);
-    (check.result().parameters[0], check.report(Some(&taste), false).unwrap())
+    (check.result().parameters[0], check.report(Some(&taste), None).unwrap())
 }
 
 #[test]

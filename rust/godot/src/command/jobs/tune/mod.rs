@@ -14,13 +14,16 @@ use crate::modes::{Summary, Training};
 use crate::recording::ClipRequest;
 use anyhow::{Result, ensure};
 use clap::Args;
+use knack_data::config::Config;
 use knack_data::run_folder::RunFolder;
 use knack_play::paths;
 use knack_run::run::{Scoring, StopReason, WarmStart, roll_back};
 use knack_run::workflows::label_schedule::LabelSchedule;
 use knack_taste::study::Study;
 use rule_reward::RuleReward;
+use serde_json::Value;
 use status::State;
+use std::path::Path;
 use std::sync::Arc;
 use tune_loop::{Activity, Setup, TuneLoop};
 
@@ -53,7 +56,7 @@ pub struct Arguments {
     as_reward: bool,
     #[command(flatten)]
     changes: Changes,
-    /// Go on from the run's checkpoint, with its settings
+    /// Go on from the run's checkpoint, with its settings and its library
     #[arg(long)]
     resume: bool,
     /// Go back to the run's snapshot at this many steps, and go on from there
@@ -76,9 +79,13 @@ pub struct Tune {
 impl Arguments {
     pub fn start(mut self, context: JobContext) -> Result<Tune> {
         self.resume |= self.roll_back.is_some();
-        let config = self.changes.config(&[("steps", &self.steps), ("labels", &self.labels)])?;
+        let mut config =
+            self.changes.config(&[("steps", &self.steps), ("labels", &self.labels)])?;
         let folder =
             run_folder(self.run.as_deref(), &format!("{}-tuned", paths::scene_name()), self.resume);
+        if self.resume {
+            self.go_on_from(&StatusFile::read(&folder), &mut config)?;
+        }
         if let Some(steps) = self.roll_back {
             let aside = roll_back(&folder, steps)?;
             godot::global::godot_print!(
@@ -98,6 +105,23 @@ impl Arguments {
             behavior: None,
             tune_loop: None,
         })
+    }
+
+    /// A resumed run keeps its library. More labels for one that had finished need more steps too.
+    fn go_on_from(&mut self, status: &Value, config: &mut Config) -> Result<()> {
+        let library = status["library"].as_str().filter(|path| Path::new(path).is_dir());
+        let given = &mut self.clips.library.library;
+        *given = given.take().or(library.map(str::to_owned));
+        let [steps, limit] = ["steps", "step_limit"].map(|key| status[key].as_u64().unwrap_or(0));
+        let wanted = self.labels.as_ref().and_then(|labels| labels.parse().ok());
+        let wants_more = wanted > status["labels"].as_u64() && self.roll_back.is_none();
+        if wants_more && (1..=steps).contains(&limit) {
+            let mut longer = Config::default();
+            longer.assign(&format!("steps={}", limit + limit / 2))?;
+            longer.merge(std::mem::take(config));
+            *config = longer;
+        }
+        Ok(())
     }
 }
 
@@ -127,7 +151,7 @@ impl Tune {
         Ok(())
     }
 
-    fn begin_loop(&mut self, context: JobContext) -> Result<()> {
+    fn begin_loop(&mut self, context: JobContext, line: &mut ProgressLine) -> Result<()> {
         let Some(mut training) = Training::running(context.session) else { return Ok(()) };
         let steps = training.run.steps();
         let Some(learner) = training.run.learners_mut().first_mut() else { return Ok(()) };
@@ -163,12 +187,12 @@ impl Tune {
         );
         let rule = rule.map(|rule| RuleReward::new(rule, request.steps_for(&behavior)));
         let collector = LabelCollector::new(library, judge);
-        let schedule = LabelSchedule::new(
-            settings,
-            steps,
-            collector.count_labels(&behavior),
-            baseline.is_none(),
-        );
+        let labels = collector.count_labels(&behavior);
+        if labels > 0 && !self.arguments.resume && rule.is_none() {
+            let folder = collector.library.folder.path().display();
+            line.say(&format!("{folder} has {labels} labels already, and they count. To teach another taste, give another --library."));
+        }
+        let schedule = LabelSchedule::new(settings, steps, labels, baseline.is_none());
         let folder = self.folder.clone();
         let setup =
             Setup { collector, rule, request, folder, baseline, earlier_result, keeps_promise };
@@ -187,7 +211,7 @@ impl Job for Tune {
             if self.behavior.is_none() {
                 self.choose_behavior(context)
             } else {
-                self.begin_loop(context)
+                self.begin_loop(context, line)
             }?;
             return Ok(JobState::Working(context.session.decisions()));
         };

@@ -63,6 +63,7 @@ impl TuneLoop {
             "message": message,
             "progress": progress,
             "behavior": behavior,
+            "library": self.setup.collector.library.folder.path().to_string_lossy(),
             "labels": self.schedule.labels(),
             "wanted_labels": self.schedule.settings.labels,
             "shown_clips": self.study.shown.len(),

@@ -14,6 +14,7 @@ use knack_infer::policy::Policy;
 use knack_run::run::{LearnerHandle, StopReason, teaching_steps};
 use knack_run::workflows::fitted_model::{FittedModel, explanation};
 use knack_run::workflows::label_schedule::{LabelSchedule, Task};
+use knack_run::workflows::ranking::best_score;
 use knack_run::workflows::task_check::{TaskCheck, TaskReport};
 use knack_taste::guesses::{Guess, Struck};
 use knack_taste::model::Taste;
@@ -373,7 +374,9 @@ impl TuneLoop {
             _ if !self.may_train => baseline,
             None => Arc::new(latest.with_dial(&baseline)),
             Some(check) => {
-                self.task_report = check.report(self.taste.as_deref(), is_held_back);
+                let taste = self.taste.as_deref();
+                let best = taste.filter(|_| is_held_back).map(|it| best_score(&self.study, it));
+                self.task_report = check.report(taste, best);
                 for (number, policy) in check.candidates().enumerate() {
                     let path = self.setup.folder.candidate(&self.study.behavior.name, number);
                     path.parent().map(files::create_ignored_folder).transpose()?;
