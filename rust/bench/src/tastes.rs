@@ -24,7 +24,7 @@ const fn taste(example: &'static str, judge: &'static str, ceiling: f64) -> Tast
 /// The slowest come first, so that the cores finish together.
 const TASTES: [Taste; 13] = [
     taste("hopper", "grounded", -0.016),
-    taste("hopper", "resolute", 0.482),
+    taste("hopper", "resolute", 0.751),
     taste("guard", "smooth", -0.04),
     taste("guard", "walls", -0.115),
     taste("guard", "corners", -0.023),
@@ -33,7 +33,7 @@ const TASTES: [Taste; 13] = [
     taste("guard", "gaze", -0.05),
     taste("guard", "pause", -0.05),
     taste("guard", "scan", 0.97),
-    taste("guard", "weave", 0.43),
+    taste("guard", "weave", 0.439),
     taste("reach", "gentle", -0.036),
     taste("reach", "robotic", -0.545),
 ];
