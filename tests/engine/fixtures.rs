@@ -80,3 +80,20 @@ fn a_version_2_run_of_dqn_resumes_with_the_rows_that_it_carries() {
     let last = sandbox.json_lines("r/metrics.jsonl").pop().unwrap();
     assert!(last["train/gradient_steps"].as_f64() > Some(0.0), "{last}");
 }
+
+#[test]
+fn a_version_2_reward_model_trains_and_its_policy_has_a_dial() {
+    let sandbox = with_fixture("taught_run_v2", "r");
+    let moves = |style| {
+        let judged = "--judge res://judges/seen.gd --clip-steps 6 --no-pictures --library clips";
+        let compare =
+            format!("compare --run r {judged} --pairs 1 --episodes 64 --style {style} --json");
+        sandbox.knack("tightrope", &compare).succeed().json()["score_after"].as_f64().unwrap()
+    };
+    assert!(moves(0).abs() < 0.02 && moves(1) > 0.1);
+    let train = "train --run other --reward-model r/default.reward --steps 2048";
+    sandbox.knack("tightrope", train).succeed();
+    assert!(
+        sandbox.json_lines("other/metrics.jsonl")[0]["reward_model/weight"].as_f64() > Some(0.0)
+    );
+}

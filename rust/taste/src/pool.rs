@@ -37,7 +37,11 @@ impl Pool {
         let pairs: BTreeSet<_> = (0..pool.clips.len())
             .flat_map(|a| pool.partners(a).into_iter().map(move |b| (a.min(b), a.max(b))))
             .collect();
-        pool.pairs = pairs.into_iter().collect();
+        // Two places can look the same to an agent, and they do not to a person.
+        let info = |at: usize| &pool.clips[at].clip.info;
+        let are_takes = |&(a, b): &(usize, usize)| info(a).shares_situation_with(info(b));
+        let takes: Vec<_> = pairs.iter().copied().filter(are_takes).collect();
+        pool.pairs = if 2 * takes.len() > pairs.len() { takes } else { Vec::from_iter(pairs) };
         pool
     }
 

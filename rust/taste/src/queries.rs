@@ -12,8 +12,11 @@ const MOST_SHARPNESS: f32 = 6.0;
 /// How much more a pair counts when it has the best clips rather than the worst. The policy will
 /// play like the best, so that is where the taste must be known.
 const LEANING_TO_BEST: f32 = 0.5;
-/// What is left of a pair's worth for each of its clips that an earlier pair of the batch has.
-const REPEAT_SHARE: f32 = 0.5;
+/// What is left of a pair's worth for each of its clips that was asked about lately. A person tires of a
+/// clip, and who misjudged it once will do so again.
+const REPEAT_SHARE: f32 = 0.7;
+/// Only this many of the pairs that tell most by themselves are weighed after another pair.
+const SHORTLIST: usize = 500;
 
 /// What each particle makes of a clip.
 pub fn scores(catalogue: &Catalogue, posterior: &Posterior, clip: &Clip) -> Vec<f32> {
@@ -30,13 +33,16 @@ pub fn scores(catalogue: &Catalogue, posterior: &Posterior, clip: &Clip) -> Vec<
     of_particle.collect()
 }
 
-/// The first `count` of the `open` pairs, in the order in which to ask them.
+/// The first `count` of the `open` pairs, in the order in which to ask them, after the `recent` ones.
+/// If `is_in_hand`, the last of those has no answer yet.
 ///
 /// A pair on which the hypotheses split evenly tells most about which is right, and nothing about
 /// whether any is. One that they all foretell is a test of that, and counts with `weight_of_test`.
+/// Each pair is chosen before the last one is answered, so it must not ask the same thing again.
 pub fn most_telling(
     (pool, catalogue, posterior): (&Pool, &Catalogue, &Posterior),
     open: Vec<(usize, usize)>,
+    (recent, is_in_hand): (&[(usize, usize)], bool),
     count: usize,
     weight_of_test: f32,
 ) -> Vec<(usize, usize)> {
@@ -48,30 +54,60 @@ pub fn most_telling(
     let rank = |clip: usize| {
         sorted.partition_point(|&total| total < totals[clip]) as f32 / sorted.len() as f32
     };
-    let worth = |(a, b): (usize, usize)| {
+    let question = |pair @ (a, b): (usize, usize)| {
         let leads = posterior.particles.iter().zip(&scores[a]).zip(&scores[b]);
-        let chances =
-            leads.map(|((it, a), b)| chance_of_choice(it.sharpness.min(MOST_SHARPNESS) * (a - b)));
-        let (sum, own_doubt) = chances
-            .fold((0.0, 0.0), |(sum, doubt), chance| (sum + chance, doubt + entropy(chance)));
-        let particles = posterior.particles.len().max(1) as f32;
-        let information = entropy(sum / particles) - own_doubt / particles;
-        let test = weight_of_test * (LN_2 - entropy(sum / particles));
-        (information + test) * (1.0 + LEANING_TO_BEST * rank(a).max(rank(b)))
+        let chances: Vec<_> = leads
+            .map(|((it, a), b)| chance_of_choice(it.sharpness.min(MOST_SHARPNESS) * (a - b)))
+            .collect();
+        let own_doubt = mean(chances.iter().copied().map(entropy));
+        let leaning = 1.0 + LEANING_TO_BEST * rank(a).max(rank(b));
+        Question { pair, chances, own_doubt, leaning }
     };
-    let mut ranked: Vec<_> = open.into_iter().map(|pair| (worth(pair), pair)).collect();
-    let (mut chosen, mut used) = (Vec::new(), HashSet::new());
+    let alone = |pair| (question(pair).worth(None, weight_of_test), pair);
+    let mut ranked: Vec<_> = open.into_iter().map(alone).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let shortlist = ranked.into_iter().take(SHORTLIST.max(count));
+    let mut questions: Vec<_> = shortlist.map(|(_, pair)| question(pair)).collect();
+
+    let mut used: HashSet<_> = recent.iter().flat_map(|&(a, b)| [a, b]).collect();
+    let (mut chosen, mut last) =
+        (Vec::new(), recent.last().copied().filter(|_| is_in_hand).map(question));
     while chosen.len() < count {
-        let now = |at: &usize| {
-            let (worth, (a, b)) = ranked[*at];
-            worth * REPEAT_SHARE.powi(i32::from(used.contains(&a)) + i32::from(used.contains(&b)))
-        };
-        let Some(best) = (0..ranked.len()).max_by(|a, b| now(a).total_cmp(&now(b))) else { break };
-        let (_, (a, b)) = ranked.swap_remove(best);
-        used.extend([a, b]);
-        chosen.push((a, b));
+        used.extend(last.iter().flat_map(|last| [last.pair.0, last.pair.1]));
+        let worths = questions.iter().map(|it| {
+            let repeats = [it.pair.0, it.pair.1].iter().filter(|&clip| used.contains(clip)).count();
+            it.worth(last.as_ref(), weight_of_test) * REPEAT_SHARE.powi(repeats as i32)
+        });
+        let Some((best, _)) = worths.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+        chosen.push(last.insert(questions.swap_remove(best)).pair);
     }
     chosen
+}
+
+struct Question {
+    pair: (usize, usize),
+    /// That the first clip wins, by each particle.
+    chances: Vec<f32>,
+    /// What would be left of the answer's entropy if the taste were known.
+    own_doubt: f32,
+    leaning: f32,
+}
+
+impl Question {
+    fn worth(&self, earlier: Option<&Self>, weight_of_test: f32) -> f32 {
+        let chance = mean(self.chances.iter().copied());
+        let doubt = earlier.map_or(entropy(chance), |earlier| {
+            let first = mean(earlier.chances.iter().copied());
+            let both = mean(earlier.chances.iter().zip(&self.chances).map(|(a, b)| a * b));
+            first * entropy(both / first) + (1.0 - first) * entropy((chance - both) / (1.0 - first))
+        });
+        (doubt - self.own_doubt + weight_of_test * (LN_2 - doubt)) * self.leaning
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f32>) -> f32 {
+    let count = values.len().max(1);
+    values.sum::<f32>() / count as f32
 }
 
 fn entropy(chance: f32) -> f32 {

@@ -30,6 +30,7 @@ const SAFE_ODDS: f64 = 80.0;
 const WEIGHTS_OF_TEST: (f32, f32) = (0.6, 1.5);
 const FEWEST_CHOICES_TO_MEASURE: usize = 10;
 const FOCUSED_PAIRS: usize = 8;
+const RECENT_LABELS: usize = 10;
 
 pub struct Study {
     pub behavior: Behavior,
@@ -45,7 +46,7 @@ pub struct Study {
     leads: HashMap<(Kind, Id, Id, Option<u32>), Arc<[f32]>>,
     posterior: Posterior,
     choices: Vec<Evidence>,
-    /// That of the labels alone.
+    /// That of the choices, given the other answers.
     log_odds: f64,
 }
 
@@ -140,16 +141,16 @@ impl Study {
                 || self.leads.remove(&key).unwrap_or_else(|| self.catalogue.leads(it).into());
             Evidence { kind: it.kind, leads: leads.entry(key).or_insert_with(known).clone() }
         });
-        let mut evidence: Vec<_> = evidence.collect();
+        let evidence: Vec<_> = evidence.collect();
         self.leads = leads;
         let rng = &mut generator(self.seed, &format!("posterior of {}", self.answers.len()));
         self.posterior = Posterior::new(&self.catalogue, &evidence, rng);
-        // Play by hand differs from a policy's in some way whatever the taste, so it proves no pattern.
-        let of_shown = (!shown.is_empty())
-            .then(|| Posterior::new(&self.catalogue, &evidence[..shown.len()], rng));
-        self.log_odds = self.posterior.log_evidence - of_shown.map_or(0.0, |it| it.log_evidence);
-        evidence.retain(|it| it.kind == Kind::Choice);
-        self.choices = evidence;
+        // A coin says nothing of ties or of play by hand, so only the choices can speak against it.
+        let (choices, hints): (Vec<_>, Vec<_>) =
+            evidence.into_iter().partition(|it| it.kind == Kind::Choice);
+        let of_hints = (!hints.is_empty()).then(|| Posterior::new(&self.catalogue, &hints, rng));
+        self.log_odds = self.posterior.log_evidence - of_hints.map_or(0.0, |it| it.log_evidence);
+        self.choices = choices;
     }
 
     pub fn has_pattern(&self) -> bool {
@@ -190,6 +191,13 @@ impl Study {
         settings: &Settings,
     ) -> Vec<(Id, Id)> {
         let named = |(a, b): (usize, usize)| (self.pool.clips[a].id, self.pool.clips[b].id);
+        let place = |id| self.pool.clips.iter().position(|it| it.id == id);
+        let lately = labels[labels.len().saturating_sub(RECENT_LABELS)..].iter().map(Label::pair);
+        let recent: Vec<_> = lately
+            .chain(taken.iter().copied())
+            .filter_map(|(a, b)| place(a).zip(place(b)))
+            .collect();
+        let is_in_hand = !taken.is_empty();
         let taken = taken.iter().map(|&(a, b)| unordered(a, b));
         let closed: HashSet<_> = labels.iter().map(Label::pair).chain(taken).collect();
         let is_open = |pair: &(usize, usize)| {
@@ -212,6 +220,7 @@ impl Study {
             PairSelection::Disagreement => queries::most_telling(
                 (&self.pool, &self.catalogue, &self.posterior),
                 open,
+                (&recent, is_in_hand),
                 count,
                 weight_of_test,
             ),

@@ -46,7 +46,7 @@ func _without_guesses(status: Dictionary, has_struck: bool) -> String:
 	if status.get("labels", 0) == 0 or (has_struck and status.get("guesses")):
 		return ""
 	if not status.get("has_pattern", true) and status.labels < status.wanted_labels:
-		return "No pattern yet. Keep to one question."
+		return "No pattern yet. That usually takes 15 to 30 labels on one question."
 	return status.get("explanation", "")
 
 

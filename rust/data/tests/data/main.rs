@@ -8,6 +8,7 @@ mod preferences;
 #[path = "../../../infer/tests/infer/refusal.rs"]
 mod refusal;
 mod replay;
+mod spoiling;
 #[path = "../../../infer/tests/infer/support.rs"]
 mod support;
 

@@ -55,6 +55,15 @@ pub struct Review<'a> {
     pub was_warming_up: bool,
 }
 
+/// How the task has gone since the last standing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Sound,
+    Doubtful,
+    /// The learner is to go back to where it was sound.
+    Lost,
+}
+
 /// A source is cloned before each update, and the clone takes its place if the update fails.
 pub trait RewardSource: DynClone + Send + Sync {
     /// Takes in new experience, and adds any figures to log to `scalars`.
@@ -92,6 +101,11 @@ pub trait RewardSource: DynClone + Send + Sync {
     /// From 0 to 1. Below 1, PPO takes longer rollouts, and then smaller steps.
     fn pace(&self) -> f64 {
         1.0
+    }
+
+    /// Present if the last review came to one.
+    fn standing(&self) -> Option<Standing> {
+        None
     }
 
     /// Whether it has had to turn its reward down, to keep the task.

@@ -1,5 +1,6 @@
 //! One behaviour's training: it mixes the rewards, updates the learner and keeps the score.
 
+mod fallback;
 mod history;
 mod messages;
 
@@ -12,6 +13,7 @@ use crate::learner::{Learner, Rescore, Update};
 use crate::parallel::{IsCancelled, with_second_thread};
 use crate::reward_source::{self, Experience, Review, RewardSource};
 use anyhow::Result;
+use fallback::Fallback;
 use knack_data::channels::{Channels, Criterion, Elapsed, Mixer};
 use knack_data::evaluation::{EpisodeSample, Lengths};
 use knack_data::rollout::Rollout;
@@ -46,6 +48,7 @@ pub struct Trainer {
     /// The mean return before anything had been learned.
     pub(crate) untrained_return: Option<f64>,
     probation: Option<Probation>,
+    fallback: Fallback,
     /// How many of the recent episodes this process has seen. Earlier ones may have had another reward.
     fresh_episodes: usize,
     /// As the last rollout had them.
@@ -78,6 +81,7 @@ impl Trainer {
             arrangements: BTreeMap::new(),
             untrained_return: None,
             probation: None,
+            fallback: Fallback::default(),
             fresh_episodes: 0,
             channels: Channels::default(),
             learning_time: Duration::ZERO,
@@ -163,6 +167,9 @@ impl Trainer {
         let review = Review { recent_episodes: &self.recent, rollout: &rollout, was_warming_up };
         sources.iter_mut().for_each(|source| source.review(&review, &mut scalars));
         learner.review(Score::of(&self.recent).map_or(0.0, |it| it.success_rate), &mut scalars);
+        for standing in sources.iter().filter_map(|source| source.standing()) {
+            self.fallback.follow(standing, &mut learner);
+        }
         (self.learner, self.sources, self.mixer) = (learner, sources, mixer);
         self.follow_returns(&delivery.rollout);
         self.channels.clone_from(&delivery.channels);

@@ -14,6 +14,7 @@ use knack_learn::reward_model::{accuracy, fit};
 use knack_learn::trainer::{Delivery, Trainer};
 use knack_taste::formula::Formula;
 use knack_taste::model::Taste;
+use knack_taste::promise::{Promise, TaskFloor};
 use knack_taste::signal::{RangedSignal, Signal};
 use knack_taste::term::{Shape, Term};
 use rand::RngExt;
@@ -164,6 +165,31 @@ fn tuned(settings: Settings, updates: u64, success: impl Fn(u64) -> bool) -> (Tr
         );
     }
     (trainer, divergences)
+}
+
+#[test]
+fn under_a_promise_a_lost_task_calls_back_a_policy_that_was_seen_to_keep_it() {
+    let start = Arc::new(untrained().with_previous_action());
+    let settings = Settings { critic_warmup_steps: 512, ..world::settings().shaped_like(&start) };
+    let model = Arc::new(Taste::from(fit(&labelled(1, 200, false), &settings, 1).unwrap()));
+    let episode = |success| Episode { success, ..Episode::default() };
+    let promise = Promise::new(&vec![episode(true); 200], &[], 0.05);
+    let mut trainer = Trainer::new(behavior(), settings, 1);
+    trainer.learner.start_from(start);
+    let mut update = |index, success| {
+        let mut rollout = world::explore(&trainer.policy(), index, 256);
+        rollout.episodes.fill(episode(success));
+        let (reward_model, task_floor) =
+            (Some(model.clone()), Some(TaskFloor { promise, caution: 0.0 }));
+        let delivery =
+            Delivery { rollout, seconds: 1.0, reward_model, task_floor, ..Delivery::default() };
+        let row = trainer.learn(&delivery, &|| false).unwrap().unwrap();
+        (trainer.policy().parameters.clone(), row.scalars["reward_model/weight"])
+    };
+    let history: Vec<_> = (0..8).map(|index| update(index, index != 6)).collect();
+    // Update 5 made the policy that failed, and learned from the sound play of the one before.
+    assert!(history[6].0 == history[4].0 && history[5].0 != history[4].0);
+    assert!((history[7].1 / history[6].1 - 0.5).abs() < 1e-6);
 }
 
 #[test]

@@ -86,8 +86,12 @@ impl Catalogue {
             })
         };
 
+        // What is the same in both clips of every pair, as the weather is, cannot be a way of playing.
+        let differs = |signal| series.chunks_exact(2).any(|two| two[0][signal] != two[1][signal]);
+        let is_own_doing: Vec<_> = (0..signals.len()).map(differs).collect();
+
         let (mut means, mut buffer) = (Vec::new(), Vec::new());
-        for (term, sign, prior) in candidates {
+        for (term, sign, prior) in candidates.into_iter().filter(|it| is_own_doing[it.0.signal]) {
             means.clear();
             let of_clips = series.iter().zip(&sampled);
             means.extend(

@@ -1,4 +1,7 @@
+mod files;
 mod model;
 mod promise;
+#[path = "../../../data/tests/data/spoiling.rs"]
+mod spoiling;
 mod study;
 mod world;

@@ -30,12 +30,18 @@ fn agreement(study: &Study, world: &mut World, score: fn(&Clip) -> f32) -> f32 {
 
 #[test]
 fn fifty_labels_find_a_level_a_rhythm_and_something_unobserved() {
-    for (seed, score) in (1..).zip([steady, swinging, high].repeat(2)) {
+    let taught = |(seed, score)| {
         let mut world = World::new(seed);
         let study = world.teach(score, 0.1);
-        let share = agreement(&study, &mut world, score);
-        assert!(study.has_pattern() && share > 0.85, "seed {seed}: {share}, {:?}", study.guesses());
-    }
+        assert!(study.has_pattern(), "seed {seed}");
+        agreement(&study, &mut world, score)
+    };
+    // A run with many slips is left with a rough idea. No idea at all would be 0.5.
+    let shares: Vec<_> = (1..).zip([steady, swinging, high].repeat(2)).map(taught).collect();
+    assert!(
+        shares.iter().all(|&it| it > 0.7) && shares.iter().sum::<f32>() > 0.9 * 6.0,
+        "{shares:?}"
+    );
 }
 
 #[test]
@@ -118,4 +124,17 @@ fn a_choice_with_a_moment_is_about_that_moment() {
         let share = agreement(&world.study(), &mut world, |clip| clip.actions.iter().sum());
         assert!(if is_faster { share > 0.7 } else { share < 0.3 }, "{moment}: {share}");
     }
+}
+
+#[test]
+fn many_ties_do_not_hide_a_pattern() {
+    let mut world = World::new(6);
+    let mut clips = world.study().pool.clips;
+    clips.sort_by(|a, b| high(&a.clip).total_cmp(&high(&b.clip)));
+    let choices = (0..20).map(|at| (159 - at, at, Choice::A));
+    let ties = (20..100).map(|at| (at, at + 20, Choice::Tie));
+    for (a, b, choice) in choices.chain(ties) {
+        world.library.add_label(Label::new(clips[a].id, clips[b].id, choice, "script")).unwrap();
+    }
+    assert!(world.study().has_pattern());
 }

@@ -4,7 +4,7 @@ mod gaming;
 mod restraint;
 mod scores;
 
-use super::{Experience, Review, RewardSource};
+use super::{Experience, Review, RewardSource, Standing};
 use anyhow::Result;
 use gaming::Watch;
 use knack_data::channels::Kind;
@@ -41,6 +41,7 @@ pub struct LearnedReward {
     /// Present if this update has one.
     weight: Option<f32>,
     pace: f64,
+    standing: Option<Standing>,
     /// The sum is divided by this, so that the critic's values keep their size as the weight changes.
     size: f32,
 }
@@ -70,6 +71,7 @@ impl LearnedReward {
             state: None,
             weight: None,
             pace: 1.0,
+            standing: None,
             size: 1.0,
         }
     }
@@ -82,7 +84,7 @@ impl LearnedReward {
 impl RewardSource for LearnedReward {
     fn learn(&mut self, experience: &Experience, scalars: &mut Scalars) -> Result<()> {
         self.scores.take_in(experience);
-        (self.floor, self.weight) = (experience.task_floor, None);
+        (self.floor, self.weight, self.standing) = (experience.task_floor, None, None);
         let (Some(taste), rollout) = (experience.reward_model, experience.rollout) else {
             return Ok(());
         };
@@ -158,7 +160,7 @@ impl RewardSource for LearnedReward {
         if review.was_warming_up || state.baseline.is_none() {
             state.baseline.clone_from(&recent);
         } else if let Some(baseline) = state.baseline.as_ref().filter(|_| protects_task) {
-            state.restraint.follow(review.rollout, baseline, self.floor, settings.task_tolerance);
+            self.standing = state.restraint.follow(review.rollout, baseline, self.floor, settings);
         }
         // A promise answers a fall in the task by itself.
         let task = state.baseline.as_ref().zip(recent.as_ref()).filter(|_| self.floor.is_none());
@@ -171,6 +173,10 @@ impl RewardSource for LearnedReward {
 
     fn pace(&self) -> f64 {
         self.pace
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        self.standing
     }
 
     fn is_held_back(&self) -> bool {
