@@ -17,7 +17,15 @@ LAYERS = {
     "learn": {"knack-infer", "knack-data", "knack-taste", "burn"},
     "run": {"knack-infer", "knack-data", "knack-taste", "knack-learn"},
     "play": {"knack-infer", "knack-data", "godot"},
-    "godot": {"knack-infer", "knack-data", "knack-taste", "knack-learn", "knack-run", "knack-play", "godot"},
+    "godot": {
+        "knack-infer",
+        "knack-data",
+        "knack-taste",
+        "knack-learn",
+        "knack-run",
+        "knack-play",
+        "godot",
+    },
     "bench": {"knack-infer", "knack-data", "knack-learn", "knack-run"},
 }
 COMMENT_OR_TEXT = re.compile(r"""'\\?.'|"(?:\\.|[^"\\])*"|//[^\n]*""", re.DOTALL)

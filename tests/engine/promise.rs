@@ -112,7 +112,7 @@ fn the_takes_of_a_situation_begin_alike_and_a_guess_can_be_struck_out() {
         assert!(a.actions != b.actions && (a.observation(0)[0] - b.observation(0)[0]).abs() < 0.05);
     }
     let guess = |options| {
-        run(&sandbox, "tightrope", &format!("probe --library clips {options}"))["guesses"][0]["words"].take()
+        run(&sandbox, "tightrope", &format!("probe --library clips {options}"))["guesses"][0]["words"].clone()
     };
     let first = guess("");
     assert!(

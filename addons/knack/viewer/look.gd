@@ -2,6 +2,7 @@
 extends RefCounted
 ## Sizes, colors and icons that follow the theme, whether it is the editor's or a game's.
 
+const LEAST_WRAP_WIDTH := 240
 const KEYCAP := "M3 1h10a2 2 0 0 1 2 2v10a2 2 0 0 1-2 2H3a2 2 0 0 1-2-2V3a2 2 0 0 1 2-2z"
 ## Drawn at run time, so they are sharp at any scale and need no import.
 const ICON_PATHS: Dictionary[String, String] = {
@@ -105,6 +106,8 @@ static func add_paragraph(parent: Control, paragraph_name: String) -> Label:
 	var paragraph := Label.new()
 	paragraph.name = paragraph_name
 	paragraph.autowrap_mode = TextServer.AUTOWRAP_WORD_SMART
+	# With no width yet it would be very tall for a moment, and the editor's panel would stay so.
+	paragraph.custom_minimum_size.x = LEAST_WRAP_WIDTH
 	parent.add_child(paragraph)
 	return paragraph
 

@@ -1,5 +1,6 @@
 //! The Godot extension: all that trains, records and replays, on top of the nodes that play.
 
+mod audio;
 mod clips;
 mod command;
 mod editor;
@@ -45,6 +46,9 @@ fn start_session() {
     ];
     callbacks.extend(command.clone().map(|command| command as Rc<dyn Callback>));
     callbacks.push(Rc::<inspection::Inspection>::default());
+    if command.is_some() && engine::is_headless() {
+        callbacks.push(Rc::new(audio::MixerBarrier));
+    }
     let session = Session::start(command.is_some(), callbacks);
     if let Some(command) = command {
         takeover.watch();

@@ -32,6 +32,9 @@ const FEWEST_CHOICES_TO_MEASURE: usize = 10;
 const FOCUSED_PAIRS: usize = 8;
 const RECENT_LABELS: usize = 10;
 
+/// With the better clip, the worse one, and the bits of any moment.
+type AnswerKey = (Kind, Id, Id, Option<u32>);
+
 pub struct Study {
     pub behavior: Behavior,
     pub pool: Pool,
@@ -43,7 +46,7 @@ pub struct Study {
     clips: ClipCache,
     catalogue: Catalogue,
     /// What the catalogue makes of each answer so far.
-    leads: HashMap<(Kind, Id, Id, Option<u32>), Arc<[f32]>>,
+    leads: HashMap<AnswerKey, Arc<[f32]>>,
     posterior: Posterior,
     choices: Vec<Evidence>,
     /// That of the choices, given the other answers.

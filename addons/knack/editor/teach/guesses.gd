@@ -14,6 +14,7 @@ var _shown := []
 
 func _init() -> void:
 	name = "Guesses"
+	custom_minimum_size.x = 2 * Look.LEAST_WRAP_WIDTH
 
 
 func show_guesses(library: KnackLibrary, status: Dictionary) -> void:

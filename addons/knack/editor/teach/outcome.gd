@@ -22,7 +22,7 @@ const NO_PATTERN := (
 )
 const UNVERIFIED := "This policy has not been verified on the task. Test it before you use it."
 const RAISE_TOLERANCE := "raise task_tolerance."
-const CHOOSE_BOLDER := "choose another policy from the menu, or let more of the task go in a new run."
+const CHOOSE_BOLDER := "choose another policy from the menu, or let more go in a new run."
 const DEFAULT_PAIRS := 30
 const MORE_LABELS := 20
 

@@ -1,6 +1,6 @@
 @tool
 extends OptionButton
-## The policies of a run that can be tested and used: its result first, and then the unverified ones.
+## The policies of a run that can be tested and used: its result, and then the unverified ones.
 
 const Run := preload("../run.gd")
 const Wording := preload("../../viewer/wording.gd")
