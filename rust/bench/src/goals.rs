@@ -27,8 +27,6 @@ pub const SLIDE: Task = Task::new("slide", 25_000, 1_000_000, 0.6, 1_000_000);
 pub const CHART: Chart = Chart {
     title: "Success on 100 fresh goals",
     x_label: "steps",
-    log_range: None,
-    lowest_share: 0.0,
     curves: [("success_rate", "with hindsight"), ("no_hindsight_success_rate", "without")],
 };
 

@@ -2,18 +2,7 @@
 
 use crate::engine::Engine;
 use crate::figures::{Figures, figures};
-use crate::plot::Chart;
 use anyhow::{Context, Result};
-
-const CURVE_SIZES: [u64; 6] = [50, 100, 250, 500, 1000, 2500];
-
-pub const CHART: Chart = Chart {
-    title: "Held-out accuracy (scripted labels, 10% wrong, so 90% is the most)",
-    x_label: "labels fitted on",
-    log_range: Some((40.0, 3000.0)),
-    lowest_share: 0.5,
-    curves: [("disagreement_accuracy", "by disagreement"), ("uniform_accuracy", "uniform")],
-};
 
 /// The learned taste against a hand-written penalty, both from the shipped policy for as many steps.
 pub fn smooth_cartpole(seed: u64) -> Result<Figures> {
@@ -66,31 +55,6 @@ pub fn labels_only(seed: u64) -> Result<Figures> {
         ("score_ratio", (labels - random) / (truth - random)),
         ("control_score_ratio", (mean_return("control")? - random) / (truth - random)),
     ]))
-}
-
-/// A fifth of the labels are held out, so it takes more than 2,500 to fit on that many.
-pub fn curve(seed: u64) -> Result<Figures> {
-    let (engine, mut figures) = (Engine::new("guard", seed)?, Figures::new());
-    let judge = engine.judge("corners");
-    for selection in ["uniform", "disagreement"] {
-        engine.knack(&format!("record --library {selection} --clips 2000 --no-pictures"))?;
-        engine.knack(&format!("label --library {selection} --labels 3400 {judge} --temper mistaken --set pair_selection={selection}"))?;
-        let probed = engine.knack(&format!("probe --library {selection} --curve"))?;
-        for size in CURVE_SIZES {
-            let point = probed.json["curve"]
-                .as_array()
-                .and_then(|points| points.iter().find(|point| point["labels"] == size));
-            let accuracy = point
-                .and_then(|point| point["accuracy"]["share"].as_f64())
-                .with_context(|| format!("the curve lacks {size} labels"))?;
-            figures.insert(format!("{selection}_accuracy@{size}"), accuracy);
-        }
-    }
-    engine.knack("record --library few --clips 600 --no-pictures")?;
-    engine.knack(&format!("label --library few --labels 200 {judge} --temper mistaken"))?;
-    let refit = engine.knack("probe --library few")?;
-    figures.insert("refit_seconds_at_200".into(), refit.number("fit_seconds")?);
-    Ok(figures)
 }
 
 /// The shipped guard stands in for a person, for a minute's worth of clips.

@@ -51,7 +51,6 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("hacking", |_, seed| style::hacking(seed)),
     ("smooth-cartpole", |_, seed| labels::smooth_cartpole(seed)),
     ("labels-only", |_, seed| labels::labels_only(seed)),
-    ("label-curve", |_, seed| labels::curve(seed)),
     ("noisy-demos", |_, seed| labels::noisy_demonstrations(seed)),
     ("reach", |_, seed| goals::REACH.learn(seed)),
     ("bit-flip", |_, seed| goals::BIT_FLIP.learn(seed)),
@@ -104,8 +103,8 @@ struct Arguments {
     /// Where an experiment with curves draws them [default: runs/NAME.svg]
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// The project of the demo that the experiment is named after (for `carry` and `jump-less`, the platformer), or of a
-    /// game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
+    /// The project of the demo that the experiment is named after (for `carry` and `jump-less`, the
+    /// platformer), or of a game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
     #[arg(long, value_name = "DIR")]
     game: Option<PathBuf>,
     /// For `tastes` and `taste-ceilings`: only these, and no control
@@ -200,8 +199,8 @@ fn main() -> Result<()> {
     }
     println!("{}", json!({"name": name, "seeds": seeds, "figures": summaries}));
     if summaries.keys().any(|key| key.contains('@')) {
-        let chart = if name == "label-curve" { labels::CHART } else { goals::CHART };
-        chart.draw(&arguments.plot.unwrap_or(format!("runs/{name}.svg").into()), &summaries)?;
+        goals::CHART
+            .draw(&arguments.plot.unwrap_or(format!("runs/{name}.svg").into()), &summaries)?;
     }
     Ok(())
 }

@@ -12,9 +12,6 @@ const COLOURS: [&str; 2] = ["#3b6fc4", "#d9822b"];
 pub struct Chart {
     pub title: &'static str,
     pub x_label: &'static str,
-    /// The ends of a logarithmic x axis. With none, the axis is linear.
-    pub log_range: Option<(f64, f64)>,
-    pub lowest_share: f64,
     /// Each `CURVE`, and its name in the legend.
     pub curves: [(&'static str, &'static str); 2],
 }
@@ -35,13 +32,9 @@ impl Chart {
             .with_x_label(self.x_label)
             .with_x_tick_format(TickFormat::Integer)
             .with_y_label("median and range over the seeds")
-            .with_y_axis_min(self.lowest_share)
+            .with_y_axis_min(0.0)
             .with_y_axis_max(1.0)
             .with_y_tick_format(TickFormat::Custom(Arc::new(|it| format!("{:.0}%", 100.0 * it))));
-        let layout = match self.log_range {
-            Some((min, max)) => layout.with_log_x().with_x_axis_min(min).with_x_axis_max(max),
-            None => layout,
-        };
         path.parent().map(std::fs::create_dir_all).transpose()?;
         Ok(std::fs::write(path, kuva::render_to_svg(plots, layout))?)
     }

@@ -47,6 +47,21 @@ fn files_as_people_save_them_read_like_clean_ones() {
 }
 
 #[test]
+fn both_bad_and_a_moment_are_read_as_typed_and_outlast_an_export() {
+    let [a, b] = ids();
+    let text = format!(
+        "a;b;choice;both_bad;moment\n{a};{b};Both_Bad;;\n{a};{b};tie;TRUE;\n{a};{b};a;;1.5"
+    );
+    let labels = exchange::parse(text.as_bytes()).unwrap();
+    let answers: Vec<_> = labels.iter().map(|it| (it.choice, it.both_bad, it.moment)).collect();
+    let both_bad = (Choice::Tie, true, None);
+    assert_eq!(answers, [both_bad, both_bad, (Choice::A, false, Some(1.5))]);
+    for name in ["labels.csv", "labels.jsonl"] {
+        assert_eq!(exchange::parse(&exported(&labels, name)).unwrap(), labels);
+    }
+}
+
+#[test]
 fn spaces_after_separators_are_no_part_of_the_text() {
     let [a, b] = ids();
     let header = r#""a", "b", "choice", "question", "reason""#;
