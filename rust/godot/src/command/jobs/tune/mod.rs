@@ -194,8 +194,16 @@ impl Tune {
         }
         let schedule = LabelSchedule::new(settings, steps, labels, baseline.is_none());
         let folder = self.folder.clone();
-        let setup =
-            Setup { collector, rule, request, folder, baseline, earlier_result, keeps_promise };
+        let setup = Setup {
+            collector,
+            rule,
+            request,
+            folder,
+            baseline,
+            earlier_result,
+            keeps_promise,
+            has_given_library: self.arguments.clips.library.library.is_some(),
+        };
         self.tune_loop = Some(TuneLoop::new(setup, Study::new(behavior, self.seed), schedule));
         Ok(())
     }

@@ -57,13 +57,13 @@ impl TuneLoop {
         {
             trade["policy"] = folder.candidate(behavior, number).to_string_lossy().into();
         }
-        let fitted = self.fitted.as_ref();
+        let (fitted, library) = (self.fitted.as_ref(), self.setup.collector.library.folder.path());
         json!({
             "state": name,
             "message": message,
             "progress": progress,
             "behavior": behavior,
-            "library": self.setup.collector.library.folder.path().to_string_lossy(),
+            "library": self.setup.has_given_library.then(|| library.to_string_lossy()),
             "labels": self.schedule.labels(),
             "wanted_labels": self.schedule.settings.labels,
             "shown_clips": self.study.shown.len(),

@@ -56,6 +56,8 @@ pub struct Setup {
     /// An earlier sitting's verified result.
     pub earlier_result: Option<Arc<Policy>>,
     pub keeps_promise: bool,
+    /// If not, a copy of the project resumes with its own.
+    pub has_given_library: bool,
 }
 
 pub struct TuneLoop {
