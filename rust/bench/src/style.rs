@@ -45,13 +45,18 @@ fn each_taste(
     Ok(figures)
 }
 
-pub fn by_dpo(seed: u64) -> Result<Figures> {
+/// On the pairs that `tune` would ask about, or on more and random pairs of plain clips.
+pub fn by_dpo(has_takes: bool, seed: u64) -> Result<Figures> {
+    let (clips, labels) = match has_takes {
+        true => ("--takes --clips 800", "--labels 200"),
+        false => ("--clips 1000", "--labels 500 --set pair_selection=uniform"),
+    };
     let engine = Engine::new("guard", seed)?;
     each_taste(&engine, |name, taste, temper| {
-        engine.knack(&format!("record --library {name} --takes --clips 800 --no-pictures"))?;
+        engine.knack(&format!("record --library {name} {clips} --no-pictures"))?;
         let judge = engine.judge(taste);
-        let labelled = engine
-            .knack(&format!("label --library {name} --labels 200 {judge} --temper {temper}"))?;
+        let labelled =
+            engine.knack(&format!("label --library {name} {labels} {judge} --temper {temper}"))?;
         engine.knack(&format!("dpo --library {name} --output {name}.knack"))?;
         Ok((format!("{name}.knack"), labelled.number("labels")?))
     })

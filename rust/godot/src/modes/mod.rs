@@ -41,6 +41,7 @@ pub fn start_afresh(session: &Session, behavior: &str) {
     for agent in session.roster.commanded_agents() {
         let config = agent.config();
         if config.behavior == behavior && config.decision_period > 0 {
+            Training::change(session, |training| training.cut_short.extend([agent.id]));
             agent.start_afresh();
         }
     }

@@ -24,7 +24,7 @@ use knack_run::run::{LearnerHandle, Run, StopReason};
 use poses::Poses;
 use scoring::ScoredEpisode;
 use std::cell::RefMut;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub struct Training {
@@ -46,6 +46,8 @@ pub struct Training {
     first_agents: Vec<FirstAgent>,
     /// By agent.
     scored: BTreeMap<u64, ScoredEpisode>,
+    /// The agents that were told to start afresh, until their next step.
+    pub(super) cut_short: BTreeSet<u64>,
 }
 
 impl Training {
@@ -64,6 +66,7 @@ impl Training {
             last_round: None,
             first_agents: Vec::new(),
             scored: BTreeMap::new(),
+            cut_short: BTreeSet::new(),
         }
     }
 
@@ -255,11 +258,13 @@ impl Mode for Training {
     fn handle(&mut self, agent: &Agent, event: &Event) {
         self.interlude.iter_mut().for_each(|it| it.handle(agent, event));
         let poses = self.poses_for(agent, event);
+        let is_cut_short =
+            !matches!(event, Event::GoalJudged(..)) && self.cut_short.remove(&agent.id);
         if let Some((learner, transition, episode)) = event.transition()
             && learner.run == self.id
         {
             // An episode that a pause has cut short says nothing of the policy.
-            let episode = episode.filter(|_| !self.is_paused);
+            let episode = episode.filter(|_| !self.is_paused && !is_cut_short);
             self.run.record(learner.index, Transition { poses: &poses, ..transition }, episode);
         }
         match event {
