@@ -90,6 +90,17 @@ fn shuffled_labels_leave_the_policy_as_it_was_and_say_so() {
 }
 
 #[test]
+fn an_episode_that_a_quick_round_cuts_short_is_left_out_of_the_score() {
+    let sandbox = Sandbox::default();
+    run(&sandbox, "tightrope:slow", "train --run base --steps 512 --set learning_rate=0");
+    let rounds =
+        "--labels 30 --set round_labels=1 --set doubt_weak_model=false --set rollout_steps=300";
+    let tune = TUNE.replace("40000", "6000");
+    run(&sandbox, "tightrope:slow", &format!("{tune} {JUDGED} {rounds} --set score_window=2000"));
+    assert_eq!(sandbox.json_lines("r/metrics.jsonl").pop().unwrap()["rollout/mean_length"], 8.0);
+}
+
+#[test]
 fn a_written_taste_needs_no_labels() {
     let sandbox = with_baseline();
     let result = run(&sandbox, "tightrope", &format!("{TUNE} {JUDGED} --as-reward"));

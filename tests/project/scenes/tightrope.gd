@@ -38,7 +38,7 @@ func _ready():
 	for index in 8:
 		var dot = Node2D.new()
 		var walker = Walker.new()
-		walker.decision_period = 1
+		walker.decision_period = 16 if OS.get_environment("VARIANT") == "slow" else 1
 		if OS.get_environment("VARIANT") == "plain":
 			var gameplay = KnackGameplay.new()
 			gameplay.style = 0.0
