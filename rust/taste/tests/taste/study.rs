@@ -38,10 +38,8 @@ fn fifty_labels_find_a_level_a_rhythm_and_something_unobserved() {
     };
     // A run with many slips is left with a rough idea. No idea at all would be 0.5.
     let shares: Vec<_> = (1..).zip([steady, swinging, high].repeat(2)).map(taught).collect();
-    assert!(
-        shares.iter().all(|&it| it > 0.7) && shares.iter().sum::<f32>() > 0.9 * 6.0,
-        "{shares:?}"
-    );
+    let is_found = |taste: usize| (shares[taste] + shares[taste + 3]) / 2.0 > 0.75;
+    assert!((0..3).all(is_found) && shares.iter().sum::<f32>() > 0.9 * 6.0, "{shares:?}");
 }
 
 #[test]
