@@ -3,11 +3,11 @@ extends Object
 ## Says so when the addon has no library for this platform. Nothing native can, and the editor runs
 ## this as it first scans the addon.
 
-const EXTENSION := "res://addons/knack/knack.gdextension"
+const Libraries := preload("libraries.gd")
 
 
 static func _static_init() -> void:
-	if Engine.is_editor_hint() and not _has_library():
+	if Engine.is_editor_hint() and not Libraries.is_there(Libraries.find(OS.has_feature)):
 		var platform := "%s (%s)" % [OS.get_name(), Engine.get_architecture_name()]
 		var message := (
 			"Knack has no library for %s in addons/knack/bin, so its nodes and its panel are missing. "
@@ -15,16 +15,6 @@ static func _static_init() -> void:
 		)
 		push_error(message % platform)
 		_show.call_deferred(message % platform)
-
-
-static func _has_library() -> bool:
-	var extension := ConfigFile.new()
-	extension.load(EXTENSION)
-	for tags in extension.get_section_keys("libraries"):
-		if Array(tags.split(".")).all(OS.has_feature):
-			var path: String = extension.get_value("libraries", tags)
-			return FileAccess.file_exists(EXTENSION.get_base_dir().path_join(path))
-	return false
 
 
 static func _show(message: String) -> void:

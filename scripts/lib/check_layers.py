@@ -17,6 +17,7 @@ LAYERS = {
     "learn": {"knack-infer", "knack-data", "knack-taste", "burn"},
     "run": {"knack-infer", "knack-data", "knack-taste", "knack-learn"},
     "play": {"knack-infer", "knack-data", "godot"},
+    "playing": {"knack-play", "godot"},
     "godot": {
         "knack-infer",
         "knack-data",

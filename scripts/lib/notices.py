@@ -8,7 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-TARGETS = ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
+TARGETS = [
+    "x86_64-unknown-linux-gnu",
+    "x86_64-pc-windows-gnu",
+    "aarch64-apple-darwin",
+    "aarch64-apple-ios",
+    "aarch64-linux-android",
+]
 
 INTRODUCTION = """# Third-party notices
 

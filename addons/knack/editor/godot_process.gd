@@ -7,17 +7,14 @@ signal printed(line: String)
 signal finished(failure: String)
 
 const PanelWords := preload("panel_words.gd")
+const PipeReader := preload("pipe_reader.gd")
 const ERROR_PREFIX := "Knack: error: "
-const NEWLINE := 10
-const READ_BYTES := 65536
 
 ## The last line of JSON that it printed, which is how a command with `--json` ends.
 var report := {}
 
 var _pid := -1
-var _pipes: Array[FileAccess] = []
-## For each pipe, the start of a line that has not ended yet.
-var _unread: Array[PackedByteArray] = []
+var _reader: PipeReader
 var _knack_error := ""
 var _engine_error := ""
 
@@ -44,6 +41,7 @@ func _notification(what: int) -> void:
 	# Not on leaving the tree, which also happens when the panel is moved.
 	if what == NOTIFICATION_PREDELETE and _pid >= 0 and ends_with_editor():
 		OS.kill(_pid)
+		_close_reader()
 
 
 func _process(_delta: float) -> void:
@@ -53,8 +51,11 @@ func _process(_delta: float) -> void:
 ## Takes in what was printed, and notices the end. It happens by itself in every frame.
 func poll() -> void:
 	var has_exited := not OS.is_process_running(_pid)
-	for index in _pipes.size():
-		_read(index)
+	if _reader != null:
+		if has_exited:
+			_reader.close()
+		for line in _reader.take_lines():
+			_note(line.strip_edges())
 	if has_exited and is_running():
 		_finish(_describe_exit(OS.get_process_exit_code(_pid)))
 
@@ -89,6 +90,7 @@ func stop() -> void:
 ## Lets the process go on by itself.
 func let_go() -> void:
 	_pid = -1
+	_close_reader()
 	set_process(false)
 
 
@@ -106,19 +108,14 @@ func _launch(arguments: PackedStringArray) -> int:
 	var child := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
 	if child.is_empty():
 		return -1
-	_pipes = [child.stdio, child.stderr]
-	_unread = [PackedByteArray(), PackedByteArray()]
+	_reader = PipeReader.new([child.stdio, child.stderr])
 	return child.pid
 
 
-func _read(index: int) -> void:
-	if not is_running():
-		return
-	var bytes := _unread[index] + _pipes[index].get_buffer(READ_BYTES)
-	var end := bytes.rfind(NEWLINE) + 1 if not bytes.is_empty() else 0
-	_unread[index] = bytes.slice(end)
-	for line in bytes.slice(0, end).get_string_from_utf8().split("\n", false):
-		_note(line.strip_edges())
+func _close_reader() -> void:
+	if _reader != null:
+		_reader.close()
+		_reader = null
 
 
 func _note(printed_line: String) -> void:
@@ -144,7 +141,5 @@ func _describe_exit(code: int) -> String:
 
 
 func _finish(failure: String) -> void:
-	_pid = -1
-	_pipes.clear()
-	set_process(false)
+	let_go()
 	finished.emit(failure)

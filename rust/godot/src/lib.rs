@@ -6,26 +6,23 @@ mod command;
 mod editor;
 mod inspection;
 mod judge;
-mod leave_out;
 mod library;
 mod modes;
-mod options;
-mod overlay;
 mod recording;
 mod reporter;
 mod run_files;
 mod runs;
 mod tiler;
 mod trainer;
-mod viewer;
 mod visuals;
 
 use command::Command;
-use godot::init::is_editor_hint;
 use godot::prelude::*;
+use knack_play::monitors::Monitors;
 use knack_play::session::{Callback, Session};
 use knack_play::takeover::Takeover;
-use knack_play::{engine, resources, script_errors};
+use knack_play::training_nodes::LeavingOut;
+use knack_play::{engine, lifecycle};
 use recording::ClipRecording;
 use reporter::Reporter;
 use std::rc::Rc;
@@ -37,7 +34,8 @@ fn start_session() {
     let command =
         Command::from_command_line(runs.clone(), recording.clone(), tilers.clone()).map(Rc::new);
     let mut callbacks: Vec<Rc<dyn Callback>> = vec![
-        Rc::new(leave_out::LeavingOut),
+        Monitors::register(),
+        Rc::new(LeavingOut),
         tilers,
         takeover.clone(),
         recording,
@@ -75,29 +73,16 @@ mod entry {
                 InitStage::Scene => {
                     let is_editor = godot::classes::Os::singleton().has_feature("editor");
                     godot::sys::set_editor_binary(is_editor);
-                    engine::mark_main_thread();
-                    resources::register_formats();
-                }
-                InitStage::MainLoop if !is_editor_hint() => {
-                    script_errors::start_listening();
-                    start_session();
                 }
                 _ => {}
             }
+            lifecycle::start_stage(stage, start_session);
         }
 
         fn on_stage_deinit(stage: InitStage) {
-            match stage {
-                InitStage::MainLoop => {
-                    Session::end();
-                    script_errors::stop_listening();
-                    KnackTrainer::disconnect_all();
-                }
-                InitStage::Scene => {
-                    resources::unregister_formats();
-                    knack_run::workers::connection::exit_if_worker();
-                }
-                _ => {}
+            lifecycle::end_stage(stage, || KnackTrainer::singleton().upcast());
+            if stage == InitStage::Scene {
+                knack_run::workers::connection::exit_if_worker();
             }
         }
     }

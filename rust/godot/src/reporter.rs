@@ -3,8 +3,6 @@
 use crate::command::Command;
 use crate::runs::{RunEvent, Runs};
 use crate::trainer::KnackTrainer;
-use godot::global::{push_error, push_warning};
-use godot::prelude::*;
 use knack_play::diagnostics::{self, Message};
 use knack_play::session::{Callback, Session};
 use std::rc::Rc;
@@ -19,15 +17,12 @@ impl Callback for Reporter {
         // Both are taken first, so that what a handler causes waits for the next tick.
         let (messages, events) = (diagnostics::take_messages(), self.runs.take_events());
         for message in messages {
-            match message {
-                Message::Warning(text) => push_warning(&[format!("Knack: {text}").to_variant()]),
-                Message::Fault(text) => {
-                    match &self.command {
-                        Some(command) => command.fail(session, &text),
-                        None => push_error(&[format!("Knack: {text}").to_variant()]),
-                    }
-                    KnackTrainer::announce_fault(&text);
-                }
+            match (&message, &self.command) {
+                (Message::Fault(text), Some(command)) => command.fail(session, text),
+                _ => message.print(),
+            }
+            if let Message::Fault(text) = message {
+                KnackTrainer::announce_fault(&text);
             }
         }
         for event in events {

@@ -19,7 +19,7 @@ fn folder(path: &GString) -> RunFolder {
 /// A folder is taken as soon as it exists, since the panel's log is there before any checkpoint.
 fn series(base: &str) -> VarDictionary {
     let (taken, next) = RunFolder::series(Path::new(base), |folder| folder.path().is_dir());
-    let text = |folder: &RunFolder| GString::from(&*folder.path().to_string_lossy());
+    let text = |folder: &RunFolder| paths::for_script(folder.path());
     let taken: PackedStringArray = taken.iter().map(text).collect();
     vdict! { "taken" => &taken, "next" => &text(&next) }
 }

@@ -1,7 +1,6 @@
 //! `KnackTrainer`, through which scripts run training and hear of it.
 
 use crate::modes::{Feeding, Summary, Training};
-use crate::options::Options;
 use crate::runs::{RunEvent, Runs, default_options};
 use anyhow::{Context, Result, ensure};
 use godot::global::Error;
@@ -12,6 +11,7 @@ use knack_data::{parameters, settings};
 use knack_infer::names;
 use knack_learn::trainer::Status;
 use knack_play::engine::is_main_thread;
+use knack_play::options::Options;
 use knack_play::resources::{KnackPolicy, setting_value};
 use knack_play::session::Session;
 use knack_play::{diagnostics, paths};
@@ -156,17 +156,6 @@ impl KnackTrainer {
     pub fn announce_fault(message: &str) {
         emit("error_occurred", message.to_variant());
     }
-
-    /// The singleton outlives the script languages, and dropping a lambda after that is a double free.
-    pub fn disconnect_all() {
-        let mut trainer = Self::singleton().upcast::<Object>();
-        for signal in trainer.get_signal_list().iter_shared() {
-            let name = StringName::from(&signal.at("name").to_string());
-            for connection in trainer.get_signal_connection_list(&name).iter_shared() {
-                trainer.disconnect(&name, &connection.at("callable").to());
-            }
-        }
-    }
 }
 
 fn emit(signal: &str, argument: Variant) {
@@ -256,6 +245,6 @@ fn summary_info(summary: &Summary) -> VarDictionary {
     vdict! {
         "reason" => summary.reason.name(),
         "steps" => summary.steps() as i64,
-        "run" => &*summary.folder.path().to_string_lossy(),
+        "run" => &paths::for_script(summary.folder.path()),
     }
 }

@@ -2,10 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tempfile::Builder;
+
+pub const RENAME_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Reads a whole file, refusing one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -39,6 +41,11 @@ pub fn check_value_count(text: &str, limit: usize) -> Result<()> {
 
 /// Replaces `path` in one step: readers and crashes see the old file or the new.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with_patience(path, bytes, RENAME_PATIENCE)
+}
+
+/// [`write_atomically`], which waits no longer than this for a reader to let go of the old file.
+pub fn write_with_patience(path: &Path, bytes: &[u8], patience: Duration) -> Result<()> {
     let attempt = || -> Result<()> {
         let (folder, name) = path.parent().zip(path.file_name()).context("it is a folder")?;
         // The ending is what `remove_leftovers` looks for.
@@ -48,9 +55,30 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         let mut file = Builder::new().prefix(name).suffix(&ending).make_in(folder, create)?;
         file.as_file_mut().write_all(bytes)?;
         file.as_file().sync_all()?;
-        Ok(file.into_temp_path().persist(path).map_err(|failure| failure.error)?)
+        let mut written = file.into_temp_path();
+        rename(&written, path, patience)?;
+        written.disable_cleanup(true);
+        Ok(())
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Windows refuses a rename while another program, such as a virus scanner or the editor, has either file open.
+pub fn rename(from: &Path, to: &Path, patience: Duration) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_in_use = |error: &io::Error| {
+        cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
+    };
+    let started = Instant::now();
+    loop {
+        match fs::rename(from, to) {
+            Err(error) if is_in_use(&error) && started.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result,
+        }
+    }
 }
 
 /// Removes the temporary files that killed writers left in `folder`, at least `age` ago.
@@ -145,6 +173,25 @@ mod tests {
         assert!(write_atomically(&path, b"new").is_err());
         assert!(path.join("inside").exists());
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[cfg(windows)]
+    #[test]
+    fn a_write_waits_for_a_reader_that_keeps_writers_out() {
+        use std::os::windows::fs::OpenOptionsExt;
+        const SHARES_READING: u32 = 1;
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("status.json");
+        write_atomically(&path, b"old").unwrap();
+        let reader = File::options().read(true).share_mode(SHARES_READING).open(&path).unwrap();
+        assert!(write_with_patience(&path, b"new", Duration::ZERO).is_err());
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| write_atomically(&path, b"new"));
+            while names_in(folder.path()).len() < 2 && !writer.is_finished() {}
+            drop(reader);
+            writer.join().unwrap().unwrap();
+        });
+        assert_eq!(fs::read(&path).unwrap(), b"new");
     }
 
     #[test]

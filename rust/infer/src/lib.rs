@@ -5,6 +5,9 @@ pub mod episode;
 pub mod files;
 pub mod goal;
 pub mod input;
+#[cfg(all(windows, target_env = "gnu"))]
+#[allow(unsafe_code)]
+mod mingw_math;
 pub mod model;
 pub mod names;
 pub mod network;

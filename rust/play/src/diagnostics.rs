@@ -2,6 +2,8 @@
 //!
 //! They wait here until the tick's end, because printing one may run a script that listens to the log.
 
+use godot::global::{push_error, push_warning};
+use godot::meta::ToGodot;
 use std::cell::RefCell;
 use std::collections::HashSet;
 
@@ -15,6 +17,15 @@ thread_local! {
 pub enum Message {
     Warning(String),
     Fault(String),
+}
+
+impl Message {
+    pub fn print(&self) {
+        match self {
+            Self::Warning(text) => push_warning(&[format!("Knack: {text}").to_variant()]),
+            Self::Fault(text) => push_error(&[format!("Knack: {text}").to_variant()]),
+        }
+    }
 }
 
 #[derive(Default)]

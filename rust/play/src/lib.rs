@@ -2,7 +2,9 @@
 
 #[macro_use]
 pub mod attached;
+pub mod addon;
 pub mod agent;
+pub mod arena;
 pub mod autoloads;
 pub mod codec;
 pub mod controls;
@@ -11,6 +13,9 @@ pub mod engine;
 mod gameplay;
 mod goal;
 mod instances;
+pub mod lifecycle;
+pub mod monitors;
+pub mod options;
 pub mod pace;
 pub mod parameters;
 pub mod paths;
@@ -22,3 +27,4 @@ pub mod scripts;
 mod sensors;
 pub mod session;
 pub mod takeover;
+pub mod training_nodes;

@@ -6,7 +6,7 @@ use godot::global::Error;
 use godot::prelude::*;
 use knack_data::library::LibraryFolder;
 use knack_infer::files;
-use std::path::PathBuf;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 fn is_virtual(path: &str) -> bool {
     ["res://", "user://", "uid://"].iter().any(|scheme| path.starts_with(scheme))
@@ -53,6 +53,11 @@ fn locate(path: &str) -> PathBuf {
 /// A path from a script, where a relative one starts at `user://`.
 pub fn from_script(path: &str) -> PathBuf {
     if is_virtual(path) { global(path) } else { global("user://").join(path) }
+}
+
+/// Godot's own paths have forward slashes on Windows too, and scripts compare them as text.
+pub fn for_script(path: &Path) -> GString {
+    GString::from(&path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))
 }
 
 fn global(path: &str) -> PathBuf {

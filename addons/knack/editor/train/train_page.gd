@@ -200,8 +200,9 @@ func _explain(is_running: bool) -> void:
 func _show_charts() -> void:
 	var curves: Dictionary[String, Array] = {}
 	for folder: String in _list.shown_folders():
-		var file := FileAccess.open(folder.path_join("metrics.jsonl"), FileAccess.READ)
-		var length := 0 if file == null else file.get_length()
+		# On Windows the editor cannot open a file that is being written.
+		var metrics := folder.path_join("metrics.jsonl")
+		var length := FileAccess.get_size(metrics) if FileAccess.file_exists(metrics) else 0
 		var is_known: bool = folder in _curves and _curves[folder][0] == length
 		curves[folder] = (
 			_curves[folder] if is_known else [length, KnackRunFolder.read_curves(folder)]

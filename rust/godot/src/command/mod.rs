@@ -2,6 +2,9 @@
 
 mod arguments;
 mod child;
+#[cfg(windows)]
+#[allow(unsafe_code)]
+mod console_wrapper;
 mod figures;
 mod jobs;
 mod progress;
@@ -56,6 +59,8 @@ struct Running {
     line: ProgressLine,
     /// With a window, someone is there to see a scene that waits.
     watchdog: Option<Watchdog>,
+    #[cfg(windows)]
+    wrapper: Option<console_wrapper::ConsoleWrapper>,
 }
 
 impl Command {
@@ -88,14 +93,19 @@ impl Command {
     }
 
     fn launch(&self, session: &Session, command_line: CommandLine) -> Result<Running> {
-        // In this order, the first Ctrl-C sets the flag and the second ends the process.
-        flag::register_conditional_shutdown(SIGINT, EXIT_INTERRUPTED, self.interrupted.clone())?;
-        flag::register(SIGINT, self.interrupted.clone())?;
-        flag::register(SIGTERM, self.interrupted.clone())?;
+        // In this order, the first Ctrl-C sets the flags and the second ends the process.
+        let was_signalled = Arc::<AtomicBool>::default();
+        flag::register_conditional_shutdown(SIGINT, EXIT_INTERRUPTED, was_signalled.clone())?;
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, was_signalled.clone())?;
+            flag::register(signal, self.interrupted.clone())?;
+        }
         if engine::is_headless() {
             inspection::size_like_a_window();
         }
         Ok(Running {
+            #[cfg(windows)]
+            wrapper: console_wrapper::ConsoleWrapper::outlive(),
             json: command_line.json,
             has_failed: false,
             job: command_line.start(self.context(session))?,
@@ -169,6 +179,10 @@ impl Command {
 impl Callback for Command {
     fn before_step(&self, session: &Session) {
         self.advance(session, |running, context| {
+            #[cfg(windows)]
+            if running.wrapper.as_ref().is_some_and(|wrapper| wrapper.has_ended()) {
+                self.interrupted.store(true, Relaxed);
+            }
             // A run sees the interruption for itself, and saves first.
             if self.interrupted.load(Relaxed) && session.mode_as::<Training>().is_none() {
                 self.recording.flush();
@@ -218,7 +232,15 @@ fn quit(code: i32) {
 fn own_arguments() -> Option<Vec<String>> {
     let all = Os::singleton().get_cmdline_user_args().to_vec();
     let own = all.iter().map(GString::to_string).skip_while(|argument| argument != "--knack");
-    Some(own.collect::<Vec<_>>()).filter(|own| !own.is_empty())
+    let mut own: Vec<_> = own.collect();
+    // The launchers give the scene to Godot, and pass on all that was typed: COMMAND SCENE OPTIONS.
+    if own
+        .get(2)
+        .is_some_and(|it| Os::singleton().get_cmdline_args().contains(it) && !it.starts_with('-'))
+    {
+        own.remove(2);
+    }
+    Some(own).filter(|own| !own.is_empty())
 }
 
 /// `godot-rl` starts a game with nothing but `--KEY=VALUE` arguments, so `serve` takes that form too.

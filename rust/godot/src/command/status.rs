@@ -41,13 +41,17 @@ impl StatusFile {
 
     /// A reader may hold the file open; the next write will do.
     pub fn try_write(&mut self, status: &Value) {
-        let _ = self.write(status);
+        let _ = self.write_with_patience(status, Duration::ZERO);
     }
 
     pub fn write(&mut self, status: &Value) -> Result<()> {
+        self.write_with_patience(status, files::RENAME_PATIENCE)
+    }
+
+    fn write_with_patience(&mut self, status: &Value, patience: Duration) -> Result<()> {
         self.written_at = Some(Instant::now());
         let whole = joined(self.head.clone(), status).to_string();
-        files::write_atomically(&Self::path(&self.folder), whole.as_bytes())
+        files::write_with_patience(&Self::path(&self.folder), whole.as_bytes(), patience)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Follows one agent, and cuts its play into clips of equal length.
 
-use super::arena::arena_of;
-use super::node::RecorderConfig;
 use super::scheduler::{ClipScheduler, usual_steps};
 use crate::clips::{Body, ClipBuilder};
 use crate::modes::{self, Takes};
@@ -12,9 +10,11 @@ use knack_data::clip::{Ending, Id, MAX_STEPS, Source};
 use knack_data::library::Recording;
 use knack_infer::policy::Behavior;
 use knack_play::agent::{Agent, Assignment, Boundary};
+use knack_play::arena::arena_of;
 use knack_play::diagnostics;
 use knack_play::pace::tick_rate;
 use knack_play::session::Session;
+use knack_play::training_nodes::RecorderConfig;
 use std::rc::Rc;
 
 /// A take that ends with its episode is kept from this many steps on, since how it ends may matter.

@@ -1,6 +1,5 @@
 //! Keeps whole episodes in memory, with what a person would have seen, for the audit and for `eval`.
 
-use super::arena::arena_of;
 use super::census;
 use crate::clips::{Body, ClipBuilder};
 use crate::modes::Evaluation;
@@ -9,6 +8,7 @@ use knack_data::audit::{Attempt, AuditPlay, Census, Script, stillest_action};
 use knack_data::clip::{Ending, MAX_STEPS};
 use knack_infer::policy::Behavior;
 use knack_play::agent::{Agent, Boundary};
+use knack_play::arena::arena_of;
 use knack_play::pace::tick_rate;
 use knack_play::session::{Session, Step};
 use std::collections::BTreeMap;

@@ -1,14 +1,11 @@
 //! Records agents into libraries: through `TrajectoryRecorder` nodes, or at a command's request.
 
-mod arena;
 mod census;
 mod cutter;
 mod episode_log;
-mod node;
 mod recorders;
 mod scheduler;
 
-pub use arena::nearest_agent;
 pub use episode_log::{EpisodeLog, LoggedEpisode};
 pub use scheduler::ClipRequest;
 
@@ -19,7 +16,7 @@ use knack_data::library::LibraryFolder;
 use knack_play::agent::Agent;
 use knack_play::paths;
 use knack_play::session::{Callback, Session, Step};
-use node::{RecorderConfig, TrajectoryRecorder};
+use knack_play::training_nodes::{RecorderConfig, TrajectoryRecorder};
 use recorders::Recorders;
 use std::cell::RefCell;
 

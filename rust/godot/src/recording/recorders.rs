@@ -1,15 +1,15 @@
 //! Gives each `TrajectoryRecorder` its agent, and stands in for them where a request has none.
 
-use super::arena::nearest_agent;
 use super::cutter::ClipCutter;
-use super::node::TrajectoryRecorder;
 use super::scheduler::{ClipRequest, ClipScheduler};
 use anyhow::Result;
 use godot::prelude::*;
 use knack_play::agent::{Agent, Boundary};
+use knack_play::arena::nearest_agent;
 use knack_play::attached::Link;
 use knack_play::diagnostics;
 use knack_play::session::{Session, Step};
+use knack_play::training_nodes::TrajectoryRecorder;
 use std::collections::BTreeMap;
 
 struct Recorder {

@@ -1,6 +1,5 @@
 //! What all cutters share: when a clip may begin, and the way to the libraries.
 
-use super::node::RecorderConfig;
 use crate::modes::Training;
 use anyhow::{Context, Result, anyhow, bail};
 use godot::prelude::*;
@@ -10,6 +9,7 @@ use knack_infer::policy::Behavior;
 use knack_infer::random::{Rng, generator};
 use knack_play::agent::Agent;
 use knack_play::session::Session;
+use knack_play::training_nodes::RecorderConfig;
 use knack_play::{diagnostics, paths};
 use knack_run::threads::{ClipWriter, StoredClip};
 use rand::RngExt;

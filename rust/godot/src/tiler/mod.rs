@@ -1,4 +1,4 @@
-//! `KnackArenaTiler`.
+//! Makes and follows the copies of each `KnackArenaTiler`.
 
 mod arena;
 mod caller;
@@ -8,11 +8,11 @@ mod sharing;
 mod tiling;
 
 use anyhow::{Context, Result, bail, ensure};
-use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use input_use::InputUse;
 use knack_play::attached::Link;
 use knack_play::session::{Callback, Session};
+use knack_play::training_nodes::KnackArenaTiler;
 use knack_play::{controls, diagnostics, engine};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -21,60 +21,12 @@ use tiling::Tiling;
 
 const MAX_ARENAS: i64 = 1024;
 
-/// Runs many copies of its scene at once while Knack trains, so that experience comes sooner and is
-/// more varied.
-///
-/// Add it anywhere in the scene. Each copy has a physics world of its own, at the same coordinates, so
-/// none can touch or see another. Copies are hidden, and are made only in headless commands, such as
-/// those of the Knack panel. They do share autoloads, groups and static variables.
-/// Reloading the scene restarts only the arena that asks for it.
-///
-/// Each copy sees only the inputs that its own agent presses. Where the engine does not allow that,
-/// as with `Input.is_action_just_pressed()`, training runs one copy in each of several processes.
-#[derive(GodotClass)]
-#[class(init, tool, base = Node)]
-pub struct KnackArenaTiler {
-    /// How many arenas run, this one included.
-    #[export(range = (1.0, 64.0, or_greater))]
-    #[init(val = 16)]
-    arenas: i64,
-
-    /// Whether the copies are made in the played game too, for training with `KnackTrainer`.
-    #[export]
-    tiles_in_game: bool,
-
-    /// Whether each copy runs in a process of its own, one for each core. It is slower, and right for
-    /// a game that plays through autoloads, groups or static variables.
-    #[export]
-    separate_processes: bool,
-
-    has_copies: bool,
-    base: Base<Node>,
-}
-
-#[godot_api]
-impl INode for KnackArenaTiler {
-    fn on_notification(&mut self, what: NodeNotification) {
-        if what == NodeNotification::PAUSED
-            && self.has_copies
-            && engine::is_paused()
-            && is_headless_command()
-        {
-            sharing::warn_of_pause(&self.base().get_path().to_string());
-        }
-    }
-
-    fn get_configuration_warnings(&self) -> PackedStringArray {
-        let scene = self.base().get_owner();
-        let agents = scene.map(|it| it.find_children_ex("*").type_("RLAgent").done());
-        let warning =
-            "Its scene has no RLAgent; put it into the scene that holds the agent and its level.";
-        agents.is_none_or(|it| it.is_empty()).then(|| warning.into()).into_iter().collect()
-    }
-}
-
 fn is_headless_command() -> bool {
     Session::current().is_some_and(|session| session.is_commanded) && engine::is_headless()
+}
+
+fn watch_for_pause(mut tiler: Gd<KnackArenaTiler>) {
+    tiler.bind_mut().on_pause = is_headless_command().then_some(sharing::warn_of_pause);
 }
 
 /// Makes the copies of the tilers that enter the tree, and frees those of the ones that leave.
@@ -170,7 +122,7 @@ impl State {
         let mut waiting = self.waiting.borrow_mut();
         let at = waiting.iter().position(|link| link.in_tree().is_some_and(|it| is_wanted(&it)))?;
         let tiler = waiting.remove(at).node()?;
-        tiler.clone().cast::<KnackArenaTiler>().bind_mut().has_copies = true;
+        watch_for_pause(tiler.clone().cast());
         Some(tiler)
     }
 
@@ -204,7 +156,7 @@ impl State {
     }
 
     fn tile(self: &Rc<Self>, node: Gd<Node>) -> Result<()> {
-        let mut tiler = node.clone().cast::<KnackArenaTiler>();
+        let tiler = node.clone().cast::<KnackArenaTiler>();
         let (arenas, in_game) = (tiler.bind().arenas, tiler.bind().tiles_in_game);
         if !(in_game || is_headless_command())
             || self.is_off.get()
@@ -235,7 +187,7 @@ impl State {
         let tiling = Rc::new(Tiling::new(&node, main.clone()));
         let scene = tiling.load()?;
         self.tilings.borrow_mut().push(tiling.clone());
-        tiler.bind_mut().has_copies = true;
+        watch_for_pause(tiler.clone());
         self.watch_current_scene();
         self.watch_root();
         self.watch_main_scene(&tiling, main);

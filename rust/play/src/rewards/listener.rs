@@ -107,17 +107,24 @@ struct Connection {
 impl Connection {
     fn new(mut source: Gd<Node>, signal: StringName, listener: InstanceId) -> Self {
         let emitter = source.instance_id();
-        let callable = Callable::from_sync_fn("hear", move |arguments: &[&Variant]| {
+        let callable = for_any_thread(move |arguments: &[&Variant]| {
             let objects = arguments.iter().filter_map(|it| it.object_id());
             let objects: Vec<_> = [emitter].into_iter().chain(objects).collect();
             if crate::engine::is_main_thread() {
                 return tell(listener, &objects);
             }
-            Callable::from_sync_fn("hear", move |_| tell(listener, &objects)).call_deferred(&[]);
+            for_any_thread(move |_| tell(listener, &objects)).call_deferred(&[]);
         });
         source.connect(&signal, &callable);
         Self { source: Link(Some(source.instance_id())), signal, callable }
     }
+}
+
+fn for_any_thread(hear: impl FnMut(&[&Variant]) + Send + Sync + 'static) -> Callable {
+    #[cfg(not(target_family = "wasm"))]
+    return Callable::from_sync_fn("hear", hear);
+    #[cfg(target_family = "wasm")]
+    return Callable::from_fn("hear", hear);
 }
 
 fn tell(listener: InstanceId, objects: &[InstanceId]) {

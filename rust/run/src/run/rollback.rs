@@ -5,7 +5,6 @@ use knack_data::labels::microseconds;
 use knack_data::run_folder::RunFolder;
 use knack_infer::files;
 use knack_learn::checkpoint;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 /// What came after the snapshot is moved to a folder of its own, which this gives.
@@ -48,8 +47,12 @@ pub fn roll_back(folder: &RunFolder, steps: u64) -> Result<PathBuf> {
         copy(&current, &kept)?;
     }
     for later in snapshots.into_iter().filter(|&later| later > steps) {
-        fs::rename(folder.snapshot(later).path(), aside.snapshot(later).path())
-            .context("cannot move the later snapshots aside")?;
+        files::rename(
+            folder.snapshot(later).path(),
+            aside.snapshot(later).path(),
+            files::RENAME_PATIENCE,
+        )
+        .context("cannot move the later snapshots aside")?;
     }
     Ok(aside.path().to_owned())
 }

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 /// A round takes well under a second, and loading a large scene some tens.
 const LONGEST_ROUND: Duration = Duration::from_secs(120);
+#[cfg(windows)]
+const NEW_PROCESS_GROUP: u32 = 0x200;
 
 pub struct Process {
     child: Child,
@@ -25,6 +27,8 @@ impl Process {
         // Ctrl-C is for the run alone, which then ends its workers.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_PROCESS_GROUP);
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = piped.spawn().context("cannot start a worker")?;
         let (orders, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;

@@ -36,8 +36,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-const LAUNCH_HELP: &str = "SCENE is a res:// path. --project DIR names the Godot project that has it; the default is \
-Knack's examples. Other relative paths start at the current folder.";
+const LAUNCH_HELP: &str = "SCENE is a res:// path. Other relative paths start at the current folder. A launcher in the addon \
+runs its own project. With scripts/knack, --project DIR names the project; the default is Knack's examples.";
 
 #[derive(Parser)]
 #[command(name = "knack", bin_name = "knack", version)]
@@ -159,7 +159,7 @@ pub trait Job {
 impl CommandLine {
     pub fn read(arguments: &[String]) -> Result<Self, clap::Error> {
         let command = Self::command().mut_subcommands(|command| {
-            let usage = format!("knack {} SCENE [--project DIR] [OPTIONS]", command.get_name());
+            let usage = format!("knack {} SCENE [OPTIONS]", command.get_name());
             let more = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             command.override_usage(usage).after_help(format!("{LAUNCH_HELP}\n{more}"))
         });

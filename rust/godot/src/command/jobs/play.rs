@@ -4,12 +4,12 @@ use super::{Job, JobContext, JobState, Report};
 use crate::command::ProgressLine;
 use crate::command::arguments::{Policies, seed_parser, skill_parser, style_parser};
 use crate::modes::{Evaluation, GivenPolicy};
-use crate::overlay::KnackOverlay;
 use anyhow::Result;
 use clap::Args;
 use godot::classes::node::InternalMode;
 use godot::prelude::*;
 use knack_data::run_folder::RunFolder;
+use knack_play::training_nodes::KnackOverlay;
 use std::time::{Duration, Instant, SystemTime};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);

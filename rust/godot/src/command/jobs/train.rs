@@ -452,7 +452,8 @@ impl Job for Train {
         });
         if let Some(file) = &mut self.status_file {
             let notes = diagnostics::warnings();
-            file.try_write(&joined(json!({"state": "done", "notes": notes}), &json));
+            // The run is saved, whatever becomes of this.
+            let _ = file.write(&joined(json!({"state": "done", "notes": notes}), &json));
         }
         Ok(Some(Report { text: lines.join("\n"), json }))
     }

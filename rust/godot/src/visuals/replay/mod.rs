@@ -10,11 +10,12 @@ mod motion;
 mod surroundings;
 mod trail;
 
-use crate::library::{KnackClip, problem_of};
+use crate::library::problem_of;
 use anyhow::{Context, Result};
 use framing::View;
 use godot::classes::node::PhysicsInterpolationMode;
 use godot::prelude::*;
+use knack_play::training_nodes::KnackClip;
 use loaded_clip::{LoadedClip, LoadedStage};
 
 const STAGES_KEPT: usize = 4;

@@ -1,15 +1,15 @@
 //! `KnackOverlay`: a native shell around the interface in `addons/knack/overlay`.
 
-use crate::recording::nearest_agent;
-use crate::viewer::new_control;
+use crate::addon;
+use crate::arena::nearest_agent;
+use crate::attached::Link;
+use crate::engine;
+use crate::rl_agent::RLAgent;
+use crate::session::Session;
 use godot::classes::node::InternalMode;
 use godot::classes::notify::NodeNotification;
 use godot::classes::{CanvasLayer, Os};
 use godot::prelude::*;
-use knack_play::attached::Link;
-use knack_play::engine;
-use knack_play::rl_agent::RLAgent;
-use knack_play::session::Session;
 
 const ABOVE_THE_GAME: i32 = 120;
 
@@ -57,7 +57,9 @@ impl INode for KnackOverlay {
         }
         let mut layer = CanvasLayer::new_alloc();
         layer.set_layer(ABOVE_THE_GAME);
-        new_control("overlay/overlay.gd").iter().for_each(|interface| layer.add_child(interface));
+        addon::instantiate::<Node>("overlay/overlay.gd")
+            .iter()
+            .for_each(|interface| layer.add_child(interface));
         self.base_mut().add_child_ex(&layer).internal(InternalMode::BACK).done();
     }
 }

@@ -1,10 +1,10 @@
 //! `KnackLeaveOut`.
 
+use crate::session::{Callback, Session};
+use crate::{diagnostics, engine};
 use godot::classes::node::ProcessMode;
 use godot::classes::{Node, Script};
 use godot::prelude::*;
-use knack_play::session::{Callback, Session};
-use knack_play::{diagnostics, engine};
 
 /// Keeps some nodes out of training, such as menus, music, an intro or decoration.
 ///

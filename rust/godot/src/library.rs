@@ -1,17 +1,14 @@
 //! `KnackLibrary`: clips and labels for scripts and the viewer.
 
-mod clip;
-
-pub use clip::KnackClip;
-
-use crate::options::Options;
 use anyhow::{Context, Result};
 use godot::prelude::*;
 use knack_data::clip::Id;
 use knack_data::labels::{Judge, Label, Statistics, exchange, user_name};
 use knack_data::library::{Library, PairPicker};
 use knack_infer::random::generator;
+use knack_play::options::Options;
 use knack_play::paths;
+use knack_play::training_nodes::KnackClip;
 use knack_taste::guesses::{Guess, Struck};
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -54,7 +51,7 @@ impl KnackLibrary {
     /// The library's absolute path.
     #[func]
     fn get_folder(&self) -> GString {
-        GString::from(&*self.library.folder.path().to_string_lossy())
+        paths::for_script(self.library.folder.path())
     }
 
     /// Takes in clips and labels from other processes, and returns whether there were any.

@@ -1,8 +1,8 @@
 //! `TrajectoryRecorder` as scripts and the inspector see it.
 
+use crate::attached::Link;
+use crate::rl_agent::RLAgent;
 use godot::prelude::*;
-use knack_play::attached::Link;
-use knack_play::rl_agent::RLAgent;
 
 const DEFAULT_LIBRARY: &str = "res://knack_library";
 const MAX_MEGABYTES: f64 = 256.0;

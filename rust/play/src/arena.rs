@@ -1,9 +1,9 @@
 //! Guesses the agent and the arena that a user left unnamed.
 
+use crate::agent::Agent;
+use crate::attached::{ancestors, is_spatial};
+use crate::session::Roster;
 use godot::prelude::*;
-use knack_play::agent::Agent;
-use knack_play::attached::{ancestors, is_spatial};
-use knack_play::session::Roster;
 use std::rc::Rc;
 
 fn ancestry(node: Gd<Node>) -> impl Iterator<Item = Gd<Node>> {

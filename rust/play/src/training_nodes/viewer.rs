@@ -1,8 +1,9 @@
 //! `PreferenceViewer`: a native shell around the interface in `addons/knack/viewer`.
 
+use crate::addon;
 use godot::classes::node::InternalMode;
 use godot::classes::notify::ControlNotification;
-use godot::classes::{Control, GDScript, IControl, ResourceLoader};
+use godot::classes::{Control, IControl};
 use godot::prelude::*;
 
 /// Shows two clips side by side, and stores which one a person prefers.
@@ -71,7 +72,7 @@ impl PreferenceViewer {
     }
 
     fn add_interface(&mut self) {
-        let Some(mut interface) = new_control("viewer/viewer.gd") else { return };
+        let Some(mut interface) = addon::instantiate::<Control>("viewer/viewer.gd") else { return };
         interface.set("library_path", &self.library.to_variant());
         interface.set("question", &self.question.to_variant());
         interface.connect("minimum_size_changed", &self.base().callable("update_minimum_size"));
@@ -85,14 +86,4 @@ impl PreferenceViewer {
             interface.set(property, &value.to_variant());
         }
     }
-}
-
-/// Instantiates one of the addon's scripts.
-pub fn new_control(script: &str) -> Option<Gd<Control>> {
-    let path = format!("res://addons/knack/{script}");
-    if !ResourceLoader::singleton().exists(&path) {
-        godot_error!("Knack: {path} is missing. Include addons/knack in the export.");
-        return None;
-    }
-    try_load::<GDScript>(&path).ok()?.try_instantiate(&[]).ok()?.try_to().ok()
 }

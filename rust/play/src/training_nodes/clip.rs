@@ -1,10 +1,10 @@
 //! `KnackClip`.
 
+use crate::codec::{ActionCodec, named_parts};
 use anyhow::{Context, Result, anyhow};
 use godot::prelude::*;
 use knack_data::clip::Clip;
 use knack_data::motion::POSE_SIZE;
-use knack_play::codec::{ActionCodec, named_parts};
 use std::sync::Arc;
 
 type Bytes = Arc<Vec<u8>>;
