@@ -8,75 +8,101 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 env:
-  CARGO_PROFILE_RELEASE_STRIP: symbols
-  MACOSX_DEPLOYMENT_TARGET: "11.0"
+  RUSTUP_TOOLCHAIN: "1.95"
+  GODOT_RELEASE: 4.6.3-stable
 
 jobs:
-  library:
+  libraries:
     strategy:
       fail-fast: false
       matrix:
         include:
-          # An old glibc, so that the library loads on old systems too.
-          - os: ubuntu-22.04
-            targets: x86_64-unknown-linux-gnu
-            built: libknack.so
-            name: libknack.linux.x86_64.so
-          - os: ubuntu-22.04-arm
-            targets: aarch64-unknown-linux-gnu
-            built: libknack.so
-            name: libknack.linux.arm64.so
-          # With the C runtime inside, so that nothing else needs installing.
-          - os: windows-latest
-            targets: x86_64-pc-windows-msvc
-            built: knack.dll
-            name: knack.windows.x86_64.dll
-            flags: -C target-feature=+crt-static
-          - os: macos-latest
-            targets: aarch64-apple-darwin x86_64-apple-darwin
-            built: libknack.dylib
-            name: libknack.macos.dylib
+          # In a container with an old glibc, so that the library loads on old systems too.
+          - { platform: linux, os: ubuntu-24.04, container: "buildpack-deps:jammy" }
+          - { platform: linux-arm64, os: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
+          # With MinGW, as `scripts/test platforms` builds it.
+          - { platform: windows, os: ubuntu-24.04, container: "buildpack-deps:bookworm" }
+          - { platform: web, os: ubuntu-24.04 }
+          - { platform: android, os: ubuntu-24.04 }
+          - { platform: macos, os: macos-latest }
+          - { platform: ios, os: macos-latest }
     runs-on: ${{ matrix.os }}
-    defaults:
-      run:
-        shell: bash
-    env:
-      TARGETS: ${{ matrix.targets }}
-      BUILT: ${{ matrix.built }}
-      NAME: ${{ matrix.name }}
-      RUSTFLAGS: ${{ matrix.flags }}
+    container: ${{ matrix.container }}
     steps:
       - uses: actions/checkout@v4
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: ${{ env.RUSTUP_TOOLCHAIN }}
+      - if: matrix.platform == 'web'
+        uses: mymindstorm/setup-emsdk@v14
+        with:
+          version: 4.0.9
       - name: Build
+        env:
+          PLATFORM: ${{ matrix.platform }}
         run: |
-          rustup toolchain install 1.95 --profile minimal --no-self-update
-          for target in $TARGETS; do
-            rustup target add --toolchain 1.95 "$target"
-            cargo +1.95 build --release --locked --package knack-godot --target "$target"
-          done
-          mkdir libraries
-          if [[ $RUNNER_OS == macOS ]]; then
-            lipo -create -output "libraries/$NAME" target/*-apple-darwin/release/"$BUILT"
-            codesign --force --sign - "libraries/$NAME"
-          else
-            cp "target/$TARGETS/release/$BUILT" "libraries/$NAME"
-          fi
+          source scripts/lib/common.sh
+          source scripts/lib/platforms/libraries.sh
+          build_libraries "$PLATFORM" libraries
+          for file in libraries/*; do strip_library "$file"; done
       - uses: actions/upload-artifact@v4
         with:
-          name: library-${{ matrix.name }}
+          name: libraries-${{ matrix.platform }}
           path: libraries
 
+  engine-tests:
+    needs: libraries
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { platform: windows, os: windows-latest, archive: win64.exe }
+          - { platform: macos, os: macos-latest, archive: macos.universal }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: ${{ env.RUSTUP_TOOLCHAIN }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: libraries-${{ matrix.platform }}
+          path: addons/knack/bin
+      - name: Get the official Godot
+        env:
+          GH_TOKEN: ${{ github.token }}
+          ARCHIVE: Godot_v${{ env.GODOT_RELEASE }}_${{ matrix.archive }}
+        run: |
+          gh release download "$GODOT_RELEASE" --repo godotengine/godot --pattern "$ARCHIVE.zip"
+          unzip -q "$ARCHIVE.zip" -d "$RUNNER_TEMP/godot"
+          [[ $RUNNER_OS == macOS ]] && program=Godot.app/Contents/MacOS/Godot || program=$ARCHIVE
+          echo "GODOT=$RUNNER_TEMP/godot/$program" >>"$GITHUB_ENV"
+      - name: Test the libraries that will be released
+        env:
+          KNACK_PREBUILT: "1"
+        run: |
+          scripts/test rust
+          scripts/test engine
+
   package:
-    needs: library
+    needs: engine-tests
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
       - uses: actions/checkout@v4
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: ${{ env.RUSTUP_TOOLCHAIN }}
       - uses: actions/download-artifact@v4
         with:
-          pattern: library-*
+          pattern: libraries-*
           merge-multiple: true
           path: libraries
       - run: scripts/package --libraries libraries

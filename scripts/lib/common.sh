@@ -1,10 +1,31 @@
 # shellcheck shell=bash
 # What every script needs: where things are, and how to get a missing tool.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-cache=${KNACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/knack}
-target=${CARGO_TARGET_DIR:-$root/target}
-[[ $target == /* ]] || target=$PWD/$target
+# Before 4.4, as on macOS, bash takes an empty array for an unset variable.
+((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) || set +u
+
+case $(uname -s)-$(uname -m) in
+  Linux-x86_64) host=linux ;;
+  Linux-aarch64) host=linux-arm64 ;;
+  Darwin-*) host=macos ;;
+  MINGW* | MSYS*) host=windows ;;
+  *) host=$(uname -sm) ;;
+esac
+
+# absolute PATH: in Git Bash in the form C:/folder, which Godot and cargo understand too.
+absolute() {
+  if [[ $host == windows ]]; then
+    cygpath --mixed --absolute -- "$1"
+  elif [[ $1 == /* ]]; then
+    echo "$1"
+  else
+    echo "$PWD/$1"
+  fi
+}
+
+root=$(absolute "$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)")
+cache=$(absolute "${KNACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/knack}")
+target=$(absolute "${CARGO_TARGET_DIR:-$root/target}")
 export CARGO_TARGET_DIR=$target
 mkdir -p "$cache"
 
@@ -47,35 +68,60 @@ need_python() {
   echo "${*:2}" >"$folder/installed"
 }
 
-# Always the whole workspace: fewer crates would get other features, and build burn again.
-cargo_all() {
+need_cargo() {
   has cargo || PATH=$HOME/.cargo/bin:$PATH
   has cargo || die "cargo is missing; install Rust 1.95 or later from https://rustup.rs"
-  need cc gcc libc6-dev
+  # On Windows, rustup sets up the linker.
+  [[ $host == windows ]] || need cc gcc libc6-dev
+}
+
+# Always the whole workspace: fewer crates would get other features, and build burn again.
+cargo_all() {
+  need_cargo
   (cd "$root" && cargo "$1" --release --workspace --locked "${@:2}")
 }
 
-# Builds the extension and puts it in addons/knack/bin.
-build_addon() {
-  local built name
-  case $(uname -s)-$(uname -m) in
-    Linux-x86_64) built=libknack.so name=libknack.linux.x86_64.so ;;
-    Linux-aarch64) built=libknack.so name=libknack.linux.arm64.so ;;
-    Darwin-*) built=libknack.dylib name=libknack.macos.dylib ;;
-    MINGW* | MSYS*) built=knack.dll name=knack.windows.x86_64.dll ;;
-    *) die "there is no build of Knack for $(uname -sm)" ;;
+# library_name knack|knack_playing PLATFORM: the file's name in addons/knack/bin.
+library_name() {
+  case $2 in
+    linux) echo "lib$1.linux.x86_64.so" ;;
+    linux-arm64 | android-*) echo "lib$1.${2/-/.}.so" ;;
+    windows) echo "$1.windows.x86_64.dll" ;;
+    macos | ios) echo "lib$1.$2.dylib" ;;
+    web) echo "$1.web.wasm32.wasm" ;;
+    *) die "there is no build of Knack for $2" ;;
   esac
-  library=$root/addons/knack/bin/$name
-  if [[ -e $target/release/$built ]]; then
+}
+
+# place_library knack|knack_playing PLATFORM FROM TO: copies what cargo built in one folder to another.
+place_library() {
+  local name built
+  name=$(library_name "$1" "$2")
+  built=$3/${name%%.*}.${name##*.}
+  cmp -s "$built" "$4/$name" && return
+  # By renaming: writing into a library would crash a Godot that has it loaded.
+  mkdir -p "$4"
+  cp "$built" "$4/$name.$$"
+  mv -f "$4/$name.$$" "$4/$name"
+}
+
+# Builds the full library into addons/knack/bin, and sets $library. With KNACK_PREBUILT set, it is there already.
+build_addon() {
+  library=$root/addons/knack/bin/$(library_name knack "$host")
+  [[ -z ${KNACK_PREBUILT:-} ]] || return 0
+  if [[ -e $target/release/knack-bench || -e $target/release/knack-bench.exe ]]; then
     cargo_all build --quiet
   else
     say "Building Knack. The first time takes 10 to 15 minutes on two cores."
     cargo_all build
   fi
-  if ! cmp -s "$target/release/$built" "$library"; then
-    # By renaming: writing into a library would crash a Godot that has it loaded.
-    mkdir -p "${library%/*}"
-    cp "$target/release/$built" "$library.$$"
-    mv -f "$library.$$" "$library"
-  fi
+  place_library knack "$host" "$target/release" "${library%/*}"
+}
+
+# The same for the playing library.
+build_playing_library() {
+  [[ -z ${KNACK_PREBUILT:-} ]] || return 0
+  need_cargo
+  (cd "$root" && cargo build --quiet --profile playing --package knack-playing --locked)
+  place_library knack_playing "$host" "$target/playing" "$root/addons/knack/bin"
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Finds or obtains Godot, and readies projects for it. Needs common.sh.
-: "${root:?}" "${cache:?}"
+: "${root:?}" "${cache:?}" "${host:?}"
 
 godot_release=4.6.3-stable
 
@@ -9,7 +9,6 @@ is_usable_godot() {
 }
 
 download_godot() {
-  [[ $(uname -sm) == "Linux x86_64" ]] || return 1
   need curl curl ca-certificates
   local folder=$cache/godot-$godot_release name=Godot_v${godot_release}_linux.x86_64 file
   mkdir -p "$folder"
@@ -27,14 +26,14 @@ download_godot() {
 find_godot() {
   if [[ -n ${GODOT:-} ]]; then
     is_usable_godot "$GODOT" || die "GODOT=$GODOT is not Godot 4.5 or later"
-    godot=$(command -v "$GODOT")
-    [[ $godot == /* ]] || godot=$PWD/$godot
+    godot=$(absolute "$(command -v "$GODOT")")
     return
   fi
   local name
   for name in godot godot4; do
-    godot=$(command -v $name) && is_usable_godot "$godot" && return
+    godot=$(command -v $name) && godot=$(absolute "$godot") && is_usable_godot "$godot" && return
   done
+  [[ $host == linux ]] || die "Godot 4.5 or later is missing; put it on PATH, or set GODOT"
   godot=$cache/godot-$godot_release/godot
   [[ -x $godot ]] && return
   if [[ ! -e $cache/debian-godot/ready ]]; then
@@ -71,11 +70,21 @@ import_project() {
   touch "$log"
 }
 
+# link_folder TO LINK
+link_folder() {
+  if [[ $host == windows ]]; then
+    # Git Bash's ln makes a copy, which would go stale.
+    cmd //c mklink //J "$(cygpath --windows -- "$2")" "$(cygpath --windows -- "$1")" >/dev/null
+  else
+    ln -sfn "$1" "$2"
+  fi
+}
+
 # Readies a project of this repository, which links to the addon rather than holding a copy.
 ready_own_project() {
   local stamp=$1/.godot/knack_import.log
   mkdir -p "$1/addons"
-  [[ -e $1/addons/knack ]] || ln -sfn "$root/addons/knack" "$1/addons/knack"
+  [[ -e $1/addons/knack ]] || link_folder "$root/addons/knack" "$1/addons/knack"
   if [[ ! -e $stamp || -n $(find -L "$1" -type d \( -name .godot -o -name bin -o -name runs \) -prune -o -type f -newer "$stamp" -print -quit) ]]; then
     import_project "$1"
   fi

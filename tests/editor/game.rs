@@ -1,7 +1,8 @@
 use crate::desktop::Desktop;
 use crate::project::{GUARD, Project, written_choices};
 use crate::window::Window;
-use knack_tests::{Launch, from_script, root};
+use knack_tests::export::write_preset;
+use knack_tests::{Launch, from_script};
 
 const PLAYTEST: &str = r#"[gd_scene format=3]
 [ext_resource type="Script" path="res://addons/lookout/lookout.gd" id="1"]
@@ -31,11 +32,9 @@ fn a_playtester_labels_in_an_exported_game() {
     project.record(GUARD, &library);
     project.write("playtest.tscn", PLAYTEST);
     project.add_settings("[application]\nrun/main_scene=\"res://playtest.tscn\"");
-    let preset = std::fs::read_to_string(root().join("tests/game/export_presets.cfg")).unwrap();
-    let template = from_script("GODOT_RELEASE_TEMPLATE");
-    project.write("export_presets.cfg", &preset.replace("TEMPLATE", &template));
+    write_preset(&project.folder, "Linux", &from_script("GODOT_RELEASE_TEMPLATE"), "");
     let executable = sandbox.path("out/game");
-    sandbox.godot(&project.folder).args(["--export-release", "Linux"]).arg(&executable).succeed();
+    sandbox.godot(&project.folder).args(["--export-release", "Game"]).arg(&executable).succeed();
     std::fs::remove_dir_all(&project.folder).unwrap();
 
     let desktop = Desktop::start(sandbox);

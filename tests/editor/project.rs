@@ -5,6 +5,7 @@ use crate::window::Window;
 use knack_tests::{Launch, Sandbox, from_script, root};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub const GUARD: &str = "res://examples/guard/guard.tscn";
 pub const FORAGER: &str = "res://examples/forager/forager.tscn";
@@ -105,7 +106,16 @@ impl Project {
 
     /// Returns when the editor has opened the scene and is ready for input.
     pub fn open_editor<'a>(&self, desktop: &'a Desktop, scene: &str) -> Window<'a> {
-        let mut command = self.sandbox.command(from_script("GODOT"));
+        self.open_editor_with(self.sandbox.command(from_script("GODOT")), desktop, scene)
+    }
+
+    /// `command` starts Godot.
+    pub fn open_editor_with<'a>(
+        &self,
+        mut command: Command,
+        desktop: &'a Desktop,
+        scene: &str,
+    ) -> Window<'a> {
         command.args(["--editor", "--language", "en", "--path"]).arg(&self.folder).arg(scene);
         let editor = Window::open(desktop, command);
         let title = Path::new(scene).file_stem().unwrap().to_str().unwrap();
@@ -119,9 +129,7 @@ impl Project {
 impl Drop for Project {
     fn drop(&mut self) {
         for id in self.processes() {
-            drop(
-                std::process::Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status(),
-            );
+            drop(Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status());
         }
     }
 }

@@ -4,7 +4,8 @@ use crate::desktop::Desktop;
 use crate::project::Project;
 use crate::window::Window;
 use knack_data::run_folder::RunFolder;
-use knack_tests::{Launch, from_script, root};
+use knack_tests::export::write_preset;
+use knack_tests::{Launch, from_script};
 use serde_json::Value;
 
 const SCENE: &str = "res://level.tscn";
@@ -79,13 +80,9 @@ fn a_designer_goes_from_the_zip_to_an_exported_game() {
     }
     editor.quit_with("ctrl+q");
 
-    let preset = std::fs::read_to_string(root().join("tests/game/export_presets.cfg")).unwrap();
-    project.write(
-        "export_presets.cfg",
-        &preset.replace("TEMPLATE", &from_script("GODOT_RELEASE_TEMPLATE")),
-    );
+    write_preset(&project.folder, "Linux", &from_script("GODOT_RELEASE_TEMPLATE"), "");
     let (sandbox, game) = (&project.sandbox, project.sandbox.path("game"));
-    sandbox.godot(&project.folder).args(["--export-release", "Linux"]).arg(&game).succeed();
+    sandbox.godot(&project.folder).args(["--export-release", "Game"]).arg(&game).succeed();
     std::fs::remove_dir_all(&project.folder).unwrap();
     let eval = "--headless --fixed-fps 60 -- --knack eval --json".split(' ');
     let score = sandbox.command(&game).args(eval).succeed().json();

@@ -106,6 +106,7 @@ fn a_damaged_or_mismatched_policy_is_refused() {
     assert_eq!(sandbox.read("r/default.best.knack"), policy);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_script_names_a_missing_scene_project_or_install() {
     let sandbox = Sandbox::default();

@@ -1,18 +1,24 @@
 //! Runs each `test_` function of `tests/project/cases/NAME.gd` in a Godot of its own.
 
 use knack_tests::{Launch, Sandbox, root};
+use std::process::Command;
 
 fn run_cases(file: &str) {
+    run_chosen_cases(file, |case| cfg!(unix) || !case.contains("mkfifo"), |_| ());
+}
+
+/// `is_wanted` is given the source of a case.
+pub fn run_chosen_cases(file: &str, is_wanted: fn(&str) -> bool, prepare: fn(&mut Command)) {
     let source =
         std::fs::read_to_string(root().join(format!("tests/project/cases/{file}.gd"))).unwrap();
-    let names: Vec<_> = source
-        .lines()
-        .filter_map(|line| line.strip_prefix("func test_")?.split('(').next())
-        .collect();
+    let cases = source.split("\nfunc test_").skip(1).filter(|case| is_wanted(case));
+    let names: Vec<_> = cases.filter_map(|case| case.split('(').next()).collect();
     assert!(!names.is_empty());
     let run = |name: &str| {
-        let arguments = ["res://support/runner.tscn", "--", file, name];
-        let finished = Sandbox::default().godot("tests/project").args(arguments).finish();
+        let sandbox = Sandbox::default();
+        let mut godot = sandbox.godot("tests/project");
+        prepare(godot.args(["res://support/runner.tscn", "--", file, name]));
+        let finished = godot.finish();
         let expected: Vec<_> =
             finished.lines_after("expecting: ").into_iter().map(str::to_owned).collect();
         let finished = finished.expect(0, &expected.iter().map(String::as_str).collect::<Vec<_>>());
@@ -34,7 +40,7 @@ macro_rules! case_files {
         fn every_case_file_is_listed_here() {
             for entry in std::fs::read_dir(root().join("tests/project/cases")).unwrap() {
                 let name = entry.unwrap().file_name().into_string().unwrap();
-                assert!([$(stringify!($file)),*].contains(&name.split('.').next().unwrap()), "{name}");
+                assert!(["playing_library", $(stringify!($file)),*].contains(&name.split('.').next().unwrap()), "{name}");
             }
         }
     };

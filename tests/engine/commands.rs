@@ -153,6 +153,7 @@ fn training_stops_at_a_target_score() {
     assert!(result["behaviors"]["default"]["recent"]["mean_return"].as_f64().unwrap() >= 0.6);
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_saves_and_the_progress_line_came_before() {
     let sandbox = Sandbox::default();
@@ -169,6 +170,7 @@ fn ctrl_c_saves_and_the_progress_line_came_before() {
     assert!(saved > 256 && sandbox.json_lines("r/metrics.jsonl").pop().unwrap()["step"] == saved);
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_cuts_a_long_update_short() {
     let sandbox = Sandbox::default();
@@ -230,6 +232,7 @@ fn agents_that_spawn_and_die_train_and_are_evaluated() {
     assert!(mean_return(&sandbox, "aim:mortal", "--run r") > 0.8);
 }
 
+#[cfg(unix)]
 #[test]
 fn every_command_has_help() {
     for (command, word) in [
@@ -245,6 +248,7 @@ fn every_command_has_help() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_demo_trains_and_evaluates() {
     let sandbox = Sandbox::default();

@@ -3,9 +3,9 @@
 use knack_tests::{Launch, Sandbox, root};
 use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 
-fn classes() -> Vec<String> {
-    let mut godot = Sandbox::default().godot("tests/project");
+pub fn classes(godot: &mut Command) -> Vec<String> {
     godot.arg("--script").arg(root().join("tests/engine/scripts/list_api.gd"));
     godot.current_dir(root()).succeed().lines_after("api: ").into_iter().map(String::from).collect()
 }
@@ -29,7 +29,7 @@ fn commands() -> Vec<String> {
         let flags = listed(&help(&format!("{command} --help")), "Options:");
         lines.extend(flags.iter().map(|flag| format!("--knack {command} {flag}")));
     }
-    let script = listed(&sandbox.script(&["--help"]).succeed().output, "Usage:");
+    let script = listed(&fs::read_to_string(root().join("scripts/knack")).unwrap(), "Usage:");
     lines.extend(script.iter().map(|command| format!("scripts/knack {command}")));
     lines
 }
@@ -38,7 +38,10 @@ fn commands() -> Vec<String> {
 fn the_classes_and_the_command_line_are_those_of_the_stored_listing() {
     let stored = fs::read_to_string(root().join("tests/fixtures/public_api.txt")).unwrap();
     let stored: BTreeSet<_> = stored.lines().map(String::from).collect();
-    let present: BTreeSet<_> = classes().into_iter().chain(commands()).collect();
+    let present: BTreeSet<_> = classes(&mut Sandbox::default().godot("tests/project"))
+        .into_iter()
+        .chain(commands())
+        .collect();
     let lines =
         |from: &BTreeSet<String>, other| Vec::from_iter(from.difference(other).cloned()).join("\n");
     let (gone, new) = (lines(&stored, &present), lines(&present, &stored));

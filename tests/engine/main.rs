@@ -5,12 +5,17 @@ mod cases;
 mod commands;
 mod evaluating;
 mod examples;
+#[cfg(target_os = "linux")]
+mod exports;
 mod faults;
 mod fixtures;
 mod goals;
+mod launcher;
 mod learners;
+#[cfg(target_os = "linux")]
 mod limits;
 mod listing;
+mod playing_library;
 mod promise;
 mod record;
 mod rewards;

@@ -1,7 +1,8 @@
 use knack_data::clip::Source;
 use knack_data::library::{Library, LibraryFolder};
-use knack_tests::{Launch, Sandbox};
+use knack_tests::{Launch, Sandbox, root};
 use std::collections::HashSet;
+use std::path::Path;
 
 pub fn library(sandbox: &Sandbox, name: &str) -> Library {
     Library::open(LibraryFolder::new(sandbox.path(name)))
@@ -20,7 +21,10 @@ fn sittings_add_to_one_library_with_no_recorder_in_the_scene() {
             "20",
             "--json",
         ];
-        assert_eq!(sandbox.script(&arguments).succeed().json()["clips"], 20);
+        assert_eq!(
+            sandbox.launcher(root().join("godot_project"), &arguments).succeed().json()["clips"],
+            20
+        );
     }
     let library = library(&sandbox, "my clips");
     assert!(library.clips().all(|(_, info)| (info.steps, info.source) == (30, Source::Policy)));
@@ -61,9 +65,11 @@ fn each_library_and_behavior_gets_its_clips_and_they_are_counted_where_they_are(
     let added = [counts()[0] - 4, counts()[1] - 8];
     assert!(added[0] > 0 && added[1] > 0 && added[0] + added[1] == 12, "{added:?}");
     for (name, count) in ["left", "right"].into_iter().zip(added) {
-        let path = sandbox.path(name).display().to_string();
+        let libraries = recorded.json()["libraries"].take();
+        let is_it = |(path, _): &(&String, _)| sandbox.path(name) == Path::new(path);
+        let (path, counted) = libraries.as_object().unwrap().iter().find(is_it).unwrap();
         assert!(recorded.output.contains(&format!("Added {count} clips to {path}")));
-        assert_eq!(recorded.json()["libraries"][&path], count);
+        assert_eq!(counted, count);
     }
 }
 

@@ -1,24 +1,8 @@
 //! Workers, threads and several ticks in a frame: what they must not change.
 
-use knack_tests::{Launch, Running, Sandbox, wait_until};
-use std::process::Command;
+use knack_tests::{Launch, Sandbox};
 
 const QUICK: &str = "--set rollout_steps=256 --set minibatch_size=64 --set learning_rate=0.003";
-
-fn children_of(run: &Running) -> Vec<String> {
-    let path = format!("/proc/{0}/task/{0}/children", run.id());
-    std::fs::read_to_string(path).unwrap_or_default().split_whitespace().map(String::from).collect()
-}
-
-/// Of its main thread: such as S for asleep, T for stopped and Z for dead.
-fn state_of(process: &str) -> Option<char> {
-    let about = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-    about.rsplit_once(") ")?.1.chars().next()
-}
-
-fn is_alive(process: &str) -> bool {
-    state_of(process).is_some_and(|state| state != 'Z')
-}
 
 #[test]
 fn workers_feed_one_learner_and_the_run_can_be_repeated() {
@@ -56,34 +40,10 @@ fn a_worker_that_quits_or_waits_for_a_behavior_of_its_own_is_named_as_such() {
         ["since its game calls quit()", "since its game called quit(), and was replaced"];
     sandbox.knack("relay:worker_quits", train).finish().expect(1, &expected);
 
-    let mut run = sandbox.knack("relay:stranger", train).start();
+    let mut run = sandbox.knack("relay:stranger", &format!("{train} --run r")).start();
     run.wait_until("the warning", |run| run.output().contains("behavior \"stranger\""));
-    run.signal("INT");
-    run.finish().expect(130, &["stands still"]);
-}
-
-#[test]
-fn a_worker_that_dies_is_replaced_and_none_outlives_a_run_that_is_killed() {
-    let sandbox = Sandbox::default();
-    let mut run = sandbox.knack("aim", "train --run r --steps 0 --workers 2").start();
-    run.wait_until("a checkpoint", |_| sandbox.path("r/default.checkpoint").exists());
-    let first = children_of(&run);
-    // It dies with a report still unread, so that the run answers into a closed pipe.
-    run.signal("STOP");
-    run.wait_until("the stop", |run| state_of(&run.id().to_string()) == Some('T'));
-    run.wait_until("the worker to run out of orders", |_| state_of(&first[0]) == Some('S'));
-    assert!(Command::new("kill").arg("-KILL").args(&first).status().unwrap().success());
-    run.wait_until("the worker to die", |_| !is_alive(&first[0]));
-    run.signal("CONT");
-    run.wait_until("a new worker", |run| run.output().contains("worker 2 died, and was replaced"));
-    let rows = || String::from_utf8_lossy(&sandbox.read("r/metrics.jsonl")).lines().count();
-    let before = rows();
-    run.wait_until("more updates", |_| rows() > before + 3);
-
-    let second = children_of(&run);
-    assert!(second.len() == 1 && second != first && is_alive(&second[0]));
-    run.signal("KILL");
-    wait_until("the worker to end", || !is_alive(&second[0]));
+    sandbox.write("r/control", "stop");
+    run.finish().expect(0, &["stands still"]);
 }
 
 #[test]

@@ -13,8 +13,11 @@ fn score(sandbox: &Sandbox, scene: &str, policies: &str) -> Value {
 
 fn shipped(sandbox: &Sandbox, variant: &str) -> Value {
     let mut game = sandbox.godot("tests/project");
-    let played = game.arg("res://scenes/takeover.tscn").env("VARIANT", variant).succeed();
-    serde_json::from_str(&played.lines_after("shipped: ").concat()).unwrap()
+    game.arg("res://scenes/takeover.tscn").env("VARIANT", variant);
+    let played = [game.succeed(), game.with_playing_library().succeed()];
+    let [full, playing] = played.map(|it| it.lines_after("shipped: ").concat());
+    assert_eq!(playing, full);
+    serde_json::from_str(&full).unwrap()
 }
 
 fn share_right(seen: &Value) -> f64 {

@@ -1,5 +1,7 @@
 //! Runs Godot for a test: with a time limit, and failing on any engine error that is not expected.
 
+pub mod export;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -60,16 +62,16 @@ impl Sandbox {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// Follows links.
     pub fn copy_in(&self, source: &Path, name: &str) {
-        assert!(
-            Command::new("cp")
-                .arg("-RL")
-                .arg(source)
-                .arg(self.path(name))
-                .status()
-                .unwrap()
-                .success()
-        );
+        if !source.is_dir() {
+            fs::copy(source, self.path(name)).unwrap();
+            return;
+        }
+        fs::create_dir_all(self.path(name)).unwrap();
+        for entry in fs::read_dir(source).unwrap().map(Result::unwrap) {
+            self.copy_in(&entry.path(), &format!("{name}/{}", entry.file_name().display()));
+        }
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
@@ -77,10 +79,21 @@ impl Sandbox {
         command.current_dir(self.0.path()).env("PWD", self.0.path());
         command.env("XDG_DATA_HOME", self.path("data")).env("XDG_CONFIG_HOME", self.path("config"));
         command.env("XDG_CACHE_HOME", self.path("cache"));
+        command.env("APPDATA", self.path("data")).env("LOCALAPPDATA", self.path("cache"));
+        command
+    }
+
+    /// The launcher of the addon in `project`, which is in the sandbox or absolute.
+    pub fn launcher(&self, project: impl AsRef<Path>, arguments: &[&str]) -> Command {
+        let name = if cfg!(windows) { "knack.cmd" } else { "knack.sh" };
+        let mut command =
+            self.command(self.0.path().join(project).join("addons").join("knack").join(name));
+        command.args(arguments);
         command
     }
 
     /// `scripts/knack`, as a user calls it.
+    #[cfg(unix)]
     pub fn script(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(root().join("scripts/knack"));
         command.args(arguments);
@@ -110,6 +123,9 @@ impl Sandbox {
 pub trait Launch {
     fn start(&mut self) -> Running;
 
+    /// Has Godot load the playing library, as an export's option does.
+    fn with_playing_library(&mut self) -> &mut Self;
+
     fn finish(&mut self) -> Finished {
         self.start().finish()
     }
@@ -134,6 +150,10 @@ pub trait Launch {
 }
 
 impl Launch for Command {
+    fn with_playing_library(&mut self) -> &mut Self {
+        self.env("GODOT_EDITOR_CUSTOM_FEATURES", "knack_playing")
+    }
+
     fn start(&mut self) -> Running {
         let log = tempfile::NamedTempFile::new().unwrap();
         let stream = || File::options().append(true).open(log.path()).unwrap();
@@ -174,6 +194,7 @@ impl Running {
         self.child.id()
     }
 
+    #[cfg(unix)]
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());

@@ -195,3 +195,11 @@ func test_an_off_policy_learner_gets_the_mask_of_a_cut_episodes_last_state():
 	KnackTrainer.start({"algorithm": "sac"})
 	await until(func(): return agent.episodes.size() == 1)
 	check_equal(agent.history.slice(-3), ["5 observe", "5 mask", "5 reset"])
+
+
+func test_the_monitors_tell_what_a_tick_costs():
+	probe()
+	check_equal(Performance.get_custom_monitor("Knack/tick_ms"), 0.0)
+	await ticks(61)
+	var tick = Performance.get_custom_monitor("Knack/tick_ms")
+	check(tick > Performance.get_custom_monitor("Knack/inference_ms"))

@@ -1,0 +1,43 @@
+//! The launcher that ships in the addon: `knack.sh`, or on Windows `knack.cmd`.
+
+use knack_tests::{Launch, Sandbox, from_script, root};
+
+/// As the release zip leaves it: never opened, and never imported.
+fn new_game() -> Sandbox {
+    let sandbox = Sandbox::default();
+    sandbox.copy_in(&root().join("tests/game"), "my game");
+    sandbox.copy_in(&root().join("addons"), "my game/addons");
+    std::fs::remove_file(sandbox.path("my game/main.tscn")).unwrap();
+    sandbox
+}
+
+#[test]
+fn it_imports_and_trains_with_paths_from_the_callers_folder() {
+    let sandbox = new_game();
+    let train = ["train", "res://walker.tscn", "--run", "a & b", "--set", "rollout_steps=64"];
+    let summary = sandbox.launcher("my game", &train).args(["--steps=128", "--json"]).succeed();
+    assert_eq!(summary.json()["steps"], 128);
+    assert_eq!(sandbox.json_lines("a & b/metrics.jsonl").len(), 2);
+    sandbox
+        .launcher("my game", &["eval", "res://walker.tscn", "--run", "none"])
+        .fail_with(&["none"]);
+    for (arguments, word) in [(&[][..], "sweep"), (&["play", "--help"], "--follow")] {
+        assert!(sandbox.launcher("my game", arguments).succeed().output.contains(word));
+    }
+}
+
+#[test]
+fn it_finds_the_godot_that_opened_the_project_and_names_what_is_missing() {
+    let sandbox = new_game();
+    let says = |code, words: &str, launcher: &mut std::process::Command| {
+        let output = launcher.finish().expect(code, &[]).output;
+        assert!(output.contains(words), "{output}");
+    };
+    says(2, "then a scene", &mut sandbox.launcher("my game", &["train", "--steps", "5"]));
+    says(1, "cannot find Godot", sandbox.launcher("my game", &["--help"]).env("GODOT", "nowhere"));
+
+    let godot = from_script("GODOT").replace('\\', "/");
+    let notes = format!("[editor_metadata]\n\nexecutable_path=\"{godot}\"\n");
+    sandbox.write("my game/.godot/editor/project_metadata.cfg", notes);
+    says(0, "Commands:", sandbox.launcher("my game", &["--help"]).env_remove("GODOT"));
+}
