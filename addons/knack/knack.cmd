@@ -5,6 +5,7 @@ setlocal DisableDelayedExpansion
 for %%F in ("%~dp0..\..") do set "project=%%~fF\."
 if not exist "%project%\project.godot" goto no_project
 if "%~1"=="" "%~f0" --help
+if "%~1"=="help" "%~f0" --help
 
 set "scene="
 set "pace=--headless --fixed-fps 60"
@@ -14,7 +15,10 @@ if /i "%~x2"==".scn" set "scene=%~2"
 if defined second if "%second:~0,6%"=="uid://" set "scene=%~2"
 if "%~1"=="play" set "pace="
 for %%A in (%*) do if "%%~A"=="--manual" set "pace="
-for %%A in (%*) do for %%H in (--help -h) do if "%%~A"=="%%H" set "scene=res://addons/knack/editor/empty.tscn" & set "pace=--headless"
+set "only_tells="
+for %%A in (%*) do for %%H in (--help -h --version -V) do if "%%~A"=="%%H" set "only_tells=yes"
+if defined only_tells set "scene=res://addons/knack/editor/empty.tscn"
+if defined only_tells set "pace=--headless"
 if not defined scene goto no_scene
 
 if defined GODOT goto chosen
@@ -25,6 +29,9 @@ if not defined GODOT for %%F in (godot.exe) do set "GODOT=%%~$PATH:F"
 :chosen
 if not defined GODOT goto no_godot
 if not exist "%GODOT%" for %%F in ("%GODOT%.exe" "%GODOT%") do if not "%%~$PATH:F"=="" set "GODOT=%%~$PATH:F"
+rem The console wrapper would also wait for whatever Godot has started, such as Android's adb.
+set "GODOT=%GODOT:_console.exe=.exe%"
+set "GODOT=%GODOT:.console.exe=.exe%"
 if not exist "%GODOT%" goto no_godot
 
 set "extension=res://addons/knack/knack.gdextension"
@@ -36,6 +43,8 @@ rem Without this list, the first import aborts as it exits.
 "%GODOT%" --headless --path "%project%" --import >"%project%\.godot\knack_import.log" 2>&1
 if not "%errorlevel%"=="0" goto not_imported
 :imported
+"%GODOT%" --headless --path "%project%" --check-only --script res://addons/knack/editor/needs_library.gd >nul 2>&1
+if not "%errorlevel%"=="0" goto no_library
 
 rem Godot moves to the project's folder, and relative paths start from this one.
 set "PWD=%CD%"
@@ -50,6 +59,9 @@ echo knack: give a command and then a scene, as in: train res://level.tscn>&2
 exit /b 2
 :no_godot
 echo knack: cannot find Godot; set GODOT to the .exe of Godot 4.5 or later, or open the project in the editor once>&2
+exit /b 1
+:no_library
+echo knack: Godot cannot load Knack's library; it needs Godot 4.5 or later, and a release zip that has this platform>&2
 exit /b 1
 :not_imported
 echo knack: Godot could not import the project; see .godot\knack_import.log in it>&2

@@ -10,14 +10,14 @@ fail() {
 }
 
 [ -f "$project/project.godot" ] || fail 1 "this file must be in addons/knack of a Godot project"
-[ $# -gt 0 ] || set -- --help
+case $1 in '' | help) set -- --help ;; esac
 scene='' window=''
 case $2 in -*) ;; *.tscn | *.scn | uid://*) scene=$2 ;; esac
 [ "$1" != play ] || window=yes
 for argument; do
   case $argument in
     --manual) window=yes ;;
-    --help | -h) scene=${scene:-res://addons/knack/editor/empty.tscn} window='' && break ;;
+    --help | -h | --version | -V) scene=${scene:-res://addons/knack/editor/empty.tscn} window='' && break ;;
   esac
 done
 [ -n "$scene" ] || fail 2 "give a command and then a scene, as in: train res://level.tscn"
@@ -36,6 +36,9 @@ if ! grep -qs "$extension" "$list"; then
   "$godot" --headless --path "$project" --import >"$project/.godot/knack_import.log" 2>&1 ||
     fail 1 "Godot could not import the project; see $project/.godot/knack_import.log"
 fi
+said=$("$godot" --headless --path "$project" --check-only --script res://addons/knack/editor/needs_library.gd 2>&1) ||
+  fail 1 "Godot cannot load Knack's library; it needs Godot 4.5 or later, and a release zip that has this platform. It said:
+$said"
 
 [ -z "$window" ] || exec "$godot" --no-header --path "$project" "$scene" -- --knack "$@"
 exec "$godot" --headless --fixed-fps 60 --no-header --path "$project" "$scene" -- --knack "$@"

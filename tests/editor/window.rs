@@ -10,15 +10,9 @@ use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 const ROW_HEIGHT: i64 = 17;
-/// What Godot says whatever the project: about the virtual screen, and in Debian's release template
-/// about each child of a container that is freed.
-const HARMLESS: [&str; 5] = [
-    "VK_KHR_surface",
-    "err != OK",
-    "V-Sync mode",
-    "Signal: 'size_flags_changed', callable: ''",
-    "Signal: 'visibility_changed', callable: ''",
-];
+/// What Godot says about the virtual screen, and about the modules that its build for Wine lacks.
+const HARMLESS: [&str; 5] =
+    ["VK_KHR_surface", "err != OK", "V-Sync mode", "Some locales", "Occlusion culling"];
 
 pub struct Window<'a> {
     desktop: &'a Desktop,

@@ -26,6 +26,15 @@ fn export(sandbox: &Sandbox, folder: &str, options: &str) -> Command {
     godot
 }
 
+/// Into `out`, with each text in the preset replaced by another.
+fn export_with(sandbox: &Sandbox, options: &str, changes: &[(&str, &str)]) -> Command {
+    let godot = export(sandbox, "out", options);
+    let preset = String::from_utf8(sandbox.read("my game/export_presets.cfg")).unwrap();
+    let changed = changes.iter().fold(preset, |preset, (from, to)| preset.replace(from, to));
+    sandbox.write("my game/export_presets.cfg", changed);
+    godot
+}
+
 #[test]
 fn an_exported_game_acts_as_its_project_does_with_either_library() {
     let sandbox = trained_game();
@@ -69,9 +78,32 @@ fn an_export_with_no_library_fails_and_says_what_to_do() {
     fails_with(PLAYING, "Install a release zip that has it");
 
     // The way out that the message names.
-    let mut godot = export(&sandbox, "out", PLAYING);
-    let preset = String::from_utf8(sandbox.read("my game/export_presets.cfg")).unwrap();
-    let without = preset.replace("exclude_filter=\"", "exclude_filter=\"addons/knack/*");
-    sandbox.write("my game/export_presets.cfg", without);
-    godot.succeed();
+    export_with(&sandbox, PLAYING, &[("exclude_filter=\"", "exclude_filter=\"addons/knack/*")])
+        .succeed();
+}
+
+#[test]
+fn an_export_loses_neither_the_addon_nor_a_runs_policy_in_silence() {
+    let sandbox = trained_game();
+    let scene = String::from_utf8(sandbox.read("my game/main.tscn")).unwrap();
+    sandbox.write("my game/main.tscn", scene.replace("walker.knack", "run/default.best.knack"));
+    let chosen =
+        ("\"all_resources\"", "\"scenes\"\nexport_files=PackedStringArray(\"res://main.tscn\")");
+    let refused = export_with(&sandbox, "", &[chosen]).finish();
+    assert!(
+        refused.code == Some(1) && refused.output.contains("Add addons/knack/*"),
+        "{}",
+        refused.output
+    );
+
+    let included = ("include_filter=\"", "include_filter=\"addons/knack/*");
+    for changes in [&[chosen, included][..], &[]] {
+        export_with(&sandbox, "", changes).succeed();
+        let played = sandbox
+            .command(sandbox.path("out/game"))
+            .args(["--headless", "--fixed-fps", "60"])
+            .succeed();
+        assert_eq!(played.lines_after("action ").len(), 50);
+        assert!(sandbox.read("out/game.pck").len() < 1_000_000);
+    }
 }

@@ -105,6 +105,5 @@ fn the_editor_charts_a_live_run_and_audits() {
     editor.open_page("Audit");
     editor.click("AuditScene");
     editor.wait_for_text("Notice/Heading", "found no flaw");
-    // What this build of Godot lacks.
-    editor.quit_after_errors("ctrl+q", &["Some locales", "Occlusion culling"]);
+    editor.quit_with("ctrl+q");
 }

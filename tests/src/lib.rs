@@ -13,8 +13,13 @@ const TIME_LIMIT: Duration = Duration::from_secs(240);
 const POLL: Duration = Duration::from_millis(10);
 const TROUBLE: [&str; 6] = ["ERROR:", "WARNING:", "Knack: error:", "leaked", "panic", "crash"];
 
-/// Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
-const STARVED_JOLT: &str = "exceeded the maximum number of jobs";
+const HARMLESS: [&str; 3] = [
+    // Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
+    "exceeded the maximum number of jobs",
+    // Debian's release template says these about each child of a container that is freed.
+    "Signal: 'size_flags_changed', callable: ''",
+    "Signal: 'visibility_changed', callable: ''",
+];
 
 pub fn root() -> PathBuf {
     PathBuf::from(from_script("KNACK_ROOT"))
@@ -242,7 +247,7 @@ impl Finished {
     }
 
     pub fn trouble(&self) -> Vec<&str> {
-        let lines = self.output.lines().filter(|line| !line.contains(STARVED_JOLT));
+        let lines = self.output.lines().filter(|line| !HARMLESS.iter().any(|it| line.contains(it)));
         lines.filter(|line| TROUBLE.iter().any(|mark| line.contains(mark))).collect()
     }
 

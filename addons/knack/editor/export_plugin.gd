@@ -4,6 +4,7 @@ extends EditorExportPlugin
 ## library for. Godot would only warn, and every scene with an agent would be lost.
 
 const Libraries := preload("../libraries.gd")
+const ExportContents := preload("export_contents.gd")
 const OPTION := "knack/playing_library"
 const PLAYING := "knack_playing"
 const ARCHITECTURES: PackedStringArray = [
@@ -12,6 +13,8 @@ const ARCHITECTURES: PackedStringArray = [
 const LEAVE_OUT := "To export without Knack, exclude addons/knack/* on the preset's Resources tab."
 
 var _is_pack_only := false
+var _has_failed := false
+var _contents: ExportContents
 
 
 ## Plugins run in the order of their names, and this one must come before Godot's "GDExtension".
@@ -35,17 +38,42 @@ func _get_export_features(platform: EditorExportPlatform, _debug: bool) -> Packe
 
 func _export_begin(_features: PackedStringArray, _debug: bool, path: String, _flags: int) -> void:
 	_is_pack_only = path.get_extension() == "pck"
+	_has_failed = false
+	_contents = ExportContents.new(get_export_preset())
 
 
-func _export_file(path: String, _type: String, preset_features: PackedStringArray) -> void:
-	if path != Libraries.EXTENSION or _is_pack_only:
+func _export_file(path: String, type: String, features: PackedStringArray) -> void:
+	# A filter for the whole addon would pack every library, and one in the pack cannot be loaded.
+	if path.begins_with(Libraries.EXTENSION.get_base_dir() + "/bin/"):
+		skip()
+	for policy in _contents.take_hidden_policies(path):
+		add_file(policy, FileAccess.get_file_as_bytes(policy), false)
+	if _is_pack_only or _has_failed:
 		return
+	if path == Libraries.EXTENSION:
+		_export_extension(features)
+	elif _contents.lacks_knack_for(path, type):
+		var problem := "%s needs Knack, which is not among the selected files." % path
+		_fail(
+			problem + " Add addons/knack/* to the files to include on the preset's Resources tab."
+		)
+
+
+func _export_end() -> void:
+	_contents = null
+	# Godot's export for macOS goes on after a library that cannot be copied, and would exit with 0.
+	var arguments := OS.get_cmdline_args()
+	if _has_failed and ("--export-release" in arguments or "--export-debug" in arguments):
+		Engine.get_main_loop().quit.call_deferred(1)
+
+
+func _export_extension(preset_features: PackedStringArray) -> void:
 	var own_features := _get_export_features(get_export_platform(), false)
 	var features := preset_features + own_features
 	var libraries := _libraries_for(features)
 	var problem := _problem(features, libraries)
 	if not problem.is_empty():
-		_fail(problem)
+		_fail(problem + " " + LEAVE_OUT)
 	elif not own_features.is_empty():
 		_export_with(libraries)
 
@@ -80,7 +108,8 @@ func _problem(features: PackedStringArray, libraries: Dictionary[String, Diction
 
 func _fail(problem: String) -> void:
 	var platform := get_export_platform()
-	platform.add_message(platform.EXPORT_MESSAGE_ERROR, "Knack", problem + " " + LEAVE_OUT)
+	platform.add_message(platform.EXPORT_MESSAGE_ERROR, "Knack", problem)
+	_has_failed = true
 	# A plugin cannot cancel an export, but a library that cannot be copied does.
 	add_shared_object("res://addons/knack/bin/no library for this export", [], "")
 	skip()

@@ -11,11 +11,12 @@ pub fn start_stage(stage: InitStage, start_session: fn()) {
         InitStage::Scene => {
             engine::mark_main_thread();
             resources::register_formats();
+            // The main scene is loaded before the next stage.
+            if !is_editor_hint() {
+                script_errors::start_listening();
+            }
         }
-        InitStage::MainLoop if !is_editor_hint() => {
-            script_errors::start_listening();
-            start_session();
-        }
+        InitStage::MainLoop if !is_editor_hint() => start_session(),
         _ => {}
     }
 }
@@ -29,7 +30,11 @@ pub fn end_stage(stage: InitStage, trainer: fn() -> Gd<Object>) {
             script_errors::stop_listening();
             disconnect_all(trainer());
         }
-        InitStage::Scene => resources::unregister_formats(),
+        InitStage::Scene => {
+            // An engine that could not start has had no main loop.
+            script_errors::stop_listening();
+            resources::unregister_formats();
+        }
         _ => {}
     }
 }

@@ -5,7 +5,8 @@ extends Node
 
 const INTERVAL_MSEC := 50
 
-var _path := OS.get_environment("KNACK_LOOKOUT")
+## Under Wine, the test's files are on drive Z.
+var _path := ("Z:" if OS.has_feature("windows") else "") + OS.get_environment("KNACK_LOOKOUT")
 var _reports := 0
 var _reported_at := 0
 var _repeated_keys := 0

@@ -3,8 +3,8 @@
 use crate::modes::Evaluation;
 use anyhow::{Result, bail};
 use knack_play::agent::Agent;
-use knack_play::script_errors;
 use knack_play::session::Session;
+use knack_play::{diagnostics, script_errors};
 use std::time::{Duration, Instant};
 
 /// Both must pass: a scene may wait for game time, or for a thread that loads its level.
@@ -12,6 +12,8 @@ const WAIT_FOR_FIRST_AGENT: (u64, Duration) = (3600, Duration::from_secs(3));
 const WAIT_FOR_DECISION: (u64, Duration) = (3600, Duration::from_secs(10));
 /// A stray error at start-up is the game's business; one that keeps coming spoils the run.
 const MAX_ERRORS_OUTSIDE_HOOKS: u64 = 100;
+const IMPORT: &str =
+    "If you added a class or a file outside the editor, run Godot once with --headless --import";
 
 #[derive(Default)]
 pub struct Watchdog {
@@ -26,6 +28,14 @@ impl Watchdog {
     /// Call once per tick, with a number that changes whenever the command gets on.
     pub fn check(&mut self, session: &Session, progress: u64) -> Result<()> {
         if let Some((error, count)) = script_errors::take_unclaimed() {
+            if self.script_errors == 0 && error.contains("Parse Error") {
+                diagnostics::warn(
+                    None,
+                    format!(
+                        "the scene runs without a script that does not compile: {error}. {IMPORT}"
+                    ),
+                );
+            }
             self.script_errors += count;
             if self.script_errors > MAX_ERRORS_OUTSIDE_HOOKS {
                 bail!("the scene's scripts keep failing: {error}");
