@@ -6,18 +6,10 @@ source "$root/scripts/lib/platforms/toolchains.sh"
 
 web_flags='-Clink-arg=-sSIDE_MODULE=2 -Ctarget-feature=+simd128 -Zdefault-visibility=hidden -Zlink-native-libraries=no'
 
-# use_standard_library TARGET: obtains Rust's, and sets $target_options for cargo.
-use_standard_library() {
-  target_options=(--target "$1")
-  if ! has_rust_target "$1"; then
-    need_rust_source
-    target_options+=(-Zbuild-std)
-  fi
-}
-
-# use_target TARGET: the same, and installs what linking for it needs.
+# use_target TARGET: installs what building for it needs, and sets $target_options for cargo.
 use_target() {
   need_cargo
+  target_options=(--target "$1")
   local linker
   linker=CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$1")_LINKER
   case $1 in
@@ -40,11 +32,14 @@ use_target() {
       need_emscripten
       need_rust_source
       export "${linker%LINKER}RUSTFLAGS=$web_flags"
-      target_options=(--target "$1" -Zbuild-std)
+      target_options+=(-Zbuild-std)
       return
       ;;
   esac
-  use_standard_library "$1"
+  if ! has_rust_target "$1"; then
+    need_rust_source
+    target_options+=(-Zbuild-std)
+  fi
 }
 
 # cross_build knack|knack_playing PLATFORM TARGET FOLDER

@@ -41,11 +41,11 @@ ready_windows() {
   [[ -e $prng ]] || x86_64-w64-mingw32-gcc -shared -o "$prng" "$root/scripts/lib/platforms/process_prng.c" -ladvapi32
 }
 
-# The tests of the kernels and of the policy file. Learning takes too long under qemu.
+# The Rust suite, built for ARM, without the tests that learn: under qemu they take minutes each.
 own_tests_on_arm() (
   use_target aarch64-unknown-linux-gnu
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64-static -cpu cortex-a72 -L $ARM_ROOT"
-  cargo test --release --locked --package knack-infer --tests "${target_options[@]}"
+  CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64-static -cpu cortex-a72 -L $ARM_ROOT" \
+    cargo_all test --tests --no-fail-fast "${target_options[@]}" -- --skip={off_policy,ppo,preferences,study}::
 )
 
 own_tests_on_web() { :; }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Obtains the compilers for other platforms, on Debian or Ubuntu. Needs common.sh.
-: "${cache:?}"
+: "${cache:?}" "${target:?}"
 
 # Official web templates of Godot 4.5 and 4.6 are made with Emscripten 4.0, and a library must match them.
 emscripten_version=4.0.9 binaryen_version=123
@@ -31,9 +31,11 @@ need_emscripten() {
   fi
 }
 
-# Lets cargo build the standard library itself, with -Zbuild-std.
+# Lets cargo build the standard library itself, with -Zbuild-std. Call it in a subshell.
 need_rust_source() {
-  export RUSTC_BOOTSTRAP=1
+  # Build scripts watch this variable, so a shared folder would be built again at each change.
+  target=$target/build-std
+  export RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$target
   [[ ! -e $(rustc --print sysroot)/lib/rustlib/src/rust/library ]] || return 0
   local version
   version=$(rustc --version | cut -d ' ' -f 2)

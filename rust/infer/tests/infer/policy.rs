@@ -92,7 +92,9 @@ fn the_dial_goes_evenly_from_the_old_policy_to_the_new_and_is_in_the_file() {
         batch.samples.chunks(space.size()).map(<[f32]>::to_vec).collect::<Vec<_>>()
     };
     let rows = actions(&taught, &[0.0, 0.5, 1.0]);
-    assert_eq!([&rows[0], &rows[2]], [&actions(&old, &[0.0])[0], &actions(&new, &[0.0])[0]]);
+    // In batches of one size, which can change a sum's last bit where `gemm` does the products.
+    let [before, after] = [&old, &new].map(|policy| actions(policy, &[0.0; 3]));
+    assert_eq!([&rows[0], &rows[2]], [&before[0], &after[2]]);
     let [low, middle, high] = [0, 1, 2].map(|row| rows[row][0].tanh());
     assert!((low - high).abs() > 0.01 && (middle - low.midpoint(high)).abs() < 1e-3);
 }

@@ -143,6 +143,8 @@ fn a_second_thread_changes_no_bit() {
     }
 }
 
+// Other processors use `gemm`, which allocates.
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn a_gradient_step_allocates_nothing() {
     for algorithm in ALGORITHMS {
