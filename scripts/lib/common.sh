@@ -81,6 +81,12 @@ cargo_all() {
   (cd "$root" && cargo "$1" --release --workspace --locked "${@:2}")
 }
 
+# cargo_playing [OPTION...]: the playing library alone, so that it gets none of the full one's features.
+cargo_playing() {
+  need_cargo
+  (cd "$root" && cargo build --quiet --profile playing --package knack-playing --locked "$@")
+}
+
 # library_name knack|knack_playing PLATFORM: the file's name in addons/knack/bin.
 library_name() {
   case $2 in
@@ -121,7 +127,6 @@ build_addon() {
 # The same for the playing library.
 build_playing_library() {
   [[ -z ${KNACK_PREBUILT:-} ]] || return 0
-  need_cargo
-  (cd "$root" && cargo build --quiet --profile playing --package knack-playing --locked)
+  cargo_playing --lib
   place_library knack_playing "$host" "$target/playing" "$root/addons/knack/bin"
 }

@@ -61,20 +61,8 @@ impl Project {
         self
     }
 
-    /// The ids of the commands that are running on it.
-    fn processes(&self) -> Vec<String> {
-        let is_ours = |id: &String| {
-            let line = std::fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
-            // A worker is started in the project's folder, and not told of it.
-            let place = std::fs::read_link(format!("/proc/{id}/cwd")).unwrap_or_default();
-            let is_here = line.contains(self.folder.to_str().unwrap()) || place == self.folder;
-            is_here && line.contains("--knack")
-        };
-        knack_infer::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
-    }
-
     pub fn commands(&self) -> usize {
-        self.processes().len()
+        commands_on(&self.folder).len()
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -128,10 +116,22 @@ impl Project {
 // A run outlives its editor, so a test that fails would leave it going.
 impl Drop for Project {
     fn drop(&mut self) {
-        for id in self.processes() {
+        for id in commands_on(&self.folder) {
             drop(Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status());
         }
     }
+}
+
+/// The ids of the commands that are running on the project in `folder`.
+pub fn commands_on(folder: &Path) -> Vec<String> {
+    let is_ours = |id: &String| {
+        let line = std::fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
+        // A worker is started in the project's folder, and not told of it.
+        let place = std::fs::read_link(format!("/proc/{id}/cwd")).unwrap_or_default();
+        let is_here = line.contains(folder.to_str().unwrap()) || place == folder;
+        is_here && line.contains("--knack")
+    };
+    knack_infer::files::names_in(Path::new("/proc")).into_iter().filter(is_ours).collect()
 }
 
 pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {

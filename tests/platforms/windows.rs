@@ -2,7 +2,7 @@
 
 use crate::desktop::Desktop;
 use crate::game::{Game, HEADLESS, PLAYING, expect_good_patrol};
-use crate::project::Project;
+use crate::project::{Project, commands_on};
 use knack_data::run_folder::RunFolder;
 use knack_learn::checkpoint;
 use knack_tests::{Launch, from_script, wait_until};
@@ -66,19 +66,9 @@ fn ctrl_c_saves_a_run_under_the_console_wrapper() {
     training.wait_until("some updates", |_| rows() > 3);
     // Wine turns this signal into Ctrl-C.
     training.signal("INT");
-    wait_until("the engine to end", || !is_running(&game));
+    wait_until("the engine to end", || commands_on(&game.project).is_empty());
     let saved = checkpoint::peek(&game.sandbox.read("r/default.checkpoint")).unwrap().1.steps;
     assert_eq!(game.sandbox.json_lines("r/metrics.jsonl").pop().unwrap()["step"], saved);
-}
-
-/// Whether any command runs on the project, be it a worker.
-fn is_running(game: &Game) -> bool {
-    knack_infer::files::names_in("/proc".as_ref()).iter().any(|id| {
-        let line = fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default();
-        let place = fs::read_link(format!("/proc/{id}/cwd")).unwrap_or_default();
-        place.starts_with(game.sandbox.path(""))
-            && String::from_utf8_lossy(&line).contains("--knack")
-    })
 }
 
 #[test]

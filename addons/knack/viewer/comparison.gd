@@ -205,7 +205,7 @@ func _show_pair(pair: PairQueue.Pair) -> void:
 func _explain_no_pair() -> void:
 	var problems := _library.get_problems()
 	if _library.get_clip_count() == 0 and not problems.is_empty():
-		_notice.say("No clips can be shown", problems[0].left(1).to_upper() + problems[0].substr(1))
+		_notice.say("No clips can be shown", Wording.sentence(problems[0]))
 	elif _library.get_clip_count() == 0:
 		_notice.say("No clips yet", "Clips appear here as soon as they are recorded.")
 	elif _library.get_statistics().own_labels > 0:

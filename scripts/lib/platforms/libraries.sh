@@ -50,8 +50,7 @@ cross_build() (
     cargo_all build --quiet --lib "${target_options[@]}"
     place_library "$1" "$2" "$target/$3/release" "$4"
   else
-    cd "$root" || exit
-    cargo build --quiet --profile playing --package knack-playing --locked "${target_options[@]}"
+    cargo_playing --lib "${target_options[@]}"
     place_library "$1" "$2" "$target/$3/playing" "$4"
   fi
 )
