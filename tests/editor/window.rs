@@ -11,8 +11,7 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(90);
 const ROW_HEIGHT: i64 = 17;
 /// What Godot says about the virtual screen, and about the modules that its build for Wine lacks.
-const HARMLESS: [&str; 5] =
-    ["VK_KHR_surface", "err != OK", "V-Sync mode", "Some locales", "Occlusion culling"];
+const HARMLESS: [&str; 4] = ["VK_KHR_surface", "err != OK", "Some locales", "Occlusion culling"];
 
 pub struct Window<'a> {
     desktop: &'a Desktop,

@@ -97,3 +97,31 @@ fn a_version_2_reward_model_trains_and_its_policy_has_a_dial() {
         sandbox.json_lines("other/metrics.jsonl")[0]["reward_model/weight"].as_f64() > Some(0.0)
     );
 }
+
+#[test]
+fn a_version_2_policy_that_reads_a_grid_as_plain_values_plays_resumes_and_carries_on() {
+    let (sandbox, scene) = (with_fixture("grid_run_v2", "r"), "sights:grid_sensor");
+    for (run, train) in
+        [("r", ""), ("on", "--start-from r --steps 512"), ("r", "--resume --steps 4608")]
+    {
+        if !train.is_empty() {
+            sandbox.knack(scene, &format!("train --run {run} {train}")).succeed();
+        }
+        let last = format!("{run}/default.last.knack");
+        assert!(Policy::from_bytes(&sandbox.read(&last)).unwrap().model.is_flat());
+        let score = sandbox.knack(scene, &format!("eval --policy {last} --json")).succeed().json();
+        assert!(score["success_rate"].as_f64() > Some(0.95), "{train}: {score}");
+    }
+}
+
+#[test]
+fn a_version_3_run_with_a_memory_and_every_encoder_plays_and_resumes_with_its_reward_model() {
+    let sandbox = with_fixture("kinds_run_v3", "r");
+    let score = sandbox.knack("cued:kinds", "eval --run r --json").succeed().json();
+    assert!(score["success_rate"].as_f64() > Some(0.9), "{score}");
+    let rows = sandbox.json_lines("r/metrics.jsonl");
+    let steps = rows[rows.len() - 1]["step"].as_u64().unwrap() + 1024;
+    sandbox.knack("cued:kinds", &format!("train --run r --resume --steps {steps}")).succeed();
+    let last = sandbox.json_lines("r/metrics.jsonl").pop().unwrap();
+    assert!(last["step"] == steps && last["reward_model/weight"].as_f64() > Some(0.0), "{last}");
+}

@@ -1,5 +1,7 @@
 mod any_game;
 mod bad_input;
+#[cfg(target_os = "linux")]
+mod cameras;
 mod carrying_on;
 mod cases;
 mod commands;
@@ -10,11 +12,13 @@ mod exports;
 mod faults;
 mod fixtures;
 mod goals;
+mod kinds;
 mod launcher;
 mod learners;
 #[cfg(target_os = "linux")]
 mod limits;
 mod listing;
+mod memory;
 mod playing_library;
 mod promise;
 mod record;

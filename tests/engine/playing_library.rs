@@ -2,7 +2,7 @@
 
 use crate::cases::run_chosen_cases;
 use crate::listing::classes;
-use knack_tests::{Launch, Sandbox};
+use knack_tests::{Launch, Sandbox, root};
 use std::collections::BTreeSet;
 use std::process::Command;
 
@@ -33,4 +33,16 @@ fn it_passes_the_cases_that_do_not_train() {
     for file in ["controls", "episodes", "gameplay", "goals", "reward_nodes", "sensors", "spaces"] {
         run_chosen_cases(file, only_plays, use_it);
     }
+}
+
+#[test]
+fn it_remembers_as_the_full_one_does() {
+    let sandbox = Sandbox::default();
+    let play = |godot: &mut Command| {
+        godot.arg("--script").arg(root().join("tests/engine/scripts/play_sentry.gd"));
+        godot.succeed().json()["successes"].clone()
+    };
+    let own = play(sandbox.godot("godot_project").with_playing_library());
+    assert_eq!(own, play(&mut sandbox.godot("godot_project")));
+    assert!(own.as_u64() >= Some(45), "{own}");
 }

@@ -7,6 +7,7 @@ fn each_example_plays_well_with_the_policy_that_it_ships() {
         ("pendulum", "mean_return", -190.0),
         ("guard", "success_rate", 0.95),
         ("forager", "success_rate", 0.9),
+        ("sentry", "success_rate", 0.9),
         ("first_agent", "success_rate", 0.9),
         ("shortcut", "lawful_success_rate", 0.9),
         ("reach", "success_rate", 0.85),

@@ -134,8 +134,3 @@ fn demonstrations_are_imported_once_and_cloned() {
     knack("import --demonstrations demos.json --library clips --action-order sorted")
         .fail_with(&["episode 1", "\"side\""]);
 }
-
-#[test]
-fn an_image_observation_is_refused_by_name() {
-    Sandbox::default().knack("takeover:image", "train").fail_with(&["\"camera_2d\"", "image"]);
-}

@@ -34,6 +34,12 @@ impl Game {
             let bytes = fs::read(project.join(format!("examples/{name}/{name}.knack"))).ok()?;
             Some((name, json!(Policy::from_bytes(&bytes).unwrap().behavior)))
         };
+        // No example has a list, a grid or an image.
+        fs::create_dir(project.join("examples/kinds")).unwrap();
+        sandbox.copy_in(
+            &root().join("tests/fixtures/kinds_run_v3/default.last.knack"),
+            "game/examples/kinds/kinds.knack",
+        );
         let behaviors: Map<_, _> =
             names_in(&project.join("examples")).into_iter().filter_map(behavior).collect();
         sandbox.write("game/trial/behaviors.json", json!(behaviors).to_string());

@@ -13,7 +13,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(240);
 const POLL: Duration = Duration::from_millis(10);
 const TROUBLE: [&str; 6] = ["ERROR:", "WARNING:", "Knack: error:", "leaked", "panic", "crash"];
 
-const HARMLESS: [&str; 3] = [
+const HARMLESS: [&str; 4] = [
+    // Software OpenGL says this as a window opens.
+    "V-Sync mode",
     // Jolt says this when its worker threads get no turn on a busy machine, and then waits for them.
     "exceeded the maximum number of jobs",
     // Debian's release template says these about each child of a container that is freed.

@@ -4,10 +4,12 @@ extends PanelContainer
 const SensorLines := preload("sensor_lines.gd")
 const MOST_VALUES := 6
 const MOST_ROWS := 10
+const PICTURE_SIZE := Vector2(160, 160)
 const HEADING_COLOR := Color("e8a33d")
 
 var _agent: Node
 var _table := GridContainer.new()
+var _pictures := HBoxContainer.new()
 var _lines := Node.new()
 var _cells_used := 0
 
@@ -29,18 +31,24 @@ func _init() -> void:
 	_table.mouse_filter = MOUSE_FILTER_IGNORE
 	_table.add_theme_constant_override("h_separation", 12)
 	_table.add_theme_constant_override("v_separation", 0)
-	add_child(_table)
+	var column := VBoxContainer.new()
+	column.mouse_filter = MOUSE_FILTER_IGNORE
+	_pictures.mouse_filter = MOUSE_FILTER_IGNORE
+	column.add_child(_table)
+	column.add_child(_pictures)
+	add_child(column)
 	add_child(_lines)
 
 
 func _process(_delta: float) -> void:
 	var report := _overlay.get_report() if visible else {}
 	_draw_sensors_of(report.get("agent"))
+	_show_pictures(report.get("views", {}).values().filter(is_instance_of.bind(Image)))
 	_cells_used = 0
 	if report.is_empty():
 		_add_row("No agent has decided yet", "", HEADING_COLOR)
 	else:
-		_add_section("Sees", report.observation, "F3 hides this")
+		_add_section("Sees", report.observation.merged(report.views, true), "F3 hides this")
 		_add_section("Does", report.action, "decision %d" % report.length)
 		_add_section("Earns", report.channels, "last decision %+.3f" % report.reward)
 	for index in range(_cells_used, _table.get_child_count()):
@@ -63,6 +71,21 @@ func _draw_sensors_of(agent: Node) -> void:
 			_lines.add_child(SensorLines.new(sensor))
 
 
+func _show_pictures(images: Array) -> void:
+	_pictures.visible = not images.is_empty()
+	while _pictures.get_child_count() < images.size():
+		var added := TextureRect.new()
+		added.custom_minimum_size = PICTURE_SIZE
+		added.stretch_mode = TextureRect.STRETCH_KEEP_ASPECT_CENTERED
+		added.texture_filter = TEXTURE_FILTER_NEAREST
+		added.mouse_filter = MOUSE_FILTER_IGNORE
+		_pictures.add_child(added)
+	for index in _pictures.get_child_count():
+		var is_used := index < images.size()
+		var picture: TextureRect = _pictures.get_child(index)
+		picture.texture = ImageTexture.create_from_image(images[index]) if is_used else null
+
+
 func _add_section(heading: String, parts: Dictionary, remark: String) -> void:
 	_add_row(heading, remark, HEADING_COLOR)
 	for part: String in parts.keys().slice(0, MOST_ROWS):
@@ -72,6 +95,10 @@ func _add_section(heading: String, parts: Dictionary, remark: String) -> void:
 
 
 func _shown(value: Variant) -> String:
+	if value is Image:
+		return "a picture of %d by %d" % [value.get_width(), value.get_height()]
+	if value is Array:
+		return "1 item" if value.size() == 1 else "%d items" % value.size()
 	if value is not PackedFloat32Array:
 		return str(value) if value is int else "%+.2f" % value
 	var texts: PackedStringArray = []

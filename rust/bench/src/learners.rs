@@ -112,6 +112,7 @@ impl Workload {
                         sample: &batch.samples[row..=row],
                         log_probability: batch.log_probabilities[row],
                         reward,
+                        memory: &[],
                         payments: &[],
                         next_mask: &[],
                         next_input: &pendulum.observation,

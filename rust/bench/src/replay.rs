@@ -35,6 +35,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
             sample,
             log_probability: 0.0,
             reward: 0.0,
+            memory: &[],
             payments: &[],
             next_mask: &[],
             next_input: input,

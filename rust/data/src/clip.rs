@@ -171,6 +171,14 @@ impl Clip {
         self.previous_action(step + 1)
     }
 
+    /// Whether it goes on from where `earlier` stopped.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let ClipInfo { episode, first_step, steps, ending, .. } = earlier.info;
+        ending == Ending::Continues
+            && (self.info.episode, self.info.first_step) == (episode, first_step + steps as u64)
+            && self.observation(0) == earlier.observation(steps)
+    }
+
     /// The input that a policy would have had at each step. A stack starts full of the first
     /// observation, as at the start of an episode.
     pub fn inputs(&self, layout: InputLayout) -> Vec<f32> {

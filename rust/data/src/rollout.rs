@@ -30,6 +30,8 @@ pub struct Transition<'a> {
     /// The same for the transitions of one agent that follow each other without a gap.
     pub stream: u64,
     pub input: &'a [f32],
+    /// What the policy remembered before this input. Empty if it has no memory.
+    pub memory: &'a [f32],
     pub mask: &'a [bool],
     /// The action before the squash.
     pub sample: &'a [f32],
@@ -52,6 +54,7 @@ pub struct Transition<'a> {
 pub struct Rollout {
     pub streams: Vec<u64>,
     pub inputs: Vec<f32>,
+    pub memories: Vec<f32>,
     pub masks: Vec<bool>,
     pub samples: Vec<f32>,
     pub log_probabilities: Vec<f32>,
@@ -76,6 +79,7 @@ impl Rollout {
     pub fn push(&mut self, transition: Transition) {
         self.streams.push(transition.stream);
         self.inputs.extend_from_slice(transition.input);
+        self.memories.extend_from_slice(transition.memory);
         self.masks.extend_from_slice(transition.mask);
         self.samples.extend_from_slice(transition.sample);
         self.log_probabilities.push(transition.log_probability);
@@ -98,6 +102,7 @@ impl Rollout {
         (0..rows).map(move |index| Transition {
             stream: self.streams.get(index).copied().unwrap_or(0),
             input: row(&self.inputs, rows, index),
+            memory: row(&self.memories, rows, index),
             mask: row(&self.masks, rows, index),
             sample: row(&self.samples, rows, index),
             log_probability: self.log_probabilities.get(index).copied().unwrap_or(0.0),
@@ -116,6 +121,7 @@ impl Rollout {
         let Self { inputs, samples, log_probabilities, rewards, next_inputs, .. } = self;
         [inputs, samples, log_probabilities, rewards, next_inputs].into_iter().for_each(Vec::clear);
         self.streams.clear();
+        self.memories.clear();
         self.masks.clear();
         self.next_masks.clear();
         self.payments.clear();

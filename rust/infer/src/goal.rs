@@ -9,7 +9,8 @@ use std::ops::Range;
 pub const CHANNEL: &str = "goal";
 /// The names of the parts that a goal adds to an observation start with this, so they sort together.
 pub const PREFIX: &str = "goal/";
-const PARTS: [&str; 3] = ["goal/achieved", "goal/desired", "goal/offset"];
+pub const ACHIEVED: &str = "goal/achieved";
+const PARTS: [&str; 3] = [ACHIEVED, "goal/desired", "goal/offset"];
 /// With goals in the agent's own frame: the agent's axes in the arena, one after another.
 pub const ROTATION: &str = "goal/rotation";
 /// Hindsight looks no further than this many steps, so that an endless episode is learned from too.
@@ -125,7 +126,8 @@ impl GoalColumns {
 
     /// `own` with the parts for goals of `size` values.
     pub fn add_to(own: &ObservationSpace, size: usize) -> Result<ObservationSpace> {
-        ObservationSpace::new(own.parts().chain(PARTS.map(|name| (name, size))))
+        ObservationSpace::new(own.parts().chain(PARTS.map(|name| (name, size))))?
+            .with_kinds(own.kinds())
     }
 
     /// As [`Self::add_to`], for goals that are seen along the agent's own `axes`, if it has any.
@@ -135,7 +137,8 @@ impl GoalColumns {
         axes: usize,
     ) -> Result<ObservationSpace> {
         let rotation = (axes > 0).then_some((ROTATION, axes * axes));
-        ObservationSpace::new(Self::add_to(own, size)?.parts().chain(rotation))
+        ObservationSpace::new(Self::add_to(own, size)?.parts().chain(rotation))?
+            .with_kinds(own.kinds())
     }
 
     pub fn achieved(self) -> Range<usize> {

@@ -5,6 +5,7 @@ pub mod episode;
 pub mod files;
 pub mod goal;
 pub mod input;
+pub mod input_moments;
 #[cfg(all(windows, target_env = "gnu"))]
 #[allow(unsafe_code)]
 mod mingw_math;
@@ -12,6 +13,7 @@ pub mod model;
 pub mod names;
 pub mod network;
 pub mod normalizer;
+pub mod part;
 pub mod policy;
 pub mod random;
 pub mod skill;

@@ -52,7 +52,7 @@ impl Normalizer {
     /// Zeroes a network's weights for the [`IGNORED`] inputs.
     pub fn zero_ignored(&self, model: &Model, parameters: &mut [f32]) {
         let ignored = (0..self.std.len()).filter(|&input| self.std[input] == IGNORED);
-        ignored.for_each(|input| model.ignore(parameters, input));
+        model.ignore(parameters, ignored);
     }
 
     /// As a file holds it, beside weights that have been through [`Self::zero_ignored`].
@@ -94,15 +94,34 @@ impl RunningMoments {
     }
 
     pub fn add(&mut self, rows: &[f32]) {
-        for row in rows.chunks_exact(self.size()) {
-            self.count += 1;
-            let weight = 1.0 / self.count as f64;
-            for (&x, (mean, squares)) in row.iter().zip(&mut self.columns) {
-                let deviation = f64::from(x) - *mean;
-                *mean += deviation * weight;
-                *squares += deviation * (f64::from(x) - *mean);
-            }
+        rows.chunks_exact(self.size()).for_each(|row| self.add_row(row));
+    }
+
+    pub fn add_row<'a>(&mut self, row: impl IntoIterator<Item = &'a f32>) {
+        self.count += 1;
+        let weight = 1.0 / self.count as f64;
+        for (&x, (mean, squares)) in row.into_iter().zip(&mut self.columns) {
+            let deviation = f64::from(x) - *mean;
+            *mean += deviation * weight;
+            *squares += deviation * (f64::from(x) - *mean);
         }
+    }
+
+    /// As [`Self::add`] but for rounding, and faster for many short rows (Chan et al. 1979).
+    pub fn add_at_once(&mut self, rows: &[f32]) {
+        let size = self.size();
+        let (earlier, added) = (self.count as f64, (rows.len() / size) as f64);
+        for (column, (mean, squares)) in self.columns.iter_mut().enumerate() {
+            // Measured from the first value, a constant has no spread at all.
+            let first = f64::from(rows[column]);
+            let offsets = rows[column..].iter().step_by(size).map(|&x| f64::from(x) - first);
+            let (sum, of_squares) = offsets.fold((0.0, 0.0), |(a, b), x| (a + x, b + x * x));
+            let deviation = first + sum / added - *mean;
+            *mean += deviation * (added / (earlier + added));
+            *squares += (of_squares - sum * sum / added).max(0.0)
+                + deviation * deviation * earlier * added / (earlier + added);
+        }
+        self.count += added as u64;
     }
 
     /// The mean and standard deviation of one column; 0 and 1 before any row. The deviation is at

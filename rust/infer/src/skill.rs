@@ -3,6 +3,7 @@
 //! Both faults are in what the policy sees, and both drift slowly. So each action is still one that
 //! makes sense, and the play does not jitter as it would with noise in the actions.
 
+use crate::model::InputRole;
 use crate::policy::Policy;
 use crate::random::{Rng, normal};
 use std::collections::VecDeque;
@@ -67,9 +68,12 @@ impl Handicap {
         for (column, value) in
             perceived[..size * policy.layout.observation_stack].iter_mut().enumerate()
         {
-            let late = newer[column] + lag.fract() * (older[column] - newer[column]);
-            *value = late
-                + weakness * error * policy.normalizer.std[column] * self.errors[column % size];
+            // Between two moments a slot may hold another item, and a picture would be a double one.
+            let is_plain = matches!(policy.model.role(column), InputRole::Plain(_));
+            let share = if is_plain { lag.fract() } else { lag.fract().round() };
+            let late = newer[column] + share * (older[column] - newer[column]);
+            *value =
+                late + weakness * error * policy.spread_of(column) * self.errors[column % size];
         }
         perceived
     }

@@ -40,6 +40,16 @@ pub fn check(behavior: &Behavior, settings: &Settings, goal: Option<&GoalRule>) 
         );
     }
     ensure!(
+        !settings.memory || !settings.is_off_policy(),
+        "memory needs PPO, and the algorithm here is {}; {}",
+        settings.algorithm,
+        match goal {
+            Some(_) =>
+                "an agent with a HerGoalEnv cannot use PPO, so turn memory off and raise observation_stack",
+            None => "set algorithm to ppo, or turn memory off and raise observation_stack",
+        }
+    );
+    ensure!(
         settings.advantages == Advantages::Gae || !settings.is_off_policy(),
         "GRPO is a setting of PPO, and the algorithm here is {}; set advantages to gae",
         settings.algorithm

@@ -1,7 +1,7 @@
 //! A [`Trainer`] as a file: all that a resume needs to go on bit for bit.
 
 use crate::curriculum::Curriculum;
-use crate::shape;
+use crate::shape::{self, GAIN_MEMORY};
 use crate::trainer::{Counters, Trainer};
 use anyhow::{Context, Result, anyhow, ensure};
 use knack_data::channels::Mixer;
@@ -12,7 +12,7 @@ use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
-pub const FORMAT: Format = Format { name: "checkpoint", version: 2, max_bytes: 2 << 30 };
+pub const FORMAT: Format = Format { name: "checkpoint", version: 3, max_bytes: 2 << 30 };
 
 /// The learner and the reward sources add keys of their own.
 #[derive(Serialize, Deserialize)]
@@ -61,7 +61,9 @@ pub fn peek(bytes: &[u8]) -> Result<(Behavior, Counters, Curriculum)> {
 
 /// Puts a new trainer into the stored state.
 pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
-    let (file, header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
+    let (file, mut header): (_, Header) = TensorReader::open(FORMAT, bytes)?;
+    // The setting came with version 3.
+    header.shape.entry("memory".into()).or_insert(false.to_string());
     trainer.behavior.spaces.check_matches(&header.behavior.spaces, "the checkpoint").map_err(
         |error| anyhow!("{error}; to go on after this edit, start a new run with --start-from"),
     )?;
@@ -70,7 +72,15 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
     for (name, here) in shape_of(&trainer.settings) {
         let there =
             header.shape.get(&name).with_context(|| format!("it is damaged (it lacks {name})"))?;
-        ensure!(here == *there, "setting {name} is {here} here but {there} in the checkpoint");
+        let remedy = if name == "memory" && here == "true" {
+            format!("; {GAIN_MEMORY}")
+        } else {
+            String::new()
+        };
+        ensure!(
+            here == *there,
+            "setting {name} is {here} here but {there} in the checkpoint{remedy}"
+        );
     }
     trainer.learner.load(&file)?;
     trainer.sources.iter_mut().try_for_each(|source| source.load(&file))?;

@@ -4,7 +4,7 @@ use crate::network::Compute;
 use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
 use knack_infer::distribution::LOG_NORMALIZER;
-use knack_infer::model::Model;
+use knack_infer::model::{Model, Sequences};
 use knack_infer::space::ActionSpace;
 use std::f32::consts::LN_2;
 use std::ops::Range;
@@ -34,13 +34,13 @@ impl Distributions {
         compute: &Compute,
         (model, parameters): (&Model, &Tensor<1>),
         space: &ActionSpace,
-        inputs: Tensor<2>,
+        inputs: (Tensor<2>, &Sequences),
         masks: &[bool],
     ) -> Self {
         let continuous = space.continuous_size();
         let log_std = (continuous > 0)
             .then(|| parameters.clone().narrow(0, model.parameter_count(), continuous));
-        Self::new(compute, space, compute.forward(inputs, parameters, model), log_std, masks)
+        Self::new(compute, space, compute.forward_over(inputs, parameters, model), log_std, masks)
     }
 
     /// From `outputs` `[rows, action size]`, and `log_std` if any action is continuous.

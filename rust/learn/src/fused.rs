@@ -1,4 +1,4 @@
-//! A whole MLP as one autodiff operation on burn's flex backend.
+//! A whole model as one autodiff operation on burn's flex backend.
 
 use burn::backend::autodiff::checkpoint::{base::Checkpointer, strategy::CheckpointStrategy};
 use burn::backend::autodiff::grads::Gradients;
@@ -6,40 +6,47 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::{Autodiff, Dispatch, Flex, backend_extension};
 use burn::backend::{flex::FlexTensor, tensor::FloatTensor};
 use burn::prelude::*;
-use knack_infer::network::{Hidden, Mlp};
+use knack_infer::model::{Activations, Model, Sequences};
 use std::sync::Arc;
 
-/// Maps `inputs` `[rows, shape.inputs]` to `[rows, shape.outputs]`.
-pub fn mlp(inputs: Tensor<2>, parameters: Tensor<1>, shape: Mlp) -> Tensor<2> {
+type Shape = Arc<(Model, Sequences)>;
+
+/// See [`Model::forward`] and [`Model::backward`].
+pub fn model(
+    inputs: Tensor<2>,
+    parameters: Tensor<1>,
+    (model, sequences): (&Model, &Sequences),
+) -> Tensor<2> {
+    let shape = Arc::new((model.clone(), sequences.clone()));
     let (inputs, parameters) = (inputs.into_dispatch(), parameters.into_dispatch());
-    Tensor::from_dispatch(<Dispatch as FusedOps>::mlp(inputs, parameters, shape))
+    Tensor::from_dispatch(<Dispatch as FusedOps>::model(inputs, parameters, shape))
 }
 
 #[backend_extension(Autodiff, Flex)]
 trait FusedOps: burn::backend::Backend {
-    fn mlp(
+    fn model(
         inputs: FloatTensor<Self>,
         parameters: FloatTensor<Self>,
-        shape: Mlp,
+        shape: Shape,
     ) -> FloatTensor<Self>;
 }
 
 impl FusedOps for Flex {
-    fn mlp(inputs: FlexTensor, parameters: FlexTensor, shape: Mlp) -> FlexTensor {
+    fn model(inputs: FlexTensor, parameters: FlexTensor, shape: Shape) -> FlexTensor {
         SavedPass::forward(&inputs, &parameters, shape).1
     }
 }
 
 impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
-    fn mlp(
+    fn model(
         inputs: FloatTensor<Self>,
         parameters: FloatTensor<Self>,
-        shape: Mlp,
+        shape: Shape,
     ) -> FloatTensor<Self> {
         let (inputs, input_node) = inputs.into_parts();
         let (parameters, parameter_node) = parameters.into_parts();
         let (saved, outputs) = SavedPass::forward(&inputs, &parameters, shape);
-        match MlpBackward.prepare::<C>([input_node, parameter_node]).compute_bound().stateful() {
+        match ModelBackward.prepare::<C>([input_node, parameter_node]).compute_bound().stateful() {
             OpsKind::Tracked(step) => step.finish(saved, outputs),
             OpsKind::UnTracked(step) => step.finish(outputs),
         }
@@ -49,26 +56,27 @@ impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
 /// What a forward pass leaves for the backward one.
 #[derive(Clone, Debug)]
 struct SavedPass {
-    shape: Mlp,
+    shape: Shape,
     inputs: FlexTensor,
     parameters: FlexTensor,
-    hidden: Arc<Hidden>,
+    hidden: Arc<Activations>,
 }
 
 impl SavedPass {
-    fn forward(inputs: &FlexTensor, parameters: &FlexTensor, shape: Mlp) -> (Self, FlexTensor) {
+    fn forward(inputs: &FlexTensor, parameters: &FlexTensor, shape: Shape) -> (Self, FlexTensor) {
         let (inputs, parameters) = (inputs.to_contiguous(), parameters.to_contiguous());
-        let (mut hidden, mut outputs) = (Hidden::default(), Vec::new());
-        shape.forward(values(&parameters), values(&inputs), &mut hidden, &mut outputs);
-        let saved = Self { shape, inputs, parameters, hidden: Arc::new(hidden) };
-        (saved, matrix(outputs, shape.outputs))
+        let (mut hidden, mut outputs) = (Activations::default(), Vec::new());
+        let (model, sequences) = &*shape;
+        model.forward(values(&parameters), (values(&inputs), sequences), &mut hidden, &mut outputs);
+        let outputs = matrix(outputs, model.outputs());
+        (Self { shape, inputs, parameters, hidden: Arc::new(hidden) }, outputs)
     }
 }
 
 #[derive(Debug)]
-struct MlpBackward;
+struct ModelBackward;
 
-impl Backward<Flex, 2> for MlpBackward {
+impl Backward<Flex, 2> for ModelBackward {
     type State = SavedPass;
 
     fn backward(self, ops: Ops<SavedPass, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
@@ -82,13 +90,13 @@ impl Backward<Flex, 2> for MlpBackward {
             of_inputs.as_mut().map(|(_, gradient)| &mut gradient[..]),
         );
         let (above, mut scratch) = (values(&from_above), Default::default());
-        saved.shape.backward(parameters, inputs, &saved.hidden, above, wanted, &mut scratch);
+        saved.shape.0.backward(parameters, (inputs, &saved.hidden), above, wanted, &mut scratch);
         if let Some((node, gradient)) = of_parameters {
             let data = TensorData::new(gradient, [parameters.len()]);
             gradients.register::<Flex>(node, FlexTensor::from_data(data));
         }
         if let Some((node, gradient)) = of_inputs {
-            gradients.register::<Flex>(node, matrix(gradient, saved.shape.inputs));
+            gradients.register::<Flex>(node, matrix(gradient, saved.shape.0.inputs()));
         }
     }
 }

@@ -6,8 +6,9 @@
 use knack_data::settings::Settings;
 use knack_infer::goal::GoalColumns;
 use knack_infer::input::InputLayout;
+use knack_infer::input_moments::InputMoments;
 use knack_infer::model::Model;
-use knack_infer::normalizer::{IGNORED, Normalizer, RunningMoments};
+use knack_infer::normalizer::{IGNORED, Normalizer};
 use knack_infer::policy::{HeadKind, Policy};
 use knack_infer::space::Spaces;
 
@@ -19,8 +20,8 @@ const FEWEST_ROWS_TO_WIDEN: u64 = 2000;
 
 /// A policy that was started from keeps its scaling, or it would change without learning. It has
 /// none for the inputs that it ignores, so those are scaled by what has been `seen` since.
-pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalizer {
-    let own = seen.input_normalizer();
+pub fn normalizer((seen, model): (&InputMoments, &Model), baseline: Option<&Policy>) -> Normalizer {
+    let own = seen.normalizer(model);
     let Some(baseline) = baseline else { return own };
     let mut kept = baseline.normalizer.clone();
     if seen.has_fixed_floor() {
@@ -39,12 +40,16 @@ pub fn normalizer(seen: &RunningMoments, baseline: Option<&Policy>) -> Normalize
 
 /// In a new level an input may range far more widely than a policy knows, such as the height of a
 /// car that learned on flat ground. It is scaled down, or the networks would see only its limits.
-pub fn widen(normalizer: &mut Normalizer, seen: &RunningMoments, settings: &Settings) {
+pub fn widen(
+    normalizer: &mut Normalizer,
+    (seen, model): (&InputMoments, &Model),
+    settings: &Settings,
+) {
     // An anchor compares both policies on the same scaled inputs.
     if settings.kl_budget > 0.0 || seen.count() < FEWEST_ROWS_TO_WIDEN {
         return;
     }
-    let now = seen.input_normalizer();
+    let now = seen.normalizer(model);
     for (at, std) in normalizer.std.iter_mut().enumerate().filter(|(at, _)| now.std[*at] != IGNORED)
     {
         *std = std.max(now.std[at].hypot(now.mean[at] - normalizer.mean[at]) / WIDEST_SPREAD);

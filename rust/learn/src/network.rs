@@ -1,15 +1,13 @@
 //! A trainable network: flat parameters with their Adam state, on either backend.
 
-use crate::fused;
+use crate::{definition, fused};
 use anyhow::{Result, ensure};
 use burn::optim::{AdamConfig, AdamState, AdaptiveMomentumState, Optimizer};
 use burn::prelude::*;
-use burn::tensor::activation::relu;
 use knack_data::settings::Backend;
-use knack_infer::model::Model;
-use knack_infer::network::{Activation, kernels};
+use knack_infer::model::{Model, Sequences};
+use knack_infer::network::kernels;
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
-use std::ops::Range;
 
 /// Makes tensors and runs models on one backend, recording gradients.
 #[derive(Clone)]
@@ -52,24 +50,20 @@ impl Compute {
 
     /// Maps `inputs` `[rows, model.inputs()]` to `[rows, model.outputs()]`.
     pub fn forward(&self, inputs: Tensor<2>, parameters: &Tensor<1>, model: &Model) -> Tensor<2> {
-        if self.backend == Backend::Fused {
-            return fused::mlp(inputs, parameters.clone(), model.trunk);
+        self.forward_over((inputs, Sequences::NONE), parameters, model)
+    }
+
+    /// As [`Self::forward`], for rows that follow each other. Those of a lead-in have no outputs.
+    pub fn forward_over(
+        &self,
+        (inputs, sequences): (Tensor<2>, &Sequences),
+        parameters: &Tensor<1>,
+        model: &Model,
+    ) -> Tensor<2> {
+        match self.backend {
+            Backend::Fused => fused::model(inputs, parameters.clone(), (model, sequences)),
+            Backend::Ndarray => definition::model(model, parameters, inputs, sequences),
         }
-        let part = |range: Range<usize>| parameters.clone().narrow(0, range.start, range.len());
-        model.trunk.layers().fold(inputs, |below, layer| {
-            let weights = part(layer.weights).reshape([layer.inputs, layer.outputs]);
-            let sum = below.matmul(weights) + part(layer.bias).reshape([1, layer.outputs]);
-            match model.trunk.activation {
-                _ if !layer.is_hidden => sum,
-                Activation::Tanh => sum.tanh(),
-                Activation::Relu => relu(sum),
-                Activation::NormalizedRelu => {
-                    let centred = sum.clone() - sum.mean_dim(1);
-                    let variance = centred.clone().square().mean_dim(1);
-                    relu(centred / (variance + kernels::LAYER_NORM_EPSILON).sqrt())
-                }
-            }
-        })
     }
 
     /// Outputs with no gradient.

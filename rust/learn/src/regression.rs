@@ -7,6 +7,7 @@ use crate::head::dot;
 use crate::network::{Compute, Network, to_vec};
 use crate::workspace::Pass;
 use burn::prelude::*;
+use knack_infer::model::Sequences;
 
 /// Maps `outputs` to `[rows, 1]`. `choices` are one-hot, or probabilities for the expected value.
 pub fn worth(outputs: Tensor<2>, choices: Option<Tensor<2>>) -> Tensor<2> {
@@ -31,6 +32,11 @@ pub struct Regression {
 }
 
 impl Regression {
+    /// How the rows of the next fit hang together.
+    pub fn sequences(&mut self) -> &mut Sequences {
+        &mut self.pass.sequences
+    }
+
     /// Gives the gradient of the mean squared error.
     pub fn gradient(
         &mut self,
@@ -55,8 +61,8 @@ impl Regression {
         targets: &[f32],
     ) {
         self.pass.gradient = compute.gradient(parameters, |parameters| {
-            let outputs =
-                compute.forward(compute.matrix(inputs.to_vec(), model.inputs()), parameters, model);
+            let inputs = compute.matrix(inputs.to_vec(), model.inputs());
+            let outputs = compute.forward_over((inputs, &self.pass.sequences), parameters, model);
             let choices =
                 (!choices.is_empty()).then(|| compute.matrix(choices.to_vec(), model.outputs()));
             let values = worth(outputs, choices);

@@ -5,8 +5,16 @@ use knack_data::settings::{ActivationChoice, Settings};
 use knack_infer::policy::Policy;
 
 /// The settings that cannot change once a network exists.
-pub const SETTINGS: [&str; 5] =
-    ["observation_stack", "previous_action", "hidden_size", "hidden_layers", "activation"];
+pub const SETTINGS: [&str; 6] = [
+    "memory",
+    "observation_stack",
+    "previous_action",
+    "hidden_size",
+    "hidden_layers",
+    "activation",
+];
+
+pub const GAIN_MEMORY: &str = "to add a memory, start a new run with --start-from";
 
 /// Each setting in `wanted` that `policy` does not meet, in words.
 pub fn unmet(wanted: &Settings, policy: &Policy) -> Vec<String> {
@@ -31,6 +39,21 @@ pub fn unmet(wanted: &Settings, policy: &Policy) -> Vec<String> {
 pub fn unmet_changes(wanted: &Settings, policy: &Policy) -> Vec<String> {
     let by_default = unmet(&Settings::default(), policy);
     unmet(wanted, policy).into_iter().filter(|text| !by_default.contains(text)).collect()
+}
+
+/// For a resumed run, whose own `settings` win over the scene's: says which of the scene's it ignores.
+pub fn note_on_resume(scene: &Settings, settings: &Settings) -> Option<String> {
+    let [wanted, usual, used] = [scene, &Settings::default(), settings].map(Settings::to_table);
+    let is_ignored = |name: &&str| wanted[*name] != usual[*name] && wanted[*name] != used[*name];
+    let ignored = Vec::from_iter(SETTINGS.into_iter().filter(is_ignored));
+    let remedy =
+        if ignored.contains(&"memory") { format!("; {GAIN_MEMORY}") } else { String::new() };
+    (!ignored.is_empty()).then(|| {
+        format!(
+            "A resumed run keeps its network, so it does not use the agent's setting {}{remedy}.",
+            ignored.join(" or ")
+        )
+    })
 }
 
 pub fn refuse(unmet: &[String]) -> Result<()> {

@@ -1,8 +1,7 @@
 //! The buffers of the hot updates, which are kept so that a gradient step allocates nothing.
 
 use crate::head::Head;
-use knack_infer::model::Model;
-use knack_infer::network::{Hidden, Scratch};
+use knack_infer::model::{Activations, Model, Scratch, Sequences};
 use knack_infer::space::ActionSpace;
 use std::ops::{Deref, DerefMut};
 
@@ -36,20 +35,22 @@ pub struct Pass {
     pub outputs: Vec<f32>,
     /// Of the parameters.
     pub gradient: Vec<f32>,
-    hidden: Hidden,
+    /// How the rows of the next pass hang together.
+    pub sequences: Sequences,
+    hidden: Activations,
     scratch: Scratch,
 }
 
 impl Pass {
     pub fn forward(&mut self, model: &Model, parameters: &[f32], inputs: &[f32]) -> &[f32] {
-        model.forward(parameters, inputs, &mut self.hidden, &mut self.outputs);
+        model.forward(parameters, (inputs, &self.sequences), &mut self.hidden, &mut self.outputs);
         &self.outputs
     }
 
     pub fn backward(&mut self, model: &Model, parameters: &[f32], inputs: &[f32], above: &[f32]) {
         self.gradient.resize(parameters.len(), 0.0);
         let wanted = (Some(&mut self.gradient[..]), None);
-        model.backward(parameters, inputs, &self.hidden, above, wanted, &mut self.scratch);
+        model.backward(parameters, (inputs, &self.hidden), above, wanted, &mut self.scratch);
     }
 
     pub fn backward_to_inputs(
@@ -61,7 +62,7 @@ impl Pass {
     ) {
         out.resize(inputs.len(), 0.0);
         let wanted = (None, Some(&mut out[..]));
-        model.backward(parameters, inputs, &self.hidden, above, wanted, &mut self.scratch);
+        model.backward(parameters, (inputs, &self.hidden), above, wanted, &mut self.scratch);
     }
 }
 

@@ -1,8 +1,12 @@
 //! Small facts about the running engine.
 
-use godot::classes::{DisplayServer, Engine};
+use godot::classes::{DisplayServer, Engine, Os};
 use godot::prelude::*;
 use std::cell::Cell;
+use std::sync::OnceLock;
+
+/// See [`is_unseen`].
+pub const UNSEEN_OPTION: &str = "--knack-unseen";
 
 thread_local! {
     static IS_MAIN_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -17,8 +21,20 @@ pub fn is_main_thread() -> bool {
     IS_MAIN_THREAD.get()
 }
 
+/// Whether nobody watches the game, and its screen is not drawn.
 pub fn is_headless() -> bool {
-    DisplayServer::singleton().get_name() == "headless"
+    !has_renderer() || is_unseen()
+}
+
+pub fn has_renderer() -> bool {
+    static HAS_RENDERER: OnceLock<bool> = OnceLock::new();
+    *HAS_RENDERER.get_or_init(|| DisplayServer::singleton().get_name() != "headless")
+}
+
+/// Whether it has a renderer for its cameras alone, and otherwise runs as a headless game does.
+pub fn is_unseen() -> bool {
+    static IS_UNSEEN: OnceLock<bool> = OnceLock::new();
+    *IS_UNSEEN.get_or_init(|| Os::singleton().get_cmdline_user_args().contains(UNSEEN_OPTION))
 }
 
 /// The engine's count of physics ticks.

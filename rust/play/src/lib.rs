@@ -19,6 +19,7 @@ pub mod options;
 pub mod pace;
 pub mod parameters;
 pub mod paths;
+mod rendering;
 pub mod resources;
 mod rewards;
 pub mod rl_agent;

@@ -3,12 +3,14 @@
 //! A policy's own noise averages out within a clip. A habit on one of its controls lasts.
 
 use knack_infer::distribution::Distribution;
+use knack_infer::part::PartKind;
 use knack_infer::policy::Policy;
 use knack_infer::random::{Rng, normal};
-use knack_infer::space::ActionPart;
+use knack_infer::space::{ActionPart, ObservationSpace};
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 use std::f32::consts::TAU;
+use std::ops::Range;
 
 /// The controls that get a habit, on average. With few, a choice shows which control mattered.
 const HABITS: f64 = 1.4;
@@ -61,8 +63,9 @@ pub struct Manner {
 }
 
 impl Control {
-    fn draw(inputs: usize, step_seconds: f32, is_shared: bool, rng: &mut Rng) -> Self {
-        let (input, sign) = (rng.random_range(0..inputs), if rng.random() { 1.0 } else { -1.0 });
+    fn draw(inputs: &[usize], step_seconds: f32, is_shared: bool, rng: &mut Rng) -> Self {
+        let (input, sign) =
+            (inputs[rng.random_range(0..inputs.len())], if rng.random() { 1.0 } else { -1.0 });
         let period = PERIODS.0 * (PERIODS.1 / PERIODS.0).powf(rng.random());
         let habit = match rng.random_range(if is_shared { 17..21 } else { 0..21 }) {
             0..6 => Habit::Hold,
@@ -78,14 +81,25 @@ impl Control {
     }
 }
 
+/// Those that a habit may go by. Most slots of a list are empty, and one pixel says little.
+fn telling_inputs(space: &ObservationSpace) -> Vec<usize> {
+    let of_part = |(_, columns, kind): (_, Range<usize>, _)| match kind {
+        Some(PartKind::List(shape)) => columns.start..columns.start + shape.slot_size(),
+        Some(PartKind::Image(_)) => {
+            columns.start + columns.len() / 2..columns.start + columns.len() / 2 + 1
+        }
+        Some(PartKind::Grid(_)) | None => columns,
+    };
+    space.layout().flat_map(of_part).collect()
+}
+
 impl Manner {
     pub fn draw(policy: &Policy, mut rng: Rng) -> Self {
         let (spaces, seconds) =
             (&policy.behavior.spaces, crate::stretch::step_seconds(&policy.behavior));
         let count = spaces.action.continuous_size() + spaces.action.discrete_parts().count();
-        let draw = |is_shared, rng: &mut Rng| {
-            Control::draw(spaces.observation.size(), seconds, is_shared, rng)
-        };
+        let inputs = telling_inputs(&spaces.observation);
+        let draw = |is_shared, rng: &mut Rng| Control::draw(&inputs, seconds, is_shared, rng);
         let mut controls = vec![rng.random_bool(SHARED).then(|| draw(true, &mut rng)); count];
         while controls.iter().all(Option::is_none) {
             let chance = (HABITS / count as f64).min(0.6);

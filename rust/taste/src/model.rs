@@ -12,7 +12,7 @@ use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
 
 /// A file of version 1 is an ensemble and nothing else.
-pub const FORMAT: Format = Format { version: 2, ..preferences::FORMAT };
+pub const FORMAT: Format = Format { version: 3, ..preferences::FORMAT };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Taste {

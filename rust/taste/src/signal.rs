@@ -3,6 +3,7 @@
 use crate::stretch::{Stretch, step_seconds};
 use knack_data::motion::{BODY, POSE_SIZE};
 use knack_infer::goal;
+use knack_infer::part::{ListShape, PartKind};
 use knack_infer::space::ActionKind;
 use serde::{Deserialize, Serialize};
 use std::f32::consts::{PI, TAU};
@@ -40,6 +41,18 @@ pub enum Reading {
     /// Of the values from the first number up to the second, as of a sector of rays.
     Least(usize, usize),
     Greatest(usize, usize),
+    /// Of a list whose items have this many values.
+    Items(usize, OfItems),
+}
+
+/// What is read from a list, whatever its order. Where it is empty, the last two go on as they were.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OfItems {
+    Count,
+    Mean(usize),
+    /// The least length of an item's first so many values, as of an offset.
+    Nearest(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,9 +101,15 @@ impl Signal {
                 aspects.iter().map(|&(it, salience)| (Self::Motion(part.clone(), it), salience)),
             );
         }
-        for (name, size) in spaces.observation.parts().filter(|(name, _)| *name != goal::ROTATION) {
+        for (name, columns, kind) in spaces.observation.layout().filter(|it| it.0 != goal::ROTATION)
+        {
             let named = |(reading, salience)| (Self::Observed(name.to_owned(), reading), salience);
-            all.extend(readings(size).into_iter().map(named));
+            let readings = match kind {
+                Some(PartKind::List(shape)) => readings_of_items(shape),
+                Some(PartKind::Image(_)) => Vec::new(),
+                Some(PartKind::Grid(_)) | None => readings(columns.len()),
+            };
+            all.extend(readings.into_iter().map(named));
         }
         for part in spaces.action.parts() {
             // Of two choices, one says it all.
@@ -111,7 +130,9 @@ impl Signal {
             Self::Observed(part, reading) => {
                 let columns = stretch.observed_columns(part)?;
                 let rows = stretch.observations.chunks_exact(spaces.observation.size());
-                rows.map(|row| reading.of(&row[columns.clone()])).collect()
+                rows.map(|row| reading.of(&row[columns.clone()]))
+                    .collect::<Option<_>>()
+                    .map(without_gaps)
             }
             Self::Action(name, column) => {
                 let part = spaces.action.parts().iter().find(|part| part.name == *name)?;
@@ -153,6 +174,40 @@ fn readings(size: usize) -> Vec<(Reading, f32)> {
     all
 }
 
+fn readings_of_items(ListShape { width, axes, .. }: ListShape) -> Vec<(Reading, f32)> {
+    let nearest = (axes > 0).then_some((OfItems::Nearest(axes), 2.5)).into_iter();
+    let means =
+        (0..width.min(MOST_VALUES)).map(|at| (OfItems::Mean(at), 1.0f32.min(3.0 / width as f32)));
+    let all = nearest.chain(means).chain([(OfItems::Count, 1.0)]);
+    all.map(|(reading, salience)| (Reading::Items(width, reading), salience)).collect()
+}
+
+/// A NaN takes the value before it, or at the start the first that is known.
+fn without_gaps(mut series: Vec<f32>) -> Vec<f32> {
+    let mut known = series.iter().copied().find(|it| !it.is_nan()).unwrap_or(0.0);
+    for value in &mut series {
+        known = if value.is_nan() { known } else { *value };
+        *value = known;
+    }
+    series
+}
+
+impl OfItems {
+    /// NaN where there is no item to read.
+    fn of(self, width: usize, values: &[f32]) -> Option<f32> {
+        let items = (width < values.len()).then(|| {
+            ListShape { limit: values.len() / (1 + width), width, axes: 0 }.items(values)
+        })?;
+        let count = items.clone().count() as f32;
+        match self {
+            Self::Count => Some(count),
+            Self::Mean(at) => (at < width).then(|| items.map(|item| item[at]).sum::<f32>() / count),
+            Self::Nearest(axes) => (axes <= width)
+                .then(|| items.map(|item| length(&item[..axes])).fold(f32::NAN, f32::min)),
+        }
+    }
+}
+
 impl Reading {
     fn of(self, values: &[f32]) -> Option<f32> {
         match self {
@@ -163,6 +218,7 @@ impl Reading {
             }
             Self::Least(from, to) => values.get(from..to)?.iter().copied().reduce(f32::min),
             Self::Greatest(from, to) => values.get(from..to)?.iter().copied().reduce(f32::max),
+            Self::Items(width, reading) => reading.of(width, values),
         }
     }
 }
@@ -241,5 +297,21 @@ impl RangedSignal {
 
     pub fn at(&self, share: f32) -> f32 {
         self.low + share * (self.high - self.low)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_read_whatever_its_order_and_an_empty_one_leaves_no_gap() {
+        let lists =
+            [[0.0; 6], [1.0, 6.0, 8.0, 1.0, 3.0, 4.0], [0.0; 6], [0.0, 0.0, 0.0, 1.0, 0.0, 2.0]];
+        let series =
+            |of| without_gaps(lists.map(|it| Reading::Items(2, of).of(&it).unwrap()).into());
+        assert_eq!(series(OfItems::Count), [0.0, 2.0, 0.0, 1.0]);
+        assert_eq!(series(OfItems::Nearest(2)), [5.0, 5.0, 5.0, 2.0]);
+        assert_eq!(series(OfItems::Mean(1)), [6.0, 6.0, 6.0, 2.0]);
     }
 }

@@ -1,7 +1,7 @@
 //! Says what a term rewards, in words that follow "You seem to like".
 
 use crate::formula::Formula;
-use crate::signal::{Aspect, RangedSignal, Reading, Signal};
+use crate::signal::{Aspect, OfItems, RangedSignal, Reading, Signal};
 use crate::stretch::step_seconds;
 use crate::term::Shape;
 use knack_data::motion::BODY;
@@ -139,6 +139,11 @@ fn name_of(signal: &Signal, behavior: &Behavior) -> String {
                 Reading::Bearing { .. } => format!("the direction of {name}"),
                 Reading::Least(from, to) => format!("the least of {}", span(from, to)),
                 Reading::Greatest(from, to) => format!("the greatest of {}", span(from, to)),
+                Reading::Items(_, OfItems::Count) => format!("the number of {name}"),
+                Reading::Items(_, OfItems::Mean(at)) => format!("the mean of value {at} of {name}"),
+                Reading::Items(_, OfItems::Nearest(_)) => {
+                    format!("the distance to the nearest of {name}")
+                }
             }
         }
         Signal::Motion(part, aspect) if part == BODY => format!("the {}", aspect_name(*aspect)),

@@ -47,8 +47,24 @@ func _observe():
 	var parts = {}
 	for part in _spaces.observation:
 		if not part.begins_with("goal/"):
-			parts[part] = _draw_values(_spaces.observation[part])
+			parts[part] = _draw_part(_spaces.observation[part], _spaces.get("kinds", {}).get(part))
 	return parts.get("", parts)
+
+
+func _draw_part(size, kind):
+	if kind == null:
+		return _draw_values(size)
+	var shape = kind.values()[0]
+	if "list" in kind:
+		var example = [[], [], [Vector2()], [Vector3()]][shape.axes]
+		example += range(shape.width - shape.axes)
+		var items = range(_numbers.randi() % int(shape.limit + 1))
+		items = items.map(func(_index): return _draw_values(shape.width))
+		return KnackPart.list(items, example, int(shape.limit))
+	if "grid" in kind:
+		return KnackPart.grid(_draw_values(size), Vector2i(shape.width, shape.height))
+	var bytes = range(size).map(func(_index): return _numbers.randi() % 256)
+	return Image.create_from_data(shape.width, shape.height, false, Image.FORMAT_RGB8, bytes)
 
 
 func _act(action):

@@ -84,3 +84,36 @@ func tensor(policy, tensor_name):
 	var header = JSON.parse_string(policy.data.slice(8, header_end).get_string_from_utf8())
 	var offsets = header[tensor_name].data_offsets
 	return policy.data.slice(header_end + offsets[0], header_end + offsets[1]).to_float32_array()
+
+
+func test_a_list_may_be_empty_or_packed_and_a_flaw_in_a_part_is_named():
+	var sound = [[], [Vector2(1, 2)], PackedVector2Array([Vector2(3, 4), Vector2(5, 6)])]
+	var agent = probe(
+		{"observation": func(it): return KnackPart.list(sound[it.actions.size() % 3], Vector2(), 2)}
+	)
+	await until(func(): return agent.actions.size() > 3)
+	var viewport = SubViewport.new()
+	add_child(viewport)
+	var flawed = {
+		'"part" has 3 items, past its limit of 2': KnackPart.list([1, 2, 3], 0, 2),
+		'"part"[1] has 3 values, and the list': KnackPart.list([Vector2(), Vector3()], Vector2()),
+		'"part"[0] is null': KnackPart.list([null], 0),
+		"has items of type int": KnackPart.list(3, 0),
+		"has an example that is no item": KnackPart.list([], self),
+		"its limit is 5000, and must be from 1 to 1024": KnackPart.list([], 0, 5000),
+		"has 5 values, which do not fill its 4 cells": KnackPart.grid(range(5), Vector2i(2, 2)),
+		"in another order": KnackPart.list([[true, Vector2()]], [Vector2(), false]),
+		"[1] has 1 values, and the first has 3": KnackPart.grid([Vector3(), 1], Vector2i(2, 1)),
+		"has 2 elements, for 6 cells in 3": KnackPart.grid([range(3), range(3)], Vector2i(2, 3)),
+		"a camera needs a renderer": viewport,
+		"its width is 0": KnackPart.grid([], Vector2i(-1, 2)),
+		"is an image that is empty": Image.new(),
+		"an image of 256x256 with 3 channels has":
+		Image.create_empty(256, 256, false, Image.FORMAT_RGBF),
+		"must be a part of its own": [1.0, KnackPart.list([], 0)],
+	}
+	for message in flawed:
+		expect(message)
+		var faulty = probe({"observation": func(_agent): return {"part": flawed[message]}})
+		await ticks(3)
+		check_equal(faulty.actions, [])

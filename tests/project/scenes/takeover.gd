@@ -2,6 +2,7 @@ extends Node2D
 ## A game for Godot RL Agents. Unless VARIANT says otherwise, two policies learn beside a person.
 
 const Older = preload("takeover/older.gd")
+const Seeing = preload("takeover/seeing.gd")
 const Newer = preload("takeover/newer.gd")
 const Sync = preload("takeover/slow_sync.gd")
 const SHIPPED_TICKS = 600
@@ -15,7 +16,7 @@ var agents = []
 func _enter_tree():
 	var is_plain = variant in ["older", "image"] or variant.ends_with("model")
 	for index in 8:
-		agents.append(Older.new() if variant == "older" else Newer.new())
+		agents.append({"older": Older, "image": Seeing}.get(variant, Newer).new())
 		if not is_plain and index % 2 == 1:
 			agents[-1].policy_name = "mirrored"
 			agents[-1].mirror = -1.0

@@ -104,7 +104,11 @@ func _sense(thing: Thing) -> Offer:
 	var values := {"turns_with_origin": _steers, "senses_velocity": thing.is_moving}
 	if thing.scene != null:
 		values.scene = thing.scene
-		var words := "Sees the nearest three of " + thing.scene.resource_path.get_file()
+		# The nearest of those that move need not be the one that matters.
+		if thing.is_moving:
+			values.count = 0
+		var which := "Sees all of " if thing.is_moving else "Sees the nearest three of "
+		var words := which + thing.scene.resource_path.get_file()
 		return _add("Nearest" + thing.name, &"KnackNearestSensor", values, words)
 	values.target = thing.node
 	return _add("To" + thing.name, &"KnackTargetSensor", values, "Sees where %s is" % thing.name)

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use knack_infer::model::Model;
 use knack_infer::network::Mlp;
 use knack_infer::normalizer::{IGNORED, Normalizer, ROUNDING, RunningMoments};
+use knack_infer::part::PartKind;
 use knack_infer::space::Spaces;
 use knack_infer::tensor_file::{Format, TensorReader, TensorWriter};
 use serde::{Deserialize, Serialize};
@@ -108,6 +109,14 @@ impl RewardModel {
                 normalizer.std[size + at] = IGNORED;
             }
         }
+        // These networks have no encoders. They would go by the order of a list, and by single pixels.
+        for (_, columns, kind) in spaces.observation.layout() {
+            if matches!(kind, Some(PartKind::List(_) | PartKind::Image(_))) {
+                for start in [0, size] {
+                    normalizer.std[start..][columns.clone()].fill(IGNORED);
+                }
+            }
+        }
         normalizer
     }
 
@@ -146,7 +155,7 @@ impl RewardModel {
         let (file, Header { spaces, network, scales, trust }) = TensorReader::open(FORMAT, bytes)?;
         ensure!(
             (network.inputs, network.outputs) == (Self::feature_count(&spaces), 1)
-                && Model { trunk: network }.is_within_limits()
+                && Model::from(network).is_within_limits()
                 && (1..=MAX_ENSEMBLE_SIZE).contains(&scales.len())
                 && scales.iter().all(|(_, std)| *std > 0.0)
                 && (0.0..=1.0).contains(&trust),

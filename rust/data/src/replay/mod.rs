@@ -5,6 +5,7 @@
 //! is a few rows away.
 
 mod hindsight;
+mod packing;
 mod sampling;
 mod table;
 
@@ -17,6 +18,7 @@ use knack_infer::goal::{GoalColumns, MAX_STRETCH, Verdict};
 use knack_infer::input::InputLayout;
 use knack_infer::space::Spaces;
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
+use packing::Packing;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use table::Table;
@@ -51,6 +53,7 @@ pub struct Replay {
     layout: InputLayout,
     goals: Option<GoalColumns>,
     columns: Columns,
+    packing: Packing,
     table: Table,
     transitions: usize,
     /// The steps that it has been given in this process.
@@ -86,14 +89,18 @@ impl Replay {
         capacity: usize,
         verdicts: Option<usize>,
     ) -> Self {
-        let input = HEAD..HEAD + layout.size(spaces);
+        let goals = GoalColumns::of(&spaces.observation);
+        // Hindsight reads the goals where they lie in an input.
+        let packing = Packing::new(spaces, layout, goals.is_none());
+        let input = HEAD..HEAD + packing.size();
         let sample = input.end..input.end + spaces.action.size();
         let mask = sample.end..sample.end + spaces.action.mask_size();
         let ruling = mask.end..mask.end + verdicts.map_or(0, |count| 1 + 2 * count);
         Self {
             capacity,
             layout,
-            goals: GoalColumns::of(&spaces.observation),
+            goals,
+            packing,
             table: Table::new(ruling.end + UNSAVED),
             columns: Columns { input, sample, mask, ruling },
             transitions: 0,
@@ -126,6 +133,9 @@ impl Replay {
 
     fn push(&mut self, transition: Transition, watch: &mut dyn FnMut(&Stretch)) {
         let (width, columns) = (self.width(), self.columns.clone());
+        let [input, next_input] =
+            [transition.input, transition.next_input].map(|it| self.packing.pack(it));
+        let transition = Transition { input: &input, next_input: &next_input, ..transition };
         let write_state = |row: &mut [f32], input: &[f32], mask: &[bool]| {
             row[columns.input.clone()].copy_from_slice(input);
             let mask = row[columns.mask.clone()].iter_mut().zip(mask);

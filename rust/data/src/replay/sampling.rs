@@ -59,8 +59,8 @@ impl Replay {
             };
             let (row, next) = (self.table.row(index), self.table.row(index + 1));
             let steps = &mut drawn.steps;
-            steps.inputs.extend_from_slice(&row[columns.input.clone()]);
-            steps.next_inputs.extend_from_slice(&next[columns.input.clone()]);
+            self.packing.unpack(&row[columns.input.clone()], &mut steps.inputs);
+            self.packing.unpack(&next[columns.input.clone()], &mut steps.next_inputs);
             steps.samples.extend_from_slice(&row[columns.sample.clone()]);
             steps.masks.extend(row[columns.mask.clone()].iter().map(|&x| x != 0.0));
             steps.next_masks.extend(next[columns.mask.clone()].iter().map(|&x| x != 0.0));

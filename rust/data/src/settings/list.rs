@@ -48,7 +48,7 @@ macro_rules! with_settings {
             /// step. `ddpg` is TD3 with one critic, no actor delay and no target noise.
             algorithm: Algorithm = Algorithm::Auto, choice(&["auto", "ppo", "sac", "td3", "ddpg", "dqn"]);
             /// The step size of the Adam optimiser. Lower it if the return rises and then
-            /// collapses.
+            /// collapses. With a list, a grid or a camera, PPO's default is lower.
             learning_rate: f64 = 1e-3, float(0.0, 1.0);
             /// The discount factor: how much a reward is worth when it comes one decision later.
             /// The agent looks about 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with
@@ -69,11 +69,14 @@ macro_rules! with_settings {
             curriculum_step: f64 = 0.1, float(0.001, 1.0);
 
             #[export_group(name = "Network")]
-            /// How many of its latest observations the policy sees, as a short memory.
+            /// Whether the policy remembers what it has seen earlier in the episode. Turn it on if
+            /// the agent must act on something that it no longer sees. It needs PPO.
+            memory: bool = false, flag();
+            /// How many of its latest observations the policy sees at once.
             observation_stack: usize = 1, int(1, MAX_STACK as i64);
             /// Whether the policy sees its own previous action.
             previous_action: bool = false, flag();
-            /// The number of units in each hidden layer. 0 chooses 64, or 128 with goals.
+            /// The number of units in each hidden layer, and in the memory. 0 chooses 64, or 128 with goals.
             hidden_size: usize = 0, int(0, MAX_HIDDEN_SIZE as i64);
             /// The number of hidden layers.
             hidden_layers: usize = 2, int(1, MAX_HIDDEN_LAYERS as i64);
@@ -95,11 +98,11 @@ macro_rules! with_settings {
             /// The number of episodes that `grpo` plays from each start.
             group_size: usize = 8, int(2, 1024);
             /// How much `gae` relies on the real rewards (at 1) rather than on the critic's
-            /// predictions (at 0).
+            /// predictions (at 0). With `memory`, a list, a grid or a camera, the default is lower.
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// The number of decisions that are collected for each update, over all agents. 0
-            /// chooses 2,048. With 0, a `gae` run from scratch starts at 512 and reaches 2,048
-            /// after about 130,000 steps, because early learning needs less data.
+            /// chooses 2,048. With 0, a `gae` run from scratch with no `memory` starts at 512 and
+            /// reaches 2,048 after about 130,000 steps, because early learning needs less data.
             rollout_steps: usize = 0, int(0, 1_000_000);
             /// How many times an update goes through its rollout.
             epochs: usize = 10, int(1, 100_000);

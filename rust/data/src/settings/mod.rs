@@ -169,7 +169,12 @@ impl Settings {
         if self.updates_per_step == 0.0 {
             settings.updates_per_step = updates_per_step;
         }
-        if self.advantages == Advantages::Grpo { settings.with_full_rollouts() } else { settings }
+        // A memory learns from whole sequences, of which a short rollout has too few.
+        if self.advantages == Advantages::Grpo || self.memory {
+            settings.with_full_rollouts()
+        } else {
+            settings
+        }
     }
 
     pub fn is_off_policy(&self) -> bool {
@@ -204,7 +209,8 @@ impl Settings {
         let activation =
             if activation == ActivationChoice::Relu { Activation::Relu } else { Activation::Tanh };
         let (inputs, outputs) = (self.layout().size(spaces), spaces.action.size());
-        Model { trunk: Mlp { inputs, hidden_size, hidden_layers, outputs, activation } }
+        let whole = Mlp { inputs, hidden_size, hidden_layers, outputs, activation };
+        Model::new(whole, (&spaces.observation, self.observation_stack), self.memory)
     }
 
     /// These settings with the inputs and network of `policy`.
@@ -219,6 +225,7 @@ impl Settings {
         Self {
             observation_stack,
             previous_action,
+            memory: policy.model.has_memory,
             hidden_size,
             hidden_layers,
             activation,

@@ -131,6 +131,7 @@ fn a_group_reaches_the_rollout_whole_with_each_attempt_in_one_piece() {
             sample: &[0.0],
             log_probability: 0.0,
             reward: 0.0,
+            memory: &[],
             payments: &[],
             next_mask: &[],
             next_input: &[0.0],

@@ -3,7 +3,7 @@
 use crate::interop::{self, DEMONSTRATIONS};
 use crate::library::clip;
 use crate::spoiling::{fixture, fuzz, spoilt, spoilt_within};
-use crate::support::small_policy;
+use crate::support::{policy_for, small_policy, space_of_every_kind};
 use knack_data::clip::{Clip, ClipInfo, Id};
 use knack_data::config::Config;
 use knack_data::interop::onnx::proto::{Attribute, Model};
@@ -30,6 +30,16 @@ fn play(policy: &Policy) -> anyhow::Result<()> {
 fn policies() {
     let sound = small_policy().to_bytes().unwrap();
     fuzz("policy", |rng| spoilt_within(&sound, rng), |bytes| play(&Policy::from_bytes(bytes)?));
+}
+
+#[test]
+fn policies_with_encoders_and_a_memory() {
+    let sound = policy_for(space_of_every_kind(2), 2, true).to_bytes().unwrap();
+    fuzz(
+        "policy with encoders",
+        |rng| spoilt_within(&sound, rng),
+        |bytes| play(&Policy::from_bytes(bytes)?),
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use crate::support::{random_policy, small_policy};
+use crate::support::{policy_for, random_policy, small_policy};
 use crate::{assert_refused, seeded};
 use knack_data::interop::onnx::proto::{Graph, ValueInfo};
 use knack_data::interop::{demonstrations, onnx};
@@ -67,6 +67,8 @@ fn what_a_policy_or_the_layout_cannot_carry_is_refused_by_name() {
         let policy = random_policy(1, InputLayout { observation_stack, previous_action }, 4, 1);
         assert_refused(onnx::export(&policy, &order(), false), &[name]);
     }
+    let remembering = policy_for(small_policy().behavior.spaces.observation, 1, true);
+    assert_refused(onnx::export(&remembering, &order(), false), &["memory"]);
 }
 
 pub const DEMONSTRATIONS: &str =

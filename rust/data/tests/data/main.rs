@@ -10,6 +10,7 @@ mod refusal;
 mod replay;
 mod spoiling;
 #[path = "../../../infer/tests/infer/support.rs"]
+#[allow(dead_code)]
 mod support;
 
 use refusal::assert_refused;

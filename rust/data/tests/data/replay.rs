@@ -1,3 +1,4 @@
+use crate::support::{random_observation, space_of_every_kind};
 use knack_data::replay::{Hindsight, Relabelling, Replay, ReplaySample, Strategy};
 use knack_data::rollout::{Outcome, Rollout, Transition};
 use knack_infer::goal::{GoalColumns, GoalRule, MAX_STRETCH, Ruling};
@@ -30,6 +31,7 @@ fn step(replay: &mut Replay, stream: u64, from: usize, outcome: Outcome, ruling:
         sample: &[0.0],
         log_probability: 0.0,
         reward: 0.0,
+        memory: &[],
         payments: &[],
         next_mask: &[],
         next_input,
@@ -211,4 +213,27 @@ proptest! {
             prop_assert!(samples.iter().all(|sample| sample.0 / 100 == sample.1 / 100));
         }
     }
+}
+
+#[test]
+fn images_take_less_room_and_come_back_as_they_were() {
+    let action = ActionSpace::new([("go", ActionKind::Continuous(1))]).unwrap();
+    let (spaces, rng) =
+        (Spaces { observation: space_of_every_kind(2), action }, &mut generator(1, "images"));
+    let layout = InputLayout { observation_stack: 2, previous_action: true };
+    let mut replay = Replay::new(&spaces, layout, 10, None);
+    let [inputs, next_inputs] = [(); 2].map(|()| {
+        let [newer, older] = [(); 2].map(|()| random_observation(&spaces.observation, rng));
+        [newer, older, vec![0.25]].concat()
+    });
+    let (samples, rewards, outcomes) = (vec![0.0], vec![0.0], vec![Outcome::Truncated]);
+    let rollout = Rollout { inputs, next_inputs, samples, rewards, outcomes, ..Rollout::default() };
+    replay.add(&rollout, &mut |_| {});
+    let mut drawn = ReplaySample::default();
+    replay.sample(1, None, rng, &mut drawn);
+    assert_eq!(
+        (drawn.steps.inputs, drawn.steps.next_inputs),
+        (rollout.inputs, rollout.next_inputs)
+    );
+    assert!(replay.bytes_per_row() < 4 * layout.size(&spaces) * 6 / 10);
 }

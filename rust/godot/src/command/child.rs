@@ -13,12 +13,23 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 const MAX_LOG_BYTES: u64 = 1 << 30;
+const UNSEEN_OPTIONS: &[&str] = &["--windowed", "--disable-render-loop", "--audio-driver", "Dummy"];
 
 /// Starts a headless copy of this game, on `scene` or the present one, up to and with `--knack`.
 pub fn same_game(engine_options: &[&str], scene: Option<&str>) -> Command {
+    game(engine::is_unseen(), engine_options, scene)
+}
+
+/// As [`same_game`], with a renderer for its cameras.
+pub fn game_with_renderer() -> Command {
+    game(true, &["--no-header"], None)
+}
+
+fn game(has_renderer: bool, engine_options: &[&str], scene: Option<&str>) -> Command {
     let os = Os::singleton();
     let mut command = Command::new(os.get_executable_path().to_string());
-    command.args(["--headless", "--fixed-fps", "60"]).args(engine_options);
+    command.args(if has_renderer { UNSEEN_OPTIONS } else { &["--headless"] });
+    command.args(["--fixed-fps", "60"]).args(engine_options);
     // An exported game can start only its main scene.
     if !os.has_feature("template") {
         // Not as an argument, in which Godot would turn `%20` into a space.
@@ -28,6 +39,7 @@ pub fn same_game(engine_options: &[&str], scene: Option<&str>) -> Command {
     }
     let own = os.get_cmdline_user_args().to_vec();
     command.arg("--").args(own.iter().map(GString::to_string).take_while(|it| it != "--knack"));
+    command.args((has_renderer && !engine::is_unseen()).then_some(engine::UNSEEN_OPTION));
     command.arg("--knack");
     command
 }

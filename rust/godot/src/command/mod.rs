@@ -8,6 +8,7 @@ mod console_wrapper;
 mod figures;
 mod jobs;
 mod progress;
+mod renderer;
 mod status;
 mod time_spent;
 mod watchdog;
@@ -22,7 +23,7 @@ use godot::classes::Os;
 use godot::prelude::*;
 use jobs::{CommandLine, Job, JobContext, JobState, Report};
 use knack_play::engine;
-use knack_play::session::{Callback, Session};
+use knack_play::session::{Callback, Playing, Session};
 use knack_run::run::StopReason;
 use progress::ProgressLine;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -54,6 +55,8 @@ pub struct Command {
 struct Running {
     job: Box<dyn Job>,
     json: bool,
+    /// Whether `--render` was given.
+    wants_renderer: bool,
     /// Whether its report is that of a failure.
     has_failed: bool,
     line: ProgressLine,
@@ -103,10 +106,14 @@ impl Command {
         if engine::is_headless() {
             inspection::size_like_a_window();
         }
+        if engine::is_unseen() {
+            renderer::hide_window();
+        }
         Ok(Running {
             #[cfg(windows)]
             wrapper: console_wrapper::ConsoleWrapper::outlive(),
             json: command_line.json,
+            wants_renderer: command_line.render,
             has_failed: false,
             job: command_line.start(self.context(session))?,
             line: ProgressLine::new(),
@@ -150,6 +157,25 @@ impl Command {
         running.job.clean_up(self.context(session));
     }
 
+    /// Starts again with a renderer, if one is needed and nothing has been decided yet.
+    fn arrange_renderer(&self, session: &Session) {
+        if engine::has_renderer() || session.decisions() > 0 {
+            return;
+        }
+        let is_needed = |running: &mut Running| {
+            running.wants_renderer
+                || session.roster.agents().iter().any(|agent| agent.needs_renderer())
+        };
+        let Some(running) = self.running.borrow_mut().take_if(is_needed) else { return };
+        self.end_job(session, running);
+        // A run must let go of its folder.
+        session.set_mode(Playing);
+        match renderer::start_again(&self.arguments) {
+            Ok(code) => self.conclude(session, code, String::new()),
+            Err(error) => self.fail(session, &format!("{error:#}")),
+        }
+    }
+
     pub fn training_stopped(&self, session: &Session, summary: &Summary) {
         self.advance(session, |running, context| running.job.training_stopped(context, summary));
     }
@@ -177,7 +203,14 @@ impl Command {
 }
 
 impl Callback for Command {
+    fn on_node_added(&self, _session: &Session, node: &Gd<Node>) {
+        if engine::is_unseen() {
+            renderer::keep_drawing(node);
+        }
+    }
+
     fn before_step(&self, session: &Session) {
+        self.arrange_renderer(session);
         self.advance(session, |running, context| {
             #[cfg(windows)]
             if running.wrapper.as_ref().is_some_and(|wrapper| wrapper.has_ended()) {

@@ -1,9 +1,10 @@
 //! Does for on-screen notifiers and enablers what the renderer does as it draws a frame.
 
 use godot::classes::node::ProcessMode;
-use godot::classes::{VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D};
+use godot::classes::{RenderingServer, VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D};
 use godot::prelude::*;
 use knack_play::attached::Link;
+use knack_play::engine;
 use std::cell::RefCell;
 
 /// By an enabler's `enable_mode`.
@@ -18,6 +19,9 @@ impl Notifiers {
     pub fn note(&self, node: &Gd<Node>) {
         if node.is_class("VisibleOnScreenNotifier2D") || node.is_class("VisibleOnScreenNotifier3D")
         {
+            if engine::is_unseen() {
+                keep_from_renderer(node);
+            }
             let mut notifiers = self.0.borrow_mut();
             notifiers.retain(|(id, _)| *id != node.instance_id());
             notifiers.push((node.instance_id(), false));
@@ -49,6 +53,22 @@ impl Notifiers {
             // A handler may have freed it.
             in_tree(id).iter().for_each(|notifier| enable(notifier, is_on_screen));
         }
+    }
+}
+
+/// The renderer draws only what cameras see, and would take that for the screen.
+fn keep_from_renderer(notifier: &Gd<Node>) {
+    let (mut server, nobody) = (RenderingServer::singleton(), Callable::invalid());
+    if let Ok(flat) = notifier.clone().try_cast::<VisibleOnScreenNotifier2D>() {
+        server.canvas_item_set_visibility_notifier(
+            flat.get_canvas_item(),
+            false,
+            Rect2::default(),
+            &nobody,
+            &nobody,
+        );
+    } else if let Ok(solid) = notifier.clone().try_cast::<VisibleOnScreenNotifier3D>() {
+        server.visibility_notifier_set_callbacks(solid.get_base(), &nobody, &nobody);
     }
 }
 

@@ -10,7 +10,7 @@ pub fn fast_tanh(x: f32) -> f32 {
 }
 
 #[inline(always)]
-fn tanh_with(x: f32, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
+pub(super) fn tanh_with(x: f32, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
     const ABOVE: [f32; 5] = [7.273092e-11, 1.5600782e-7, 4.9142464e-5, 4.6783626e-3, 0.14285714];
     const BELOW: [f32; 5] = [4.8002407e-9, 3.2761643e-6, 5.503956e-4, 0.030075188, 0.47619048];
     let x = x.clamp(-10.0, 10.0);
@@ -43,7 +43,7 @@ pub fn tanh(values: &mut [f32]) {
 
 /// `value` where `gate` is positive, else 0. A branch here would become a masked store, which is slow.
 #[inline(always)]
-fn gated(value: f32, gate: f32) -> f32 {
+pub(super) fn gated(value: f32, gate: f32) -> f32 {
     value * f32::from(gate > 0.0)
 }
 

@@ -1,14 +1,19 @@
-//! A multilayer perceptron over one flat slice of parameters.
+//! Networks over one flat slice of parameters. This file has the multilayer perceptron.
 
 mod buffer;
+pub mod convolution;
+pub mod gru;
 pub mod kernels;
+mod layer;
 mod matmul;
+pub mod set;
 
-use crate::random::{Rng, normal};
+pub use layer::Layer;
+
+use crate::random::Rng;
 use buffer::Buffer;
 use matmul::{Matrix, multiply, transpose};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 pub const MAX_HIDDEN_SIZE: usize = 2048;
 pub const MAX_HIDDEN_LAYERS: usize = 8;
@@ -33,22 +38,14 @@ pub struct Mlp {
     pub activation: Activation,
 }
 
-/// Where one layer lies among the parameters: weights `[inputs, outputs]`, then the bias.
-#[derive(Clone, Debug)]
-pub struct Layer {
-    pub inputs: usize,
-    pub outputs: usize,
-    pub weights: Range<usize>,
-    pub bias: Range<usize>,
-    pub is_hidden: bool,
-}
-
 /// The buffers of a backward pass.
 #[derive(Default)]
 pub struct Scratch {
     above: Buffer,
     below: Buffer,
     transposed: Buffer,
+    product: Buffer,
+    patches: Buffer,
 }
 
 /// The buffers of a forward pass, which the backward one reads.
@@ -69,8 +66,7 @@ impl Mlp {
                 (self.hidden_size, rows_before * self.hidden_size)
             }
         };
-        let middle = start + inputs * outputs;
-        Layer { inputs, outputs, weights: start..middle, bias: middle..middle + outputs, is_hidden }
+        Layer { is_hidden, ..Layer::at(start, inputs, outputs) }
     }
 
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer> {
@@ -85,9 +81,7 @@ impl Mlp {
     pub fn initial_parameters(&self, output_gain: f32, rng: &mut Rng) -> Vec<f32> {
         let mut parameters = vec![0.0; self.parameter_count()];
         for layer in self.layers() {
-            let gain = if layer.is_hidden { 1.0 } else { output_gain };
-            let std = gain / (layer.inputs as f32).sqrt();
-            parameters[layer.weights].fill_with(|| std * normal(rng));
+            layer.draw(&mut parameters, if layer.is_hidden { 1.0 } else { output_gain }, rng);
         }
         parameters
     }
@@ -161,7 +155,7 @@ impl Mlp {
         Hidden { values: hidden, .. }: &Hidden,
         output_gradient: &[f32],
         (mut parameter_gradient, input_gradient): (Option<&mut [f32]>, Option<&mut [f32]>),
-        Scratch { above, below, transposed }: &mut Scratch,
+        Scratch { above, below, transposed, .. }: &mut Scratch,
     ) {
         let stride = inputs.len() / self.inputs * self.hidden_size;
         let kept = self.kept_for_normalization(inputs.len() / self.inputs);

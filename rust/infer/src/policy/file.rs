@@ -4,6 +4,7 @@ use super::{Behavior, HeadKind, History, Play, Policy};
 use crate::distribution::Squash;
 use crate::input::{InputLayout, MAX_STACK};
 use crate::model::Model;
+use crate::network::Mlp;
 use crate::normalizer::{CLIP, Normalizer};
 use crate::tensor_file::{Format, TensorReader, TensorWriter};
 use anyhow::{Result, ensure};
@@ -11,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub const EXTENSION: &str = "knack";
-pub const FORMAT: Format = Format { name: "policy", version: 2, max_bytes: 256 << 20 };
+pub const FORMAT: Format = Format { name: "policy", version: 3, max_bytes: 256 << 20 };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     behavior: Behavior,
     inputs: InputLayout,
-    #[serde(rename = "network")]
-    model: Model,
+    /// The trunk. The encoders follow from the kinds of the observation's parts.
+    network: Mlp,
     steps: u64,
     #[serde(default)]
     squash: Squash,
@@ -32,6 +33,9 @@ struct Header {
     /// Whether the tensor `unstyled` holds another policy file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_dial: bool,
+    /// This came with version 3.
+    #[serde(default)]
+    memory: bool,
 }
 
 impl Policy {
@@ -46,7 +50,7 @@ impl Policy {
         let header = Header {
             behavior: self.behavior.clone(),
             inputs: self.layout,
-            model: self.model.clone(),
+            network: self.model.trunk,
             steps: self.steps,
             squash: self.squash,
             input_clip: Some(self.normalizer.clip),
@@ -54,6 +58,7 @@ impl Policy {
             play: Some(self.play),
             history: self.history.clone(),
             has_dial: self.unstyled.is_some(),
+            memory: self.model.has_memory,
         };
         file.finish(FORMAT, &header)
     }
@@ -71,7 +76,7 @@ impl Policy {
         let Header {
             behavior,
             inputs: layout,
-            model,
+            network,
             steps,
             squash,
             input_clip,
@@ -79,17 +84,20 @@ impl Policy {
             play,
             history,
             has_dial,
+            memory,
         } = header;
         let play = play.unwrap_or(Play { noise: 0.0, presses_at_once: true });
         ensure!((0.0..=1.0).contains(&play.noise), "it is damaged (its noise is not from 0 to 1)");
         let spaces = &behavior.spaces;
+        const MISFIT: &str = "it is damaged (its network does not fit its spaces)";
+        let stack = layout.observation_stack;
         ensure!(
-            (1..=MAX_STACK).contains(&layout.observation_stack)
-                && model.is_within_limits()
-                && model.inputs() == layout.size(spaces)
-                && model.outputs() == spaces.action.size(),
-            "it is damaged (its network does not fit its spaces)"
+            (1..=MAX_STACK).contains(&stack) && Model::from(network).is_within_limits(),
+            MISFIT
         );
+        let whole = Mlp { inputs: layout.size(spaces), outputs: spaces.action.size(), ..network };
+        let model = Model::new(whole, (&spaces.observation, stack), memory);
+        ensure!(model.trunk == network, MISFIT);
         let mut parameters = model.read(&file)?;
         parameters.extend(file.floats("log_std", &[spaces.action.continuous_size()])?);
         let clip = input_clip.unwrap_or(CLIP);

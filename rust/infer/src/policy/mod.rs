@@ -9,9 +9,9 @@ pub use history::{Arrangement, History, Returns};
 
 use crate::distribution::{Distribution, Squash, sample_uniformly};
 use crate::input::InputLayout;
-use crate::model::Model;
-use crate::network::Hidden;
+use crate::model::{Activations, InputRole, Model, Sequences};
 use crate::normalizer::Normalizer;
+use crate::part::PartKind;
 use crate::random::{Rng, normal};
 use crate::space::Spaces;
 use anyhow::{Result, ensure};
@@ -37,6 +37,20 @@ impl Behavior {
     /// Whether the two's clips can be compared, and learned from together.
     pub fn is_like(&self, other: &Self) -> bool {
         self.name == other.name && self.spaces == other.spaces
+    }
+
+    /// With no encoder for a part that `trained` has learned to read as a plain vector. A grid was one
+    /// in earlier versions, and any part is one to an imported policy.
+    pub fn encoded_like(&self, trained: &Self) -> Self {
+        let (own, other) = (&self.spaces.observation, &trained.spaces.observation);
+        let is_encoded = |name: &str, kind: PartKind| {
+            let is_same = |(part, size)| {
+                part == name && (size == kind.size() || matches!(kind, PartKind::Grid(_)))
+            };
+            other.kind(name).is_some() || !other.parts().any(is_same)
+        };
+        let spaces = Spaces { observation: own.keeping_kinds(is_encoded), ..self.spaces.clone() };
+        Self { spaces, ..self.clone() }
     }
 
     /// Whether it is `earlier`, or that with more sensors.
@@ -93,6 +107,9 @@ pub struct Policy {
 pub struct Batch {
     pub inputs: Vec<f32>,
     pub masks: Vec<bool>,
+    /// A row of [`Policy::memory_size`] for each decision: what its agent remembers. With none, all
+    /// are zero. A decision leaves here what they remember after it.
+    pub memories: Vec<f32>,
     /// From 0 to 1, for each decision. One that has none plays at 1.
     pub styles: Vec<f32>,
     /// One row per decision, before the squash.
@@ -100,14 +117,17 @@ pub struct Batch {
     /// Empty for the likeliest actions.
     pub log_probabilities: Vec<f32>,
     scaled: Vec<f32>,
-    hidden: Hidden,
+    sequences: Sequences,
+    activations: Activations,
     outputs: Vec<f32>,
+    unstyled_outputs: Vec<f32>,
 }
 
 impl Batch {
     pub fn clear(&mut self) {
         self.inputs.clear();
         self.masks.clear();
+        self.memories.clear();
         self.styles.clear();
     }
 
@@ -124,6 +144,11 @@ impl Policy {
 
     pub fn log_std_mut(&mut self) -> &mut [f32] {
         &mut self.parameters[self.model.parameter_count()..]
+    }
+
+    /// The numbers that an agent keeps between two decisions: its own memory, then the unstyled policy's.
+    pub fn memory_size(&self) -> usize {
+        self.model.memory_size() + self.unstyled.as_ref().map_or(0, |it| it.model.memory_size())
     }
 
     pub fn with_noise(&self, noise: f32) -> Self {
@@ -145,8 +170,16 @@ impl Policy {
 
     /// Adds noise to the batch's inputs, `spread` times as wide as each varied in training.
     pub fn blur(&self, batch: &mut Batch, spread: f32, rng: &mut Rng) {
-        let inputs = batch.inputs.iter_mut().zip(self.normalizer.std.iter().cycle());
-        inputs.for_each(|(input, std)| *input += spread * std * normal(rng));
+        let inputs = batch.inputs.iter_mut().zip((0..self.model.inputs()).cycle());
+        inputs.for_each(|(input, at)| *input += spread * self.spread_of(at) * normal(rng));
+    }
+
+    /// How widely an input varied in training, as far as it can be misjudged: an item is there or not.
+    pub fn spread_of(&self, input: usize) -> f32 {
+        match self.model.role(input) {
+            InputRole::Mark { .. } => 0.0,
+            _ => self.normalizer.std[input],
+        }
     }
 
     /// One row of a batch that [`Self::decide`] has been through.
@@ -197,8 +230,9 @@ impl Policy {
 
     /// Fills the batch's samples: drawn with a generator, and the likeliest without.
     pub fn decide(&self, batch: &mut Batch, mut rng: Option<&mut Rng>) -> Result<()> {
-        self.normalizer.apply(&batch.inputs, &mut batch.scaled);
-        self.model.forward(&self.parameters, &batch.scaled, &mut batch.hidden, &mut batch.outputs);
+        let width = self.memory_size();
+        batch.memories.resize(batch.inputs.len() / self.model.inputs() * width, 0.0);
+        self.run(batch, (0, width));
         self.turn_style_down(batch);
         ensure!(batch.outputs.iter().all(|x| x.is_finite()), "the policy's output is not finite");
 
@@ -215,5 +249,20 @@ impl Policy {
         }
         batch.samples = samples;
         Ok(())
+    }
+
+    /// Fills the batch's outputs. Its own memory starts at `first` in rows of this `width`.
+    fn run(&self, batch: &mut Batch, (first, width): (usize, usize)) {
+        let Batch { inputs, memories, scaled, sequences, activations, outputs, .. } = batch;
+        let size = self.model.memory_size();
+        let own = |row: usize| row * width + first..row * width + first + size;
+        let rows = 0..memories.len().checked_div(width).unwrap_or(0);
+        self.normalizer.apply(inputs, scaled);
+        sequences.clear();
+        rows.clone().for_each(|row| sequences.memories.extend(&memories[own(row)]));
+        self.model.forward(&self.parameters, (scaled, sequences), activations, outputs);
+        for row in rows {
+            memories[own(row)].copy_from_slice(&activations.memories()[row * size..][..size]);
+        }
     }
 }

@@ -32,10 +32,14 @@ impl Policy {
     /// Mixes the unstyled policy's outputs into the rows that ask for less than the whole style.
     pub(super) fn turn_style_down(&self, batch: &mut Batch) {
         let is_turned_down = batch.styles.iter().any(|&style| style < 1.0);
-        let Some(start) = self.unstyled.as_ref().filter(|_| is_turned_down) else { return };
+        // Its memory must keep up, since the dial may be turned at any time.
+        let is_needed = |start: &&Arc<Self>| is_turned_down || start.model.has_memory;
+        let Some(start) = self.unstyled.as_ref().filter(is_needed) else { return };
         let space = &self.behavior.spaces.action;
-        let mut plain =
-            start.model.evaluate(&start.parameters, &start.normalizer.applied(&batch.inputs));
+        std::mem::swap(&mut batch.outputs, &mut batch.unstyled_outputs);
+        start.run(batch, (self.model.memory_size(), self.memory_size()));
+        std::mem::swap(&mut batch.outputs, &mut batch.unstyled_outputs);
+        let plain = &mut batch.unstyled_outputs;
         let rows = batch.outputs.chunks_exact_mut(space.size());
         let rows = rows.zip(plain.chunks_exact_mut(space.size())).zip(&batch.styles);
         for ((row, plain), &style) in rows.filter(|(_, style)| **style < 1.0) {

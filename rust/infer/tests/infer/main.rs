@@ -1,3 +1,4 @@
+mod kinds;
 mod policy;
 mod refusal;
 mod support;

@@ -28,7 +28,7 @@ fn other_files_are_refused_with_the_cause() {
     );
     assert_refused(Policy::from_bytes(&[0xff; 100]), &["damaged"]);
     let newer = with_format(Format { version: policy::FORMAT.version + 1, ..policy::FORMAT });
-    assert_refused(Policy::from_bytes(&newer), &["version 3", "update Knack"]);
+    assert_refused(Policy::from_bytes(&newer), &["version 4", "update Knack"]);
     let other = with_format(Format { name: "checkpoint", ..policy::FORMAT });
     assert_refused(Policy::from_bytes(&other), &["checkpoint, not a policy"]);
 

@@ -2,6 +2,7 @@
 
 use super::report::Changes;
 use knack_infer::goal::{PREFIX, ROTATION};
+use knack_infer::part::PartKind;
 use knack_infer::policy::Arrangement;
 use knack_infer::space::{ActionPart, ActionSpace, ObservationSpace, UNNAMED_PART};
 use std::collections::BTreeMap;
@@ -33,13 +34,24 @@ pub fn observations(old: Observed, new: Observed, changes: &mut Changes) -> Targ
     let mut targets = Vec::new();
     for (name, size) in old.0.parts() {
         // In another frame the goal's values mean something else.
-        let is_same = !(is_turned && name.starts_with(PREFIX));
+        let is_same = !(is_turned && name.starts_with(PREFIX))
+            && match (old.0.kind(name), new.0.kind(name)) {
+                (Some(PartKind::List(old)), Some(PartKind::List(new))) => {
+                    (old.width, old.axes) == (new.width, new.axes)
+                }
+                // An encoder reads only the shape that it has learned.
+                (old, new) => old == new,
+            };
         let (start, new_size) = is_same.then(|| unmatched.remove(name)).flatten().unwrap_or((0, 0));
         let within = match arrangement(old, name, size).zip(arrangement(new, name, new_size)) {
-            Some((old, new)) if old != new => by_meaning(&old, &new),
+            Some((was, is)) if was != is && old.0.kind(name).is_none() => by_meaning(&was, &is),
             _ => by_position(size, new_size),
         };
-        changes.note(&label(name), &within, new_size);
+        match old.0.kind(name) {
+            // A list with another limit has lost nothing.
+            Some(_) if is_same && new_size > 0 => changes.note(&label(name), &[Some(0)], 1),
+            _ => changes.note(&label(name), &within, new_size),
+        }
         targets.extend(within.iter().map(|at| Some(start + (*at)?)));
     }
     unmatched.iter().for_each(|(name, (_, size))| changes.note(&label(name), &[], *size));

@@ -9,8 +9,12 @@ mod report;
 pub use report::Changes;
 
 use anyhow::{Result, ensure};
+use knack_infer::model::{Encoder, InputRole, Model};
+use knack_infer::network::Mlp;
 use knack_infer::normalizer::Normalizer;
+use knack_infer::part::PartKind;
 use knack_infer::policy::{Arrangement, Behavior, HeadKind, History, Policy};
+use knack_infer::random::generator;
 use knack_infer::space::{ActionKind, ActionPart, ActionSpace};
 use matching::Targets;
 use std::collections::BTreeMap;
@@ -21,12 +25,14 @@ const RARELY: f32 = 3.0;
 const JUST_BELOW: f32 = 0.01;
 const NEW_LOG_STD: f32 = -1.5;
 
-/// `arrangements` are those of the scene's sensors now.
+/// `arrangements` are those of the scene's sensors now. With `gains_memory`, a policy that has none gets one.
 pub fn carry(
     policy: &Policy,
     behavior: &Behavior,
     arrangements: &BTreeMap<String, Arrangement>,
+    gains_memory: bool,
 ) -> Result<(Policy, Changes)> {
+    let behavior = &behavior.encoded_like(&policy.behavior);
     let (old, new) = (&policy.behavior.spaces, &behavior.spaces);
     let mut changes = Changes::default();
     let observed = matching::observations(
@@ -38,7 +44,7 @@ pub fn carry(
     for (targets, noun) in [(&observed, "observation"), (&acted, "action")] {
         ensure!(
             targets.iter().any(Option::is_some),
-            "no {noun} of the starting policy is in the scene under the same name, so there is nothing to start from ({changes})"
+            "no {noun} of the starting policy is in the scene with the same name and shape, so there is nothing to start from; train a new policy ({changes})"
         );
     }
     let periods = (policy.behavior.decision_period, behavior.decision_period);
@@ -52,8 +58,12 @@ pub fn carry(
     if layout.previous_action {
         inputs.extend(shifted(&acted, layout.observation_stack * width));
     }
-    let (model, parameters) =
-        policy.model.with_inputs(&policy.parameters, layout.size(new), &inputs);
+    let has_memory = policy.model.has_memory || gains_memory;
+    changes.added.extend((has_memory && !policy.model.has_memory).then(|| "a memory".into()));
+    let whole = Mlp { inputs: layout.size(new), ..policy.model.trunk };
+    let model = Model::new(whole, (&new.observation, layout.observation_stack), has_memory);
+    let mut rng = generator(0, "parts that a policy gains");
+    let parameters = policy.model.parameters_for(&policy.parameters, (&model, &inputs), &mut rng);
     let (model, mut parameters) =
         model.with_outputs(&parameters, &outputs(&new.action, &acted, policy.head));
     let log_std = |column| source_of(&acted, column).map_or(NEW_LOG_STD, |at| policy.log_std()[at]);
@@ -61,7 +71,7 @@ pub fn carry(
     let carried = Policy {
         unstyled: None,
         behavior: behavior.clone(),
-        normalizer: moved(&policy.normalizer, &inputs, model.inputs()),
+        normalizer: moved(&policy.normalizer, &inputs, &model),
         history: History { arrangements: arrangements.clone(), returns: policy.history.returns },
         model,
         parameters,
@@ -75,10 +85,20 @@ fn source_of(targets: &Targets, column: usize) -> Option<usize> {
 }
 
 /// A spread of 1 and no weights mark an input whose scaling is still to be found.
-fn moved(old: &Normalizer, targets: &Targets, size: usize) -> Normalizer {
+fn moved(old: &Normalizer, targets: &Targets, model: &Model) -> Normalizer {
+    let size = model.inputs();
     let mut new = Normalizer { mean: vec![0.0; size], std: vec![1.0; size], clip: old.clip };
     for (at, target) in targets.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?))) {
         (new.mean[target], new.std[target]) = (old.mean[at], old.std[at]);
+    }
+    // The slots that a list has gained are scaled like its first.
+    for at in 0..size {
+        if let InputRole::Channel { encoder, channel } = model.role(at)
+            && let Encoder { kind: PartKind::List(_), columns, .. } = &model.encoders[encoder]
+        {
+            let first = columns.start + 1 + channel;
+            (new.mean[at], new.std[at]) = (new.mean[first], new.std[first]);
+        }
     }
     new
 }

@@ -3,6 +3,7 @@
 use super::Steps;
 use crate::inputs;
 use crate::network::{Compute, Network};
+use crate::sequences::{self, Minibatch, unroll};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
 use knack_data::clip::Clip;
@@ -10,7 +11,8 @@ use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
 use knack_infer::distribution::{INITIAL_LOG_STD, Squash};
 use knack_infer::input::InputLayout;
-use knack_infer::normalizer::RunningMoments;
+use knack_infer::input_moments::InputMoments;
+use knack_infer::model::Sequences;
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::generator;
 use rand::RngExt;
@@ -19,6 +21,8 @@ use rand::RngExt;
 const LOWEST_LOG_STD: f32 = -1.2;
 /// Few steps on fixed data bear a higher rate than PPO's.
 const RATE_FACTOR: f64 = 3.0;
+/// What a clone remembers at the start of each sequence is worked out again this often.
+const UPDATES_PER_UNROLLING: usize = 50;
 
 pub fn clone_behavior(
     behavior: Behavior,
@@ -39,9 +43,9 @@ pub fn clone_behavior(
     let parameters =
         [model.initial_parameters(0.01, &mut rng), vec![INITIAL_LOG_STD; space.continuous_size()]]
             .concat();
-    let mut moments = RunningMoments::new(model.inputs());
-    clips.iter().for_each(|clip| moments.add(&clip.inputs(layout)));
-    let mut normalizer = moments.input_normalizer();
+    let mut moments = InputMoments::new(&model);
+    clips.iter().for_each(|clip| moments.add(&model, &clip.inputs(layout)));
+    let mut normalizer = moments.normalizer(&model);
     inputs::hide_place_on_map(&mut normalizer, &behavior.spaces, layout);
     let mut policy = Policy {
         behavior,
@@ -60,10 +64,26 @@ pub fn clone_behavior(
     let (steps, compute) = (Steps::of(clips, &policy), Compute::new(settings.backend));
     let mut actor = Network::new(model.clone(), policy.parameters.clone());
     let mut log_probability = 0.0;
+    let episodes = if model.has_memory { steps.episodes(clips) } else { Vec::new() };
+    let cut: Vec<_> = episodes.iter().flat_map(|rows| sequences::cut(rows, 0)).collect();
+    let (mut chosen, mut sequences, mut memories) =
+        (Minibatch::default(), Sequences::default(), Vec::new());
     for update in 0..settings.clone_updates {
-        let rows: Vec<_> = (0..batch).map(|_| rng.random_range(0..steps.len())).collect();
+        if model.has_memory && update.is_multiple_of(UPDATES_PER_UNROLLING) {
+            let runs = episodes.iter().map(|rows| (&rows[..], &[][..]));
+            memories = unroll((&model, &actor.parameters), &steps.inputs, runs).memories;
+        }
+        chosen.clear();
+        while chosen.rows.len() < batch {
+            match model.has_memory {
+                true => chosen.add(&cut[rng.random_range(0..cut.len())]),
+                false => chosen.add_rows(&[rng.random_range(0..steps.len())]),
+            }
+        }
+        chosen.describe(&model, &memories, &mut sequences);
+        let rows = (&chosen.rows[..], &sequences);
         let gradient = compute.gradient(&actor.parameters, |parameters| {
-            let (distributions, _, samples) = steps.batch(&compute, &policy, parameters, &rows);
+            let (distributions, _, samples) = steps.batch(&compute, &policy, parameters, rows);
             let mean: Tensor<1> = distributions.log_probability(&samples).mean();
             log_probability = mean.clone().into_scalar::<f64>();
             mean.neg()

@@ -3,6 +3,7 @@
 use super::Steps;
 use crate::anchor::Anchor;
 use crate::network::{Compute, Network, to_vec};
+use crate::sequences::unroll;
 use crate::{inputs, shape};
 use anyhow::{Result, ensure};
 use burn::prelude::*;
@@ -12,7 +13,8 @@ use knack_data::preferences::{Comparison, Dataset};
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
 use knack_infer::distribution::Squash;
-use knack_infer::normalizer::RunningMoments;
+use knack_infer::input_moments::InputMoments;
+use knack_infer::model::{Sequences, Span};
 use knack_infer::policy::{HeadKind, Policy};
 use knack_infer::random::{generator, normal};
 use rand::RngExt;
@@ -56,16 +58,23 @@ pub fn dpo(
     );
     shape::refuse(&shape::unmet_changes(settings, &start))?;
     let mut start = inputs::starting_point(&start, false);
-    let mut seen = RunningMoments::new(start.model.inputs());
+    let mut seen = InputMoments::new(&start.model);
     for clip in dataset.training_clips() {
-        seen.add(&dataset.clips[clip].inputs(start.layout));
+        seen.add(&start.model, &dataset.clips[clip].inputs(start.layout));
     }
-    start.normalizer = inputs::normalizer(&seen, Some(&start));
+    start.normalizer = inputs::normalizer((&seen, &start.model), Some(&start));
     let start = Arc::new(start);
 
     let (steps, anchor) = (Steps::of(&dataset.clips, &start), Anchor::new(start.clone()));
-    let (compute, reference_outputs) =
-        (Compute::new(settings.backend), anchor.outputs(&steps.inputs));
+    // What came before a clip is not known, so both policies begin it with nothing remembered.
+    let reference_outputs = if start.model.has_memory {
+        let clips: Vec<Vec<_>> = steps.clips.iter().map(|rows| rows.clone().collect()).collect();
+        let runs = clips.iter().map(|rows| (&rows[..], &[][..]));
+        unroll((&start.model, &start.parameters), &steps.inputs, runs).outputs
+    } else {
+        anchor.outputs(&steps.inputs)
+    };
+    let compute = Compute::new(settings.backend);
     let mut dpo = Objective { compute, anchor, steps, reference_outputs };
     let (mut actor, mut rng) =
         (Network::new(start.model.clone(), start.parameters.clone()), generator(seed, "dpo"));
@@ -99,7 +108,10 @@ impl Objective {
         let indices = pairs.iter().flat_map(|pair| [pair.a, pair.b]);
         let clips: Vec<_> = indices.map(|clip| self.steps.clips[clip].clone()).collect();
         let rows: Vec<_> = clips.iter().cloned().flatten().collect();
-        let (policy, masks, samples) = self.steps.batch(compute, like, parameters, &rows);
+        let spans = clips.iter().map(|rows| Span { length: rows.len(), lead_in: 0 }).collect();
+        let sequences = Sequences { spans, memories: Vec::new() };
+        let (policy, masks, samples) =
+            self.steps.batch(compute, like, parameters, (&rows, &sequences));
         let outputs = compute.rows(&self.reference_outputs, like.model.outputs(), &rows);
         let reference = self.anchor.distributions(compute, outputs, &masks);
 

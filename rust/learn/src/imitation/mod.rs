@@ -10,6 +10,7 @@ use crate::distribution::Distributions;
 use crate::network::{Compute, gather};
 use burn::prelude::*;
 use knack_data::clip::Clip;
+use knack_infer::model::Sequences;
 use knack_infer::policy::Policy;
 use std::ops::Range;
 
@@ -47,19 +48,32 @@ impl Steps {
         self.clips.last().map_or(0, |rows| rows.end)
     }
 
+    /// The rows of each stretch of an episode that the `clips` hold without a gap.
+    fn episodes(&self, clips: &[Clip]) -> Vec<Vec<usize>> {
+        let mut ordered: Vec<_> = clips.iter().zip(&self.clips).collect();
+        ordered.sort_by_key(|(clip, _)| (clip.info.episode, clip.info.first_step));
+        let stretches = ordered.chunk_by(|(clip, _), (next, _)| next.follows(clip));
+        stretches.map(|it| it.iter().flat_map(|(_, rows)| (*rows).clone()).collect()).collect()
+    }
+
     /// The distributions at `rows` of a policy shaped like `like`, their masks, and the samples.
     fn batch(
         &self,
         compute: &Compute,
         like: &Policy,
         parameters: &Tensor<1>,
-        rows: &[usize],
+        (rows, sequences): (&[usize], &Sequences),
     ) -> (Distributions, Vec<bool>, Tensor<2>) {
         let space = &like.behavior.spaces.action;
         let inputs = compute.rows(&self.inputs, like.model.inputs(), rows);
         let masks = gather(&self.masks, space.mask_size(), rows);
-        let distributions =
-            Distributions::of_actor(compute, (&like.model, parameters), space, inputs, &masks);
+        let distributions = Distributions::of_actor(
+            compute,
+            (&like.model, parameters),
+            space,
+            (inputs, sequences),
+            &masks,
+        );
         (distributions, masks, compute.rows(&self.samples, space.size(), rows))
     }
 }

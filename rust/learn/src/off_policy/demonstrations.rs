@@ -49,6 +49,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, rule: Option<&GoalRule>) -> 
                 sample: &samples[step * space.size()..][..space.size()],
                 log_probability: 0.0,
                 reward: rewards.iter().sum::<f32>() - for_goal,
+                memory: &[],
                 payments: &[],
                 next_mask: if step == last { last_mask } else { mask(clip, step + 1) },
                 next_input: &inputs[(step + 1) * width..][..width],

@@ -24,7 +24,9 @@ use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::Squash;
 use knack_infer::goal::{GoalColumns, GoalRule};
-use knack_infer::normalizer::{Normalizer, RunningMoments};
+use knack_infer::input_moments::InputMoments;
+use knack_infer::model::Model;
+use knack_infer::normalizer::Normalizer;
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
@@ -42,6 +44,16 @@ const MAX_CARRIED_BYTES: usize = 16 << 20;
 enum Method {
     ActorCritic(Box<ActorCritic>),
     Dqn(Box<Dqn>),
+}
+
+impl Method {
+    /// That of the policy.
+    fn model(&self) -> &Model {
+        match self {
+            Self::ActorCritic(it) => &it.actor.network.model,
+            Self::Dqn(it) => &it.values.network.model,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -64,7 +76,7 @@ pub struct OffPolicy {
 #[derive(Clone, Serialize, Deserialize)]
 struct State {
     algorithm: Algorithm,
-    inputs: RunningMoments,
+    inputs: InputMoments,
     rewards: RewardScale,
     rng: Rng,
     steps: u64,
@@ -103,7 +115,7 @@ impl OffPolicy {
             demonstrations: Replay::new(spaces, layout, usize::MAX, verdicts),
             state: State {
                 algorithm: settings.algorithm,
-                inputs: RunningMoments::new(layout.size(spaces)),
+                inputs: InputMoments::new(&settings.model(spaces)),
                 rewards: RewardScale::default(),
                 rng,
                 steps: 0,
@@ -127,9 +139,9 @@ impl OffPolicy {
     }
 
     fn normalizer(&self) -> Normalizer {
-        let mut normalizer =
-            inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
-        inputs::widen(&mut normalizer, &self.state.inputs, &self.settings);
+        let seen = (&self.state.inputs, self.method.model());
+        let mut normalizer = inputs::normalizer(seen, self.baseline().map(Arc::as_ref));
+        inputs::widen(&mut normalizer, seen, &self.settings);
         // An axis that hardly varies must not be magnified past what the tolerance cares about.
         if let Some((rule, columns)) = self.goals() {
             let kept = self.baseline().map(|baseline| &baseline.normalizer.std);
@@ -151,7 +163,7 @@ impl OffPolicy {
             Method::ActorCritic(it) => it.networks().for_each(|it| it.clear_ignored(&so_far)),
             Method::Dqn(it) => it.values.clear_ignored(&so_far),
         }
-        self.state.inputs.add(rows);
+        self.state.inputs.add(self.method.model(), rows);
         self.normalizer()
     }
 
@@ -373,11 +385,10 @@ impl Learner for OffPolicy {
         ensure!(here == there, "setting algorithm is {here} here but {there} in the checkpoint");
         let goal_size = self.goals().map_or(0, |(_, columns)| columns.size);
         ensure!(
-            state.inputs.size() == self.state.inputs.size() && state.diagnosis.fits(goal_size),
+            state.inputs.fits(self.method.model()) && state.diagnosis.fits(goal_size),
             "it is damaged (its statistics do not fit its spaces)"
         );
-        let model = self.settings.model(&self.behavior.spaces);
-        self.anchor = Anchor::read(file, state.anchor_weight, &model)?;
+        self.anchor = Anchor::read(file, state.anchor_weight, self.method.model())?;
         self.state = state;
         let (replayed, demonstrated) = self.state.stored_rows;
         match replayed {

@@ -1,9 +1,11 @@
 //! The passes over one rollout. The actor's and the critic's share nothing but the order of the rows.
 
 use super::loss::{ActorBuffers, Loss, Totals};
+use super::recurrence::CutRollout;
 use crate::network::{Compute, Network, gather_into};
 use crate::parallel::IsCancelled;
 use crate::regression::Regression;
+use crate::sequences::Minibatch;
 use anyhow::Result;
 use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
@@ -12,10 +14,13 @@ use rand::seq::SliceRandom;
 
 /// A rollout that is still growing gets this many steps in each pass.
 const FEWEST_MINIBATCHES: usize = 4;
+/// In a minibatch, on average. The steps of one sequence are much alike.
+const FEWEST_SEQUENCES: usize = 2;
 
 /// A rollout made ready for the epochs.
 pub struct PreparedRollout<'a> {
     pub rollout: &'a Rollout,
+    /// Scaled, and followed by those of any lead-ins.
     pub inputs: Vec<f32>,
     pub advantages: Vec<f32>,
     pub value_targets: Vec<f32>,
@@ -24,6 +29,8 @@ pub struct PreparedRollout<'a> {
     pub trains_actor: bool,
     /// The rows to learn from.
     pub rows: Vec<usize>,
+    /// The same rows, for a policy with a memory. Otherwise it is empty.
+    pub cut: CutRollout,
 }
 
 #[derive(Default)]
@@ -50,11 +57,12 @@ impl Epochs<'_> {
         loss: &Loss,
         buffers: &mut ActorBuffers,
     ) -> Result<Totals> {
-        let PreparedRollout { rollout, inputs, advantages, reference, .. } = self.prepared;
+        let PreparedRollout { rollout, inputs, advantages, reference, cut, .. } = self.prepared;
         let (space, mut totals) = (loss.space, Totals::default());
-        self.each_minibatch(|rows, is_last_epoch| {
-            let batch = &mut buffers.batch;
-            gather_into(&mut batch.inputs, inputs, actor.model.inputs(), rows);
+        self.each_minibatch(|chosen, is_last_epoch| {
+            chosen.describe(&actor.model, &cut.actor_memories, buffers.sequences());
+            let (batch, rows) = (&mut buffers.batch, &chosen.rows);
+            gather_into(&mut batch.inputs, inputs, actor.model.inputs(), &chosen.input_rows);
             gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
             gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
             gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
@@ -68,8 +76,13 @@ impl Epochs<'_> {
     /// Gives the last epoch's sum of squared errors.
     pub fn train_critic(&self, critic: &mut Network, buffers: &mut CriticBuffers) -> Result<f64> {
         let (CriticBuffers { inputs, targets, regression }, mut total) = (buffers, 0.0);
-        self.each_minibatch(|rows, is_last_epoch| {
-            gather_into(inputs, &self.prepared.inputs, critic.model.inputs(), rows);
+        self.each_minibatch(|chosen @ Minibatch { input_rows, rows, .. }, is_last_epoch| {
+            chosen.describe(
+                &critic.model,
+                &self.prepared.cut.critic_memories,
+                regression.sequences(),
+            );
+            gather_into(inputs, &self.prepared.inputs, critic.model.inputs(), input_rows);
             gather_into(targets, &self.prepared.value_targets, 1, rows);
             let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
             self.descend(critic, gradient)?;
@@ -84,19 +97,39 @@ impl Epochs<'_> {
         network.descend(self.compute, gradient, self.learning_rate, max_norm)
     }
 
-    fn each_minibatch(&self, mut step: impl FnMut(&[usize], bool) -> Result<()>) -> Result<()> {
-        let (mut order, mut shuffler) = (self.prepared.rows.clone(), self.shuffler.clone());
+    fn each_minibatch(&self, mut step: impl FnMut(&Minibatch, bool) -> Result<()>) -> Result<()> {
+        let (PreparedRollout { rows, cut, .. }, mut shuffler) =
+            (self.prepared, self.shuffler.clone());
+        let sequences = &cut.sequences;
         let fewest = if self.settings.rollout_steps == 0 { FEWEST_MINIBATCHES } else { 1 };
         // Even minibatches: a remainder of one row would take a whole step on its own.
-        let count = (order.len() / self.settings.minibatch_size).max(fewest.min(order.len()));
+        let mut count = (rows.len() / self.settings.minibatch_size).max(fewest.min(rows.len()));
+        let mut order = rows.clone();
+        if !sequences.is_empty() {
+            order = (0..sequences.len()).collect();
+            count = count.min(sequences.len() / FEWEST_SEQUENCES).max(1);
+        }
+        let mut chosen = Minibatch::default();
         for epoch in 1..=self.settings.epochs {
             order.shuffle(&mut shuffler);
-            for index in 0..count {
+            let (mut rest, mut done) = (order.iter(), 0);
+            for end in (1..=count).map(|index| index * rows.len() / count) {
                 if (self.is_cancelled)() {
                     return Ok(());
                 }
-                let rows = &order[index * order.len() / count..(index + 1) * order.len() / count];
-                step(rows, epoch == self.settings.epochs)?;
+                chosen.clear();
+                if sequences.is_empty() {
+                    chosen.add_rows(&order[done..end]);
+                }
+                while let Some(&next) =
+                    (done + chosen.rows.len() < end).then(|| rest.next()).flatten()
+                {
+                    chosen.add(&sequences[next]);
+                }
+                done += chosen.rows.len();
+                if !chosen.rows.is_empty() {
+                    step(&chosen, epoch == self.settings.epochs)?;
+                }
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use crate::head::Head;
 use crate::network::{Compute, Network, to_vec};
 use crate::workspace::ActorPass;
 use knack_data::settings::Settings;
+use knack_infer::model::Sequences;
 use knack_infer::space::ActionSpace;
 
 /// Keeps the exponential finite for an action that the policy has long left behind.
@@ -30,6 +31,13 @@ pub struct ActorBuffers {
     pub batch: RolloutBatch,
     actor: ActorPass,
     reference: Head,
+}
+
+impl ActorBuffers {
+    /// How the rows of the batch hang together.
+    pub fn sequences(&mut self) -> &mut Sequences {
+        &mut self.actor.pass.sequences
+    }
 }
 
 /// Sums over rows.
@@ -68,7 +76,8 @@ impl Loss<'_> {
         match self.compute.is_fused() {
             true => self.fused(actor, buffers, totals),
             false => {
-                buffers.actor.pass.gradient = self.by_definition(actor, &buffers.batch, totals)
+                let batch = (&buffers.batch, &buffers.actor.pass.sequences);
+                buffers.actor.pass.gradient = self.by_definition(actor, batch, totals)
             }
         }
         &buffers.actor.pass.gradient
@@ -77,14 +86,14 @@ impl Loss<'_> {
     fn by_definition(
         &self,
         actor: &Network,
-        batch: &RolloutBatch,
+        (batch, sequences): (&RolloutBatch, &Sequences),
         totals: Option<&mut Totals>,
     ) -> Vec<f32> {
         let Self { compute, space, settings, anchor, stays_supple } = *self;
         let matrix = |values: &[f32], columns| compute.matrix(values.to_vec(), columns);
         let (rows, clip) = (batch.advantages.len() as f64, settings.clip_range as f32);
         compute.gradient(&actor.parameters, |parameters| {
-            let inputs = matrix(&batch.inputs, actor.model.inputs());
+            let inputs = (matrix(&batch.inputs, actor.model.inputs()), sequences);
             let network = (&actor.model, parameters);
             let policy = Distributions::of_actor(compute, network, space, inputs, &batch.masks);
             let log_probability = policy.log_probability(&matrix(&batch.samples, space.size()));

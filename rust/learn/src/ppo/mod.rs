@@ -4,25 +4,30 @@ mod advantages;
 mod epochs;
 mod groups;
 mod loss;
+mod memory_hint;
+mod preparation;
+mod recurrence;
 
 use crate::anchor::{Anchor, KL_TAG};
 use crate::learner::{Learner, Update, saved_state};
-use crate::network::{Compute, Network, gather};
+use crate::network::{Compute, Network};
 use crate::parallel::join;
 use crate::workspace::Workspace;
 use crate::{adaptation, inputs, waiting};
 use anyhow::{Result, bail, ensure};
-use epochs::{CriticBuffers, Epochs, PreparedRollout};
+use epochs::{CriticBuffers, Epochs};
 use knack_data::clip::Clip;
-use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::{Advantages, Settings};
+use knack_infer::input_moments::InputMoments;
 use knack_infer::normalizer::{Normalizer, RunningMoments};
 use knack_infer::policy::{Behavior, HeadKind, Play, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use loss::{ActorBuffers, Loss};
+use memory_hint::{MemoryHint, Played};
 use rand::SeedableRng;
+use recurrence::OpenEpisodes;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -48,13 +53,16 @@ pub struct Ppo {
     state: State,
     /// Those still to come that the actor played before it was loosened, and so cannot learn from.
     stale_rollouts: usize,
+    /// A resumed scene starts afresh, so a checkpoint has no need of them.
+    open_episodes: OpenEpisodes,
+    memory_hint: MemoryHint,
     buffers: Workspace<(ActorBuffers, CriticBuffers)>,
 }
 
 /// All that changes in training, apart from the networks.
 #[derive(Clone, Serialize, Deserialize)]
 struct State {
-    inputs: RunningMoments,
+    inputs: InputMoments,
     /// The critic predicts returns in units of these moments, so rewards may have any scale.
     returns: RunningMoments,
     shuffler: Rng,
@@ -77,13 +85,15 @@ impl Ppo {
             // A critic that starts at zero adds no scale of its own to the first returns.
             critic: Network::new(critic.clone(), critic.initial_parameters(0.0, &mut rng)),
             state: State {
-                inputs: RunningMoments::new(actor.inputs()),
+                inputs: InputMoments::new(&actor),
                 returns: RunningMoments::new(1),
                 shuffler: rng,
                 anchor_weight: None,
             },
             anchor: None,
             stale_rollouts: 0,
+            open_episodes: OpenEpisodes::default(),
+            memory_hint: MemoryHint::default(),
             buffers: Workspace::default(),
             behavior,
             settings,
@@ -95,97 +105,11 @@ impl Ppo {
     }
 
     fn normalizer(&self) -> Normalizer {
-        let mut normalizer =
-            inputs::normalizer(&self.state.inputs, self.baseline().map(Arc::as_ref));
-        inputs::widen(&mut normalizer, &self.state.inputs, &self.settings);
+        let seen = (&self.state.inputs, &self.actor.model);
+        let mut normalizer = inputs::normalizer(seen, self.baseline().map(Arc::as_ref));
+        inputs::widen(&mut normalizer, seen, &self.settings);
         normalizer
     }
-
-    fn return_scale(&self) -> Normalizer {
-        self.state.returns.normalizer_in_units_of(&self.state.returns)
-    }
-
-    /// The return that the critic expects from each row of unscaled inputs.
-    pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
-        let scale = self.return_scale();
-        let (mean, std) = (scale.mean[0], scale.std[0]);
-        let scaled = self.normalizer().applied(inputs);
-        self.critic.outputs(&self.compute, &scaled).iter().map(|value| mean + std * value).collect()
-    }
-
-    fn prepare<'a>(
-        &mut self,
-        rollout: &'a Rollout,
-        scalars: &mut Scalars,
-    ) -> Result<PreparedRollout<'a>> {
-        let (values, successors) = (self.values(&rollout.inputs), advantages::successors(rollout));
-        // Most next states are the state of a later row, and have their value already.
-        let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
-        let of_open = self.values(&gather(&rollout.next_inputs, self.actor.model.inputs(), &open));
-        let mut of_open = of_open.into_iter();
-        let next_value =
-            |next: &Option<usize>| next.map(|row| values[row]).or_else(|| of_open.next());
-        let next_values: Vec<_> = successors.iter().filter_map(next_value).collect();
-        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
-        let advantages =
-            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
-        let returns: Vec<_> =
-            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
-        check_finite(&returns)?;
-
-        let trains_actor = !self.is_warming_up();
-        self.state.returns.add(&returns);
-        let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
-            RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
-        });
-        let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
-        scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
-        Ok(PreparedRollout {
-            trains_actor,
-            value_targets: self.return_scale().applied(&returns),
-            ..self.prepared(rollout, of_advantages.applied(&advantages))
-        })
-    }
-
-    fn prepare_groups<'a>(
-        &mut self,
-        rollout: &'a Rollout,
-        scalars: &mut Scalars,
-    ) -> Result<PreparedRollout<'a>> {
-        let groups::GroupAdvantages { advantages, rows, skipped } =
-            groups::estimate(rollout, self.settings.gamma);
-        check_finite(&advantages)?;
-        scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
-        scalars.insert("grpo/skipped_groups".into(), skipped as f64);
-        Ok(PreparedRollout { rows, ..self.prepared(rollout, advantages) })
-    }
-
-    /// For the actor, from every row.
-    fn prepared<'a>(&mut self, rollout: &'a Rollout, advantages: Vec<f32>) -> PreparedRollout<'a> {
-        let so_far = self.normalizer();
-        for network in [&mut self.actor, &mut self.critic] {
-            inputs::clear_ignored(&so_far, &network.model, &mut network.parameters);
-        }
-        self.state.inputs.add(&rollout.inputs);
-        let inputs = self.normalizer().applied(&rollout.inputs);
-        PreparedRollout {
-            rollout,
-            reference: self.anchor.as_ref().map_or(Vec::new(), |anchor| anchor.outputs(&inputs)),
-            trains_actor: true,
-            inputs,
-            advantages,
-            value_targets: Vec::new(),
-            rows: (0..rollout.len()).collect(),
-        }
-    }
-}
-
-fn check_finite(returns: &[f32]) -> Result<()> {
-    ensure!(
-        returns.iter().all(|x| x.is_finite()),
-        "the returns overflow; make the rewards smaller"
-    );
-    Ok(())
 }
 
 impl Learner for Ppo {
@@ -200,6 +124,9 @@ impl Learner for Ppo {
             * remaining
             * (2.0 * update.pace).clamp(LEAST_RATE_SHARE, 1.0);
         let mut scalars = Scalars::from([("train/learning_rate".into(), learning_rate)]);
+        if update.follows_gap || self.stale_rollouts > 0 {
+            self.open_episodes = OpenEpisodes::default();
+        }
         if self.stale_rollouts > 0 {
             self.stale_rollouts -= 1;
             return Ok(Some(scalars));
@@ -210,6 +137,17 @@ impl Learner for Ppo {
         };
         if prepared.rows.is_empty() {
             return Ok(Some(scalars));
+        }
+
+        // While a taste is taught, the return is not meant to rise.
+        if !self.actor.model.has_memory && !update.has_taste {
+            self.memory_hint.watch(&Played {
+                rollout: &rollout,
+                scaled: &prepared.inputs,
+                advantages: &prepared.advantages,
+                actor: (&self.actor.model, &self.actor.parameters),
+                space: &self.behavior.spaces.action,
+            });
         }
 
         let trains_critic = self.has_critic();
@@ -301,7 +239,8 @@ impl Learner for Ppo {
 
     fn advice(&self) -> Vec<String> {
         let waits = self.anchor.is_some() && self.has_critic();
-        waiting::for_critic(&self.settings).filter(|_| waits).into_iter().collect()
+        let waiting = waiting::for_critic(&self.settings).filter(|_| waits);
+        waiting.into_iter().chain(self.memory_hint.advice()).collect()
     }
 
     fn add_demonstrations(&mut self, _clips: &[Clip]) -> Result<()> {
@@ -319,7 +258,7 @@ impl Learner for Ppo {
 
     fn load(&mut self, file: &TensorReader) -> Result<()> {
         let state: State = saved_state(file, STATE_KEY, &self.settings)?;
-        let fits = state.inputs.size() == self.state.inputs.size() && state.returns.size() == 1;
+        let fits = state.inputs.fits(&self.actor.model) && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
         self.anchor = Anchor::read(file, state.anchor_weight, &self.actor.model)?;
         self.state = state;

@@ -42,7 +42,7 @@ pub fn fit(dataset: &Dataset, settings: &Settings, seed: u64) -> Result<RewardMo
         activation: Activation::Relu,
     };
 
-    let member = Model { trunk: network };
+    let member = Model::from(network);
     let mut features: Vec<_> = dataset.clips.iter().map(clip_features).collect();
     let trained_on = dataset.training_clips();
     let mut moments = RunningMoments::new(inputs);

@@ -8,7 +8,8 @@ use knack_data::channels::Kind;
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::Settings;
-use knack_infer::goal::GoalColumns;
+use knack_infer::goal;
+use knack_infer::input_moments::InputMoments;
 use knack_infer::model::Model;
 use knack_infer::network::{Activation, Mlp};
 use knack_infer::normalizer::RunningMoments;
@@ -30,7 +31,7 @@ pub struct Curiosity {
     columns: Vec<usize>,
     target: Vec<f32>,
     predictor: Network,
-    observations: RunningMoments,
+    observations: InputMoments,
     full_weight: f64,
     /// The spread of the bonus in this update.
     weight: f64,
@@ -40,9 +41,9 @@ impl Curiosity {
     pub fn new(behavior: &Behavior, settings: &Settings, seed: u64) -> Self {
         let mut rng = generator(seed, &format!("curiosity of {}", behavior.name));
         let space = &behavior.spaces.observation;
-        let drawn =
-            GoalColumns::of(space).map_or(0..0, |goals| goals.desired().start..goals.all().end);
-        let columns: Vec<_> = (0..space.size()).filter(|at| !drawn.contains(at)).collect();
+        let is_drawn = |name: &str| name.starts_with(goal::PREFIX) && name != goal::ACHIEVED;
+        let counted = space.layout().filter(|(name, ..)| !is_drawn(name));
+        let columns: Vec<_> = counted.flat_map(|(_, columns, _)| columns).collect();
         let trunk = Mlp {
             inputs: columns.len(),
             hidden_size: HIDDEN_SIZE,
@@ -50,15 +51,15 @@ impl Curiosity {
             outputs: FEATURES,
             activation: Activation::Tanh,
         };
-        let model = Model { trunk };
+        let model = Model::new(trunk, (&space.keeping_parts(|name| !is_drawn(name)), 1), false);
         let mut target = model.initial_parameters(1.0 / TARGET_GAIN, &mut rng);
         target.iter_mut().for_each(|weight| *weight *= TARGET_GAIN);
-        target[trunk.layer(0).bias].fill_with(|| TARGET_GAIN * normal(&mut rng));
+        target[model.trunk.layer(0).bias].fill_with(|| TARGET_GAIN * normal(&mut rng));
         Self {
             compute: Compute::new(settings.backend),
             target,
             predictor: Network::new(model.clone(), model.initial_parameters(0.1, &mut rng)),
-            observations: RunningMoments::new(columns.len()),
+            observations: InputMoments::new(&model),
             columns,
             full_weight: settings.curiosity_weight,
             weight: 0.0,
@@ -73,7 +74,8 @@ impl Curiosity {
 
     /// The size of the prediction's error for each step.
     fn novelty(&self, steps: &Rollout) -> Vec<f32> {
-        let inputs = self.observations.input_normalizer().applied(&self.observed(steps));
+        let inputs =
+            self.observations.normalizer(&self.predictor.model).applied(&self.observed(steps));
         let truth = self.compute.outputs(&inputs, &self.target, &self.predictor.model);
         let guesses = self.predictor.outputs(&self.compute, &inputs);
         let rows = truth.chunks_exact(FEATURES).zip(guesses.chunks_exact(FEATURES));
@@ -86,8 +88,8 @@ impl Curiosity {
     /// Makes these steps' observations a little more familiar.
     fn fit(&mut self, steps: &Rollout) -> Result<()> {
         let observed = self.observed(steps);
-        self.observations.add(&observed);
-        let inputs = self.observations.input_normalizer().applied(&observed);
+        self.observations.add(&self.predictor.model, &observed);
+        let inputs = self.observations.normalizer(&self.predictor.model).applied(&observed);
         let model = self.predictor.model.clone();
         let truth = self.compute.outputs(&inputs, &self.target, &model);
         let count = steps.len().div_ceil(ROWS_PER_STEP);
@@ -130,9 +132,9 @@ impl RewardSource for Curiosity {
     }
 
     fn load(&mut self, file: &TensorReader) -> Result<()> {
-        let Some(observations) = file.field::<RunningMoments>("curiosity")? else { return Ok(()) };
+        let Some(observations) = file.field::<InputMoments>("curiosity")? else { return Ok(()) };
         ensure!(
-            observations.size() == self.columns.len(),
+            observations.fits(&self.predictor.model),
             "it is damaged (its curiosity does not fit its spaces)"
         );
         self.observations = observations;

@@ -52,7 +52,7 @@ impl Trainer {
         self.learner.loosen(loss);
         if let Some(before) = before.filter(|_| loss >= NOTABLE_LOSS) {
             self.notes.push(format!(
-                "In training the policy earned {:.2} before, and now earns {:.2}. The reward or the level has changed, so it learns anew.",
+                "In training the policy earned {:.2} before, and now earns {:.2}. The reward, the level or its senses have changed, so it learns anew.",
                 before.mean, now.mean_return
             ));
         }

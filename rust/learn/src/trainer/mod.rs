@@ -1,6 +1,7 @@
 //! One behaviour's training: it mixes the rewards, updates the learner and keeps the score.
 
 mod fallback;
+mod frozen_images;
 mod history;
 mod messages;
 
@@ -14,6 +15,7 @@ use crate::parallel::{IsCancelled, with_second_thread};
 use crate::reward_source::{self, Experience, Review, RewardSource};
 use anyhow::Result;
 use fallback::Fallback;
+use frozen_images::FrozenImages;
 use knack_data::channels::{Channels, Criterion, Elapsed, Mixer};
 use knack_data::evaluation::{EpisodeSample, Lengths};
 use knack_data::rollout::Rollout;
@@ -49,6 +51,7 @@ pub struct Trainer {
     pub(crate) untrained_return: Option<f64>,
     probation: Option<Probation>,
     fallback: Fallback,
+    frozen_images: FrozenImages,
     /// How many of the recent episodes this process has seen. Earlier ones may have had another reward.
     fresh_episodes: usize,
     /// As the last rollout had them.
@@ -72,6 +75,7 @@ impl Trainer {
             learner: algorithms::learner(behavior.clone(), settings.clone(), goal, seed),
             sources: reward_source::all(&behavior, &settings, seed),
             curriculum: Curriculum::default(),
+            frozen_images: FrozenImages::new(&behavior.spaces.observation),
             behavior,
             settings,
             mixer: Mixer::default(),
@@ -103,7 +107,13 @@ impl Trainer {
             pace: pace(&self.sources),
             is_held_back: self.sources.iter().any(|source| source.is_held_back()),
             warnings: self.sources.iter().flat_map(|source| source.gaming_warnings()).collect(),
-            advice: self.notes.iter().cloned().chain(self.learner.advice()).collect(),
+            advice: self
+                .notes
+                .iter()
+                .cloned()
+                .chain(self.frozen_images.advice())
+                .chain(self.learner.advice())
+                .collect(),
             random_action_rate: self.learner.random_action_rate(),
             difficulty: self.curriculum.difficulty(&self.settings),
             learning_time: self.learning_time,
@@ -172,6 +182,7 @@ impl Trainer {
         }
         (self.learner, self.sources, self.mixer) = (learner, sources, mixer);
         self.follow_returns(&delivery.rollout);
+        self.frozen_images.watch(&delivery.rollout);
         self.channels.clone_from(&delivery.channels);
         self.learning_time += started.elapsed();
         self.count(delivery, &mut scalars);

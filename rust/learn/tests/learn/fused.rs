@@ -1,11 +1,14 @@
 //! Holds every fused operation against burn's stock ones on `burn-ndarray`.
 
+use crate::support::{policy_for, random_observation, space_of_every_kind};
 use crate::{off_policy, preferences, world};
 use burn::prelude::*;
 use knack_data::settings::{Algorithm, Backend, Settings};
-use knack_infer::model::Model;
+use knack_infer::model::{Model, Sequences, Span};
 use knack_infer::network::{Activation, Mlp};
+use knack_infer::part::{GridShape, PartKind};
 use knack_infer::random::{generator, normal};
+use knack_infer::space::ObservationSpace;
 use knack_learn::learner::{Learner, Update};
 use knack_learn::network::{Compute, Network, to_vec};
 use knack_learn::ppo::Ppo;
@@ -48,7 +51,7 @@ fn the_mlp_has_the_same_values_and_gradients() {
                 let compute = Compute::new(backend);
                 let x = compute.matrix(rows_in.clone(), inputs).require_grad();
                 let p = compute.vector(parameters.clone()).require_grad();
-                let y: Tensor<2> = compute.forward(x.clone(), &p, &Model { trunk: shape });
+                let y: Tensor<2> = compute.forward(x.clone(), &p, &Model::from(shape));
                 let gradients = (y.clone() * compute.matrix(noise(rows * outputs, "w"), outputs))
                     .sum()
                     .backward();
@@ -64,6 +67,71 @@ fn the_mlp_has_the_same_values_and_gradients() {
 }
 
 #[test]
+fn encoders_and_memory_have_the_same_values_and_gradients() {
+    let every_kind = space_of_every_kind(5);
+    let only = |parts: &str| every_kind.keeping_parts(|name| parts.contains(name));
+    let large = PartKind::Image(GridShape { height: 26, width: 37, channels: 1 });
+    let large =
+        ObservationSpace::new([("e", large.size())]).unwrap().with_kinds([("e", large)]).unwrap();
+    let spans =
+        [(3, 0), (1, 0), (7, 2), (5, 4), (3, 0)].map(|(length, lead_in)| Span { length, lead_in });
+    for (space, stack, has_memory) in [
+        (only("a"), 1, true),
+        (only("b"), 1, false),
+        (only("d"), 1, false),
+        (large, 1, false),
+        (every_kind.clone(), 2, false),
+        (every_kind.clone(), 1, true),
+    ] {
+        let (policy, mut rng) =
+            (policy_for(space.clone(), stack, has_memory), generator(1, "rows"));
+        let rows =
+            Vec::from_iter((0..19 * stack).flat_map(|_| random_observation(&space, &mut rng)));
+        let (model, inputs) = (&policy.model, policy.normalizer.applied(&rows));
+        let sequences =
+            Sequences { spans: spans.into(), memories: noise(5 * model.memory_size(), "m") };
+        let [fused, stock] = BACKENDS.map(|backend| {
+            let (compute, mut outputs) = (Compute::new(backend), Vec::new());
+            let gradient = compute.gradient(&policy.parameters, |parameters| {
+                let inputs = compute.matrix(inputs.clone(), model.inputs());
+                let y = compute.forward_over((inputs, &sequences), parameters, model);
+                outputs = to_vec(y.clone());
+                (y * compute.matrix(noise(outputs.len(), "w"), model.outputs())).sum()
+            });
+            (outputs, gradient)
+        });
+        assert_eq!(fused.0.len(), if has_memory { 13 * 5 } else { 19 * 5 });
+        assert_close(&fused.0, &stock.0, 2e-5);
+        // Layer by layer, or a large gradient would hide the error of a small one.
+        for (_, layer) in model.layers().into_iter().filter(|(_, layer)| layer.inputs > 0) {
+            for part in [layer.weights, layer.bias] {
+                assert_close(&fused.1[part.clone()], &stock.1[part], 1e-4);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_critic_with_encoders_has_the_same_gradient_for_its_action() {
+    let (policy, mut rng) = (policy_for(space_of_every_kind(5), 1, false), generator(1, "rows"));
+    let critic = policy.model.action_critic(2, 0);
+    let parameters = critic.initial_parameters(1.0, &mut rng);
+    let state = policy
+        .normalizer
+        .applied(&random_observation(&policy.behavior.spaces.observation, &mut rng));
+    let [fused, stock] = BACKENDS.map(|backend| {
+        let compute = Compute::new(backend);
+        let action = compute.matrix(vec![0.3, -0.6], 2).require_grad();
+        let inputs =
+            Tensor::cat(vec![compute.matrix(state.clone(), state.len()), action.clone()], 1);
+        let gradients =
+            compute.forward(inputs, &compute.vector(parameters.clone()), &critic).sum().backward();
+        to_vec(action.grad(&gradients).unwrap())
+    });
+    assert_close(&fused, &stock, 1e-4);
+}
+
+#[test]
 fn adam_takes_the_same_steps_with_and_without_clipping() {
     let shape = Mlp {
         inputs: 3,
@@ -73,7 +141,7 @@ fn adam_takes_the_same_steps_with_and_without_clipping() {
         activation: Activation::Tanh,
     };
     let [fused, stock] = BACKENDS.map(|backend| {
-        let mut network = Network::new(Model { trunk: shape }, vec![0.0; shape.parameter_count()]);
+        let mut network = Network::new(Model::from(shape), vec![0.0; shape.parameter_count()]);
         for (step, max_norm) in [0.5, 100.0].into_iter().cycle().take(20).enumerate() {
             let gradient = noise(shape.parameter_count(), &step.to_string());
             network.descend(&Compute::new(backend), &gradient, 0.01, max_norm).unwrap();

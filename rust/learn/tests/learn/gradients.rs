@@ -57,6 +57,7 @@ fn play(policy: &Policy, rng: &mut Rng) -> Rollout {
             // As if from an older policy, so that ratios are clipped on both sides.
             log_probability: batch.log_probabilities[0] + 0.3 * normal(rng),
             reward: input[0] + normal(rng),
+            memory: &[],
             payments: &[],
             next_input: &states[row % AGENTS].0,
             next_mask: &states[row % AGENTS].1,

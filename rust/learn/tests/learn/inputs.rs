@@ -52,6 +52,7 @@ fn play(policy: &Policy, observe: Observe, mut actions: Option<&mut Rng>, seed: 
             sample: &batch.samples,
             log_probability: batch.log_probabilities.first().copied().unwrap_or(0.0),
             reward: batch.samples[usize::from(mark > 0.0)],
+            memory: &[],
             payments: &[],
             next_input: &batch.inputs,
             next_mask: &batch.masks,

@@ -3,6 +3,7 @@ mod checkpoints;
 mod fused;
 mod gradients;
 mod inputs;
+mod memory;
 mod off_policy;
 mod ppo;
 mod preferences;

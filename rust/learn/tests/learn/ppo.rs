@@ -2,6 +2,7 @@ use crate::world::{self, behavior, explore};
 use knack_data::rollout::{Outcome, Rollout};
 use knack_data::settings::{Backend, Settings};
 use knack_infer::distribution::{Distribution, Squash};
+use knack_infer::model::Sequences;
 use knack_learn::distribution::Distributions;
 use knack_learn::learner::{Learner, Update};
 use knack_learn::network::{Compute, to_vec};
@@ -98,7 +99,7 @@ fn log_probability(
     parameters[last.bias.clone()].copy_from_slice(&outputs);
     let mut value = f32::NAN;
     let gradient = compute.gradient(&parameters, |parameters| {
-        let inputs = compute.matrix(vec![0.3], 1);
+        let inputs = (compute.matrix(vec![0.3], 1), Sequences::NONE);
         let distributions =
             Distributions::of_actor(&compute, (&policy.model, parameters), space, inputs, &mask);
         let log_probability = distributions.log_probability(&compute.matrix(sample.to_vec(), 4));

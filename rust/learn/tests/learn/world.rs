@@ -76,6 +76,7 @@ impl World {
             sample: &self.batch.samples,
             log_probability: self.batch.log_probabilities.first().copied().unwrap_or(0.0),
             reward,
+            memory: &[],
             payments: &[],
             next_mask: &self.batch.masks,
             next_input: &self.batch.inputs,

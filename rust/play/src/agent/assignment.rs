@@ -95,6 +95,14 @@ impl Driver {
         }
     }
 
+    /// Whatever the noise.
+    pub(super) fn has_same_policy(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Fixed(own, _), Self::Fixed(other, _)) => own == other,
+            _ => self == other,
+        }
+    }
+
     pub fn squash(&self) -> Squash {
         self.policy().map(|policy| policy.squash).unwrap_or_default()
     }

@@ -1,11 +1,12 @@
 //! The sensors, actions and resets under an agent, which stand in for its script's hooks or join them.
 
 use crate::attached::{nodes_of, part_name};
-use crate::codec::{declare_continuous, declare_discrete};
+use crate::codec::{KnackPart, declare_continuous, declare_discrete};
 use crate::controls::{self, Arena, Binding, KnackAction, KnackReset, KnackRestart, Presser};
 use crate::sensors::{Sensor, as_sensor};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
+use knack_infer::part::PartKind;
 use knack_infer::policy::Arrangement;
 use knack_infer::space::{ActionKind, UNNAMED_PART};
 use std::collections::BTreeMap;
@@ -58,6 +59,7 @@ pub struct AttachedNodes {
     restart: Option<Attached<Gd<KnackRestart>>>,
     /// Whether a person can play through them.
     pub has_inputs: bool,
+    pub has_camera: bool,
 }
 
 impl AttachedNodes {
@@ -66,6 +68,7 @@ impl AttachedNodes {
         for node in nodes_of(agent) {
             if let Some(sensor) = as_sensor(&node) {
                 let problems = sensor.problems();
+                all.has_camera |= matches!(sensor.kind(), Some(PartKind::Image(_)));
                 all.sensors.push(Attached::new(&node, sensor, problems)?);
             } else if let Ok(action) = node.clone().try_cast::<KnackAction>() {
                 all.has_inputs |= action.bind().binding().has_inputs();
@@ -103,6 +106,10 @@ impl AttachedNodes {
         sensors.filter_map(|it| Some((it.key.to_string(), it.part.arrangement()?))).collect()
     }
 
+    pub fn aim_cameras(&self) {
+        self.sensors.iter().filter(|it| it.id.lookup_validity()).for_each(|it| it.part.aim());
+    }
+
     /// What `_observe` gave, with a part for each sensor.
     pub fn complete_observation(&self, scripted: &Variant) -> Result<Variant> {
         if self.sensors.is_empty() {
@@ -113,7 +120,11 @@ impl AttachedNodes {
         for sensor in &self.sensors {
             values.clear();
             sensor.using(|sensor| sensor.sense(&mut values))?;
-            sensor.add_to(&mut parts, &PackedFloat32Array::from(&values[..]).to_variant())?;
+            let part = match sensor.part.kind() {
+                Some(kind) => KnackPart::of(kind, std::mem::take(&mut values)),
+                None => PackedFloat32Array::from(&values[..]).to_variant(),
+            };
+            sensor.add_to(&mut parts, &part)?;
         }
         Ok(parts.to_variant())
     }

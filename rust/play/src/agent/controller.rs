@@ -4,7 +4,7 @@ use super::assignment::Driver;
 use crate::attached::Link;
 use crate::codec::{name_of, numbers};
 use crate::script_errors::call_hook;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use godot::prelude::*;
 use std::cell::Cell;
 
@@ -78,15 +78,15 @@ impl Controller {
         self.call("get_action_space", &[], |space| Ok(space.clone()))
     }
 
-    /// The size of each part of the observation, where it says so. Refuses images.
-    pub fn observation_sizes(&self) -> Result<Vec<(String, usize)>> {
+    /// The sizes along each axis of each part of the observation, where it says so.
+    pub fn observation_shapes(&self) -> Result<Vec<(String, Vec<f32>)>> {
         if !self.node()?.has_method("get_obs_space") {
             return Ok(Vec::new());
         }
         self.call("get_obs_space", &[], |space| {
             let parts =
                 space.try_to::<AnyDictionary>().map_err(|_| anyhow!("it is no Dictionary"))?;
-            parts.iter_shared().map(|(key, part)| size_of(name_of(&key)?, &part)).collect()
+            parts.iter_shared().map(|(key, part)| Ok((name_of(&key)?, shape_of(&part)))).collect()
         })
     }
 
@@ -163,13 +163,9 @@ impl Controller {
     }
 }
 
-fn size_of(name: String, part: &Variant) -> Result<(String, usize)> {
+fn shape_of(part: &Variant) -> Vec<f32> {
     let part = part.try_to::<AnyDictionary>().ok();
     let field = |field: &str| part.as_ref().and_then(|part| part.get(field)).unwrap_or_default();
-    let sizes = numbers(&field("size"), "size").unwrap_or_default();
-    if name.contains("2d") && sizes.len() > 1 || sizes.len() > 2 {
-        bail!("observation {name:?} is an image, and Knack's policies see only lists of numbers");
-    }
     let is_choice = field("space").to_string() == "discrete";
-    Ok((name, if is_choice { 1 } else { sizes.iter().product::<f32>() as usize }))
+    if is_choice { vec![1.0] } else { numbers(&field("size"), "size").unwrap_or_default() }
 }

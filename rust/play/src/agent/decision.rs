@@ -8,7 +8,7 @@ use crate::controls::Presser;
 use anyhow::{Context, Result};
 use knack_data::rollout::Outcome;
 use knack_data::variety::CorrelatedNoise;
-use knack_infer::policy::Batch;
+use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::generator;
 use std::rc::Rc;
 
@@ -17,11 +17,21 @@ pub(super) struct Decision {
     /// `None` before an episode's first decision.
     pub assignment: Option<Rc<Assignment>>,
     pub input: Vec<f32>,
+    /// What its policy remembered before it, and after it.
+    pub memory: Vec<f32>,
+    pub memory_after: Vec<f32>,
     pub mask: Vec<bool>,
     pub sample: Vec<f32>,
     pub log_probability: f32,
     /// What the game got; empty for a manual agent that its game moves by itself.
     pub action: Vec<f32>,
+}
+
+/// What a policy remembers of this episode. It is kept while a person or a script has the controls.
+pub(super) struct Memory {
+    /// To any other, the values would mean nothing.
+    owner: Driver,
+    values: Vec<f32>,
 }
 
 impl Agent {
@@ -67,6 +77,8 @@ impl Agent {
         let state = &mut *self.state.borrow_mut();
         let perceived = self.handicapped_input(state);
         batch.push(perceived.as_ref().unwrap_or(&state.next.input), &state.next.mask);
+        state.recall();
+        batch.memories.extend_from_slice(&state.next.memory);
         let given = state.next.assignment.as_ref().and_then(|assignment| assignment.style);
         batch.styles.push(given.unwrap_or(self.style() as f32));
     }
@@ -76,6 +88,8 @@ impl Agent {
         let State { next, noise, .. } = &mut *self.state.borrow_mut();
         let assignment = next.assignment.clone();
         batch.samples[row * space.size()..][..space.size()].clone_into(&mut next.sample);
+        let size = next.memory.len();
+        batch.memories[row * size..][..size].clone_into(&mut next.memory_after);
         if let Some(Assignment { driver: Driver::Fixed(policy, _), variety: Some(seed), .. }) =
             assignment.as_deref()
         {
@@ -166,6 +180,25 @@ impl Decision {
 }
 
 impl State {
+    /// Gives the next decision what its policy remembers.
+    fn recall(&mut self) {
+        let Some(Assignment { driver, .. }) = self.next.assignment.as_deref() else { return };
+        self.next.memory.clear();
+        if let Some(kept) = self.memory.as_ref().filter(|it| it.owner.has_same_policy(driver)) {
+            self.next.memory.extend_from_slice(&kept.values);
+        }
+        self.next.memory.resize(driver.policy().map_or(0, Policy::memory_size), 0.0);
+    }
+
+    /// Keeps what the policy remembers after the next decision, now that this stands.
+    fn remember(&mut self, driver: &Driver) {
+        if driver.policy().is_some_and(|policy| policy.memory_size() > 0) {
+            let spare = self.memory.take().map(|it| it.values).unwrap_or_default();
+            let values = std::mem::replace(&mut self.next.memory_after, spare);
+            self.memory = Some(Memory { owner: driver.clone(), values });
+        }
+    }
+
     fn begin_decision(&mut self, agent: u64, assignment: &Assignment) -> Option<OwnedTransition> {
         let learner = assignment.driving_learner().map(|learner| learner.id);
         let transition = match self.open_learner().map(|learner| learner.id) {
@@ -182,6 +215,7 @@ impl State {
                 self.close_transition(agent, Outcome::Truncated, true)
             }
         };
+        self.remember(&assignment.driver);
         std::mem::swap(&mut self.last, &mut self.next);
         self.last_reward = std::mem::take(&mut self.reward);
         self.ledger.clear_decision();

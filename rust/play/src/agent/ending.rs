@@ -127,7 +127,7 @@ impl Agent {
         (state.length, state.awaits_trainer) = (0, false);
         (state.final_mask, state.goal, state.ledger) = Default::default();
         state.channels.clear();
-        state.handicap = None;
+        (state.handicap, state.memory) = (None, None);
         EpisodeEnd {
             episode,
             assignment: state.last.assignment.take(),

@@ -2,6 +2,7 @@
 
 use super::attached_nodes::AttachedNodes;
 use super::controller::Controller;
+use super::hex_images::{self, HexImage};
 use crate::codec::{ActionCodec, ObservationReader};
 use crate::controls::Presser;
 use crate::goal::GoalSource;
@@ -23,6 +24,8 @@ pub const DOES_NOTHING: &str =
 pub struct Hooks {
     node: Gd<Object>,
     pub attached: AttachedNodes,
+    /// Those of a controller.
+    images: Vec<HexImage>,
     observe: Option<StringName>,
     act: Option<StringName>,
     reset: Option<StringName>,
@@ -68,6 +71,7 @@ impl Hooks {
                 ActionCodec::new(&attached.complete_action_space(declared)?, done_action)
             })?,
             attached,
+            images: Vec::new(),
             reads_input: OnceCell::new(),
             taps: RefCell::default(),
             observations: OnceCell::new(),
@@ -82,10 +86,11 @@ impl Hooks {
         for method in ["get_obs", "set_action"] {
             ensure!(node.has_method(method), "its script lacks {method}()");
         }
-        controller.observation_sizes()?;
+        let shapes = controller.observation_shapes()?;
         let actions = ActionCodec::new(&controller.action_space()?, None);
         Ok(Self {
             attached: AttachedNodes::default(),
+            images: shapes.iter().filter_map(|(name, it)| HexImage::declared(name, it)).collect(),
             observe: Some("get_obs".into()),
             act: Some("set_action".into()),
             reset: None,
@@ -129,6 +134,10 @@ impl Hooks {
         self.reset.is_some() || self.attached.can_reset()
     }
 
+    pub fn needs_renderer(&self) -> bool {
+        self.attached.has_camera || !self.images.is_empty()
+    }
+
     pub fn has_mask(&self) -> bool {
         self.action_mask.is_some()
     }
@@ -140,7 +149,9 @@ impl Hooks {
     pub fn observe(&self, out: &mut Vec<f32>) -> Result<()> {
         let _observing = Observing::begin();
         ask(&self.node, &self.observe, |scripted| {
-            let observation = &self.attached.complete_observation(scripted)?;
+            let observation = &self
+                .attached
+                .complete_observation(&hex_images::decoded(&self.images, scripted)?)?;
             match self.observations.get() {
                 Some(reader) => reader.read(observation, out),
                 None => {

@@ -7,6 +7,7 @@
 mod adopted;
 mod assignment;
 mod attached_nodes;
+mod cameras;
 mod clock;
 mod config;
 mod control;
@@ -17,6 +18,7 @@ mod event;
 mod external;
 mod gameplay;
 mod goal;
+mod hex_images;
 mod hooks;
 mod late_touch;
 mod ledger;
@@ -88,6 +90,8 @@ struct State {
     last: Decision,
     /// The one being made in this tick.
     next: Decision,
+    /// Present once a policy with a memory has decided in this episode.
+    memory: Option<decision::Memory>,
     /// Present once it has played with variety.
     noise: Option<CorrelatedNoise>,
     /// Present in an episode that it plays with less than its full skill.

@@ -1,7 +1,7 @@
 //! An agent's present state, for the overlay.
 
 use super::Agent;
-use crate::codec::named_parts;
+use crate::codec::{named_parts, views};
 use godot::prelude::*;
 
 impl Agent {
@@ -9,9 +9,9 @@ impl Agent {
         let (Some(hooks), Ok(state)) = (self.hooks.get(), self.state.try_borrow()) else {
             return VarDictionary::new();
         };
-        let observation =
-            hooks.spaces().map(|spaces| named_parts(&spaces.observation, &state.observation));
-        let (observation, mut channels) = (observation.unwrap_or_default(), VarDictionary::new());
+        let space = hooks.spaces().map(|spaces| spaces.observation).unwrap_or_default();
+        let (observation, mut channels) =
+            (named_parts(&space, &state.observation), VarDictionary::new());
         state.channels.iter().for_each(|(name, sum)| channels.set(name, *sum));
         let action = match state.last.action.is_empty() {
             true => VarDictionary::new(),
@@ -20,6 +20,7 @@ impl Agent {
         vdict! {
             "agent" => &self.node,
             "observation" => &observation,
+            "views" => &views(&space, &state.observation),
             "action" => &action,
             "reward" => state.last_reward,
             "channels" => &channels,

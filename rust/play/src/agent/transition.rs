@@ -13,6 +13,7 @@ pub struct OwnedTransition {
     pub(super) learner: LearnerId,
     agent: u64,
     input: Vec<f32>,
+    memory: Vec<f32>,
     mask: Vec<bool>,
     sample: Vec<f32>,
     log_probability: f32,
@@ -29,6 +30,7 @@ impl OwnedTransition {
         Transition {
             stream: self.agent,
             input: &self.input,
+            memory: &self.memory,
             mask: &self.mask,
             sample: &self.sample,
             log_probability: self.log_probability,
@@ -101,6 +103,7 @@ impl State {
             learner: learner.id,
             agent,
             input: take(&mut decision.input),
+            memory: take(&mut decision.memory),
             mask: take(&mut decision.mask),
             sample: take(&mut decision.sample),
             log_probability: decision.log_probability,

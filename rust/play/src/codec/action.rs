@@ -1,6 +1,7 @@
 //! Action spaces, actions and masks between Dictionaries and rows of numbers.
 
-use super::observation::{name_of, numbers, type_name};
+use super::numbers::{numbers, type_name};
+use super::observation::name_of;
 use anyhow::{Context, Result, anyhow, ensure};
 use godot::prelude::*;
 use knack_data::interop;

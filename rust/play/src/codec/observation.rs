@@ -1,31 +1,19 @@
-//! Flattens what `_observe` returns into numbers.
+//! Reads what `_observe` returns, part by part.
 
-use anyhow::{Result, bail, ensure};
+use super::numbers::{Flaw, flatten, numbers};
+use super::part::read_object;
+use anyhow::{Result, anyhow, bail, ensure};
 use godot::prelude::*;
 use knack_infer::goal;
-use knack_infer::space::{MAX_OBSERVATION_SIZE, ObservationSpace, UNNAMED_PART};
-use std::fmt;
+use knack_infer::part::PartKind;
+use knack_infer::space::{ObservationSpace, UNNAMED_PART};
 use std::ops::Range;
-
-const MAX_DEPTH: usize = 16;
-
-/// A NaN or an infinity. Unlike other faults it may be gone by the next decision.
-#[derive(Debug)]
-pub struct NotFinite(pub String);
-
-impl fmt::Display for NotFinite {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NotFinite {}
 
 /// Reads observations of one space.
 pub struct ObservationReader {
     pub space: ObservationSpace,
-    /// The Dictionary key and size of each part, in the space's order.
-    parts: Vec<(Variant, usize)>,
+    /// The Dictionary key, size and kind of each part, in the space's order.
+    parts: Vec<(Variant, usize, Option<PartKind>)>,
     /// For messages: each named part, or each element of an Array, and its columns.
     pub pieces: Vec<(String, Range<usize>)>,
 }
@@ -40,7 +28,7 @@ impl ObservationReader {
             }
             Err(_) => vec![(UNNAMED_PART.to_variant(), observation.clone())],
         };
-        let mut sizes = Vec::new();
+        let (mut sizes, mut kinds) = (Vec::new(), Vec::new());
         for (key, value) in parts {
             let mut values = Vec::new();
             let name = name_of(&key)?;
@@ -48,7 +36,8 @@ impl ObservationReader {
                 !name.starts_with(goal::PREFIX),
                 "names such as {name:?} are kept for HerGoalEnv; rename the part"
             );
-            flatten(&value, &mut values, 0).map_err(|flaw| flaw.within(&name))?;
+            let kind = read_part(&value, &mut values).map_err(|flaw| flaw.within(&name))?;
+            kinds.extend(kind.map(|kind| (name.clone(), kind)));
             sizes.push((name, values.len()));
         }
         let space = if may_be_empty {
@@ -56,7 +45,9 @@ impl ObservationReader {
         } else {
             ObservationSpace::new(sizes)?
         };
-        let parts = space.parts().map(|(name, size)| (name.to_variant(), size)).collect();
+        let space = space.with_kinds(kinds)?;
+        let parts =
+            space.layout().map(|(name, it, kind)| (name.to_variant(), it.len(), kind)).collect();
         Ok(Self { pieces: pieces_of(observation, &space)?, space, parts })
     }
 
@@ -65,26 +56,45 @@ impl ObservationReader {
             return Ok(());
         }
         // The slow way round finds the words for what is wrong.
-        Self::like(observation, true)?.space.check_matches(&self.space, "the first observation")?;
+        let found = Self::like(observation, true)?.space;
+        let is_resized = |(name, size)| {
+            found.kind(name).is_none() && found.parts().any(|(own, now)| own == name && now != size)
+        };
+        let hint = if self.space.parts().any(is_resized) {
+            "; if its length varies, use KnackPart.list()"
+        } else {
+            ""
+        };
+        found
+            .check_matches(&self.space, "the first observation")
+            .map_err(|error| anyhow!("{error}{hint}"))?;
         bail!("the observation changed while it was read")
     }
 
     fn try_read(&self, observation: &Variant, out: &mut Vec<f32>) -> bool {
         out.clear();
-        let mut part = |value: &Variant, size: usize| {
+        let mut part = |value: &Variant, &(_, size, kind): &(_, usize, _)| {
             let end = out.len() + size;
-            flatten(value, out, 0).is_ok() && out.len() == end
+            read_part(value, out).is_ok_and(|found| found == kind) && out.len() == end
         };
         if observation.get_type() != VariantType::DICTIONARY {
-            let mut parts = self.space.parts();
-            return matches!((parts.next(), parts.next()), (Some((UNNAMED_PART, size)), None) if part(observation, size));
+            let is_unnamed = self.space.parts().all(|(name, _)| name == UNNAMED_PART);
+            return is_unnamed && matches!(&self.parts[..], [only] if part(observation, only));
         }
         let dictionary = observation.to::<AnyDictionary>();
         dictionary.len() == self.parts.len()
             && self
                 .parts
                 .iter()
-                .all(|(key, size)| dictionary.get(key).is_some_and(|value| part(&value, *size)))
+                .all(|it| dictionary.get(&it.0).is_some_and(|value| part(&value, it)))
+    }
+}
+
+/// Appends its numbers, and gives its kind unless it is a plain vector.
+fn read_part(value: &Variant, out: &mut Vec<f32>) -> Result<Option<PartKind>, Flaw> {
+    match (value.get_type() == VariantType::OBJECT).then(|| read_object(value, out)).flatten() {
+        Some(kind) => kind.map(Some),
+        None => flatten(value, out, 0).map(|()| None),
     }
 }
 
@@ -122,106 +132,4 @@ pub fn name_of(key: &Variant) -> Result<String> {
         VariantType::STRING | VariantType::STRING_NAME => Ok(key.to_string()),
         _ => bail!("the key {key} is not a name; use a String"),
     }
-}
-
-pub fn type_name(value: &Variant) -> GString {
-    godot::global::type_string(value.get_type().ord().into())
-}
-
-/// Any value that an observation may hold, as numbers. `name` is for the error.
-pub fn numbers(value: &Variant, name: &str) -> Result<Vec<f32>> {
-    let mut out = Vec::new();
-    flatten(value, &mut out, 0).map_err(|flaw| flaw.within(name))?;
-    Ok(out)
-}
-
-struct Flaw {
-    /// Indices from the outermost array inwards.
-    place: String,
-    text: String,
-    not_finite: bool,
-}
-
-impl Flaw {
-    fn new(text: String) -> Self {
-        Self { place: String::new(), text, not_finite: false }
-    }
-
-    fn at(mut self, index: usize) -> Self {
-        self.place.insert_str(0, &format!("[{index}]"));
-        self
-    }
-
-    fn within(self, part: &str) -> anyhow::Error {
-        let Self { place, text, not_finite } = self;
-        let message = match part {
-            UNNAMED_PART => format!("observation{place} {text}"),
-            _ => format!("{part:?}{place} {text}"),
-        };
-        if not_finite { NotFinite(message).into() } else { anyhow::Error::msg(message) }
-    }
-}
-
-fn flatten(value: &Variant, out: &mut Vec<f32>, depth: usize) -> Result<(), Flaw> {
-    macro_rules! packed {
-        ($array:ty, $convert:expr) => {
-            for (index, element) in value.to::<$array>().as_slice().iter().enumerate() {
-                push(out, $convert(*element)).map_err(|flaw| flaw.at(index))?;
-            }
-        };
-    }
-    let color = |color: Color| [color.r, color.g, color.b, color.a];
-    match value.get_type() {
-        VariantType::FLOAT => push(out, [value.to::<f64>() as f32])?,
-        VariantType::INT => push(out, [value.to::<i64>() as f32])?,
-        VariantType::BOOL => push(out, [f32::from(value.to::<bool>())])?,
-        VariantType::VECTOR2 => push(out, value.to::<Vector2>().to_array())?,
-        VariantType::VECTOR3 => push(out, value.to::<Vector3>().to_array())?,
-        VariantType::VECTOR4 => push(out, value.to::<Vector4>().to_array())?,
-        VariantType::VECTOR2I => push(out, value.to::<Vector2i>().to_vector2().to_array())?,
-        VariantType::VECTOR3I => push(out, value.to::<Vector3i>().to_vector3().to_array())?,
-        VariantType::VECTOR4I => push(out, value.to::<Vector4i>().to_vector4().to_array())?,
-        VariantType::COLOR => push(out, color(value.to()))?,
-        VariantType::QUATERNION => {
-            let Quaternion { x, y, z, w } = value.to();
-            push(out, [x, y, z, w])?;
-        }
-        VariantType::PACKED_FLOAT32_ARRAY => packed!(PackedFloat32Array, |x| [x]),
-        VariantType::PACKED_FLOAT64_ARRAY => packed!(PackedFloat64Array, |x| [x as f32]),
-        VariantType::PACKED_BYTE_ARRAY => packed!(PackedByteArray, |x| [f32::from(x)]),
-        VariantType::PACKED_INT32_ARRAY => packed!(PackedInt32Array, |x| [x as f32]),
-        VariantType::PACKED_INT64_ARRAY => packed!(PackedInt64Array, |x| [x as f32]),
-        VariantType::PACKED_VECTOR2_ARRAY => packed!(PackedVector2Array, |v: Vector2| v.to_array()),
-        VariantType::PACKED_VECTOR3_ARRAY => packed!(PackedVector3Array, |v: Vector3| v.to_array()),
-        VariantType::PACKED_VECTOR4_ARRAY => packed!(PackedVector4Array, |v: Vector4| v.to_array()),
-        VariantType::PACKED_COLOR_ARRAY => packed!(PackedColorArray, color),
-        VariantType::ARRAY if depth == MAX_DEPTH => {
-            return Err(Flaw::new(format!("is nested deeper than the limit of {MAX_DEPTH}")));
-        }
-        VariantType::ARRAY => {
-            for (index, element) in value.to::<AnyArray>().iter_shared().enumerate() {
-                flatten(&element, out, depth + 1).map_err(|flaw| flaw.at(index))?;
-            }
-        }
-        VariantType::NIL => return Err(Flaw::new("is null".into())),
-        _ => {
-            let name = type_name(value);
-            return Err(Flaw::new(format!(
-                "is of type {name}; use numbers, bools, vectors, Quaternions, Colors or arrays"
-            )));
-        }
-    }
-    Ok(())
-}
-
-fn push<const N: usize>(out: &mut Vec<f32>, values: [f32; N]) -> Result<(), Flaw> {
-    if let Some(bad) = values.iter().find(|x| !x.is_finite()) {
-        let text = if bad.is_nan() { "is NaN" } else { "is infinite" };
-        return Err(Flaw { not_finite: true, ..Flaw::new(text.into()) });
-    }
-    if out.len() + N > MAX_OBSERVATION_SIZE {
-        return Err(Flaw::new(format!("is past the limit of {MAX_OBSERVATION_SIZE} values")));
-    }
-    out.extend(values);
-    Ok(())
 }

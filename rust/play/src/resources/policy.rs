@@ -84,9 +84,12 @@ fn loaded(policy: Result<Policy>) -> LoadedPolicy {
 
 fn summary(policy: &Policy) -> String {
     let behavior = &policy.behavior;
-    let sees = behavior.spaces.observation.parts().map(|(name, size)| match name {
-        "" => format!("{size} values"),
-        _ => format!("{name} ({size})"),
+    let observation = &behavior.spaces.observation;
+    let sees = observation.parts().map(|(name, size)| match (name, observation.kind(name)) {
+        ("", None) => format!("{size} values"),
+        ("", Some(kind)) => kind.to_string(),
+        (_, None) => format!("{name} ({size})"),
+        (_, Some(kind)) => format!("{name} ({kind})"),
     });
     let does =
         behavior.spaces.action.parts().iter().map(|part| format!("{}: {}", part.name, part.kind));
@@ -95,12 +98,13 @@ fn summary(policy: &Policy) -> String {
         period => format!("every {period} ticks at {} Hz", behavior.tick_rate),
     };
     format!(
-        "{:?}, trained for {} steps\nDecides: {decides}\nAction noise: {}\nSees: {}\nDoes: {}",
+        "{:?}, trained for {} steps\nDecides: {decides}\nAction noise: {}\nSees: {}\nDoes: {}{}",
         behavior.name,
         policy.steps,
         policy.play.noise,
         sees.collect::<Vec<_>>().join(", "),
         does.collect::<Vec<_>>().join(", "),
+        if policy.model.has_memory { "\nIt has a memory." } else { "" },
     )
 }
 

@@ -9,6 +9,7 @@ use super::{Reader, Sensor};
 use crate::attached::Link;
 use anyhow::{Context, Result, ensure};
 use godot::prelude::*;
+use knack_infer::part::{GridShape, PartKind};
 use knack_infer::policy::Arrangement;
 
 const MAX_CELLS: i64 = 4096;
@@ -20,8 +21,8 @@ const FILL: f32 = 0.9;
 /// Lets its agent see what lies in a grid of cells around it, in 2D or on the ground in 3D.
 ///
 /// Put it under an `RLAgent`. For each cell, row by row, the agent gets 1 if anything overlaps it and
-/// 0 if not, and then the same for each class. Unlike a ray it sees behind things. The agent's own
-/// body never shows, nor does anything under that.
+/// 0 if not, and then the same for each class. Its policy reads them with a small convolutional network.
+/// Unlike a ray it sees behind things. The agent's own body never shows, nor does anything under that.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackGridSensor {
@@ -143,6 +144,13 @@ impl Sensor for Gd<KnackGridSensor> {
             }
         }
         Ok(())
+    }
+
+    fn kind(&self) -> Option<PartKind> {
+        let settings = self.bind();
+        let [width, height] = settings.cells.to_array().map(|count| count.max(0) as usize);
+        let channels = 1 + Classes::new(&settings.class_groups, settings.class_layers).count();
+        Some(PartKind::Grid(GridShape { height, width, channels }))
     }
 
     fn arrangement(&self) -> Option<Arrangement> {

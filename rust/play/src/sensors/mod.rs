@@ -34,9 +34,11 @@ macro_rules! sensor_node {
     };
 }
 
+mod camera;
 mod caster;
 mod classes;
 mod concave;
+mod eye;
 mod frame;
 mod grid;
 mod motion;
@@ -51,6 +53,7 @@ pub use frame::Frame;
 
 use anyhow::Result;
 use godot::prelude::*;
+use knack_infer::part::PartKind;
 use knack_infer::policy::Arrangement;
 use std::cell::Cell;
 
@@ -100,6 +103,14 @@ pub trait Sensor: SensorNode {
         self.sense_for(Reader::Policy, out)
     }
 
+    /// `None` if its values are a plain vector.
+    fn kind(&self) -> Option<PartKind> {
+        None
+    }
+
+    /// It is about to sense. Cameras that are aimed together are drawn together.
+    fn aim(&self) {}
+
     /// After a reset, what it saw before says nothing about now.
     fn forget(&self) {}
 
@@ -123,6 +134,7 @@ pub fn as_sensor(node: &Gd<Node>) -> Option<Box<dyn Sensor>> {
     }
     cast::<rays::KnackRaySensor>(node)
         .or_else(|| cast::<grid::KnackGridSensor>(node))
+        .or_else(|| cast::<camera::KnackCameraSensor>(node))
         .or_else(|| cast::<target::KnackTargetSensor>(node))
         .or_else(|| cast::<nearest::KnackNearestSensor>(node))
         .or_else(|| cast::<property::KnackPropertySensor>(node))

@@ -7,6 +7,7 @@ use crate::attached::Link;
 use crate::instances;
 use anyhow::{Result, ensure};
 use godot::prelude::*;
+use knack_infer::part::{DEFAULT_LIST_LIMIT, ListShape, PartKind};
 use knack_infer::policy::Arrangement;
 
 const MAX_COUNT: i64 = 1024;
@@ -16,9 +17,10 @@ type Placed = (Gd<Node>, Vector3);
 
 /// Lets its agent know where the nearest nodes of a kind are, in 2D or 3D.
 ///
-/// Put it under an `RLAgent`, and name a `group` or pick a `scene`. For each of `count` places, nearest first, the agent
-/// gets 1 and the offset to the node, or only zeros if there are too few. Hidden nodes do not count,
-/// nor do its own body and nodes in another copy that a `KnackArenaTiler` made.
+/// Put it under an `RLAgent`, and name a `group` or pick a `scene`. For each of `count` places, nearest
+/// first, the agent gets 1 and the offset to the node, or only zeros if there are too few. With a `count`
+/// of 0 it gets a list of them all, which suits a crowd. Hidden nodes do not count, nor do its own body
+/// and nodes in another copy that a `KnackArenaTiler` made.
 #[derive(GodotClass)]
 #[class(init, tool, base = Node)]
 pub struct KnackNearestSensor {
@@ -30,8 +32,8 @@ pub struct KnackNearestSensor {
     #[export]
     scene: Option<Gd<PackedScene>>,
 
-    /// How many of them.
-    #[export(range = (1.0, 16.0, or_greater))]
+    /// How many of them. 0 is all, up to the nearest 64, as a list in which the order does not matter.
+    #[export(range = (0.0, 16.0, or_greater))]
     #[init(val = 3)]
     count: i64,
 
@@ -67,12 +69,21 @@ impl KnackNearestSensor {
             !self.group.is_empty() || self.scene.is_some(),
             "group is empty; name the group to sense, or pick a scene."
         );
-        ensure!((1..=MAX_COUNT).contains(&self.count), "count must be from 1 to {MAX_COUNT}.");
+        ensure!(
+            (0..=MAX_COUNT).contains(&self.count),
+            "count must be from 1 to {MAX_COUNT}, or 0 for all."
+        );
         Frame::of(&self.base(), self.origin, self.turns_with_origin)
     }
 
     fn problems(&self) -> Vec<String> {
         Vec::from_iter(self.frame().err().map(|error| error.to_string()))
+    }
+
+    fn shape(&self, frame: &Frame) -> ListShape {
+        let limit = if self.count == 0 { DEFAULT_LIST_LIMIT } else { self.count as usize };
+        let axes = frame.axes();
+        ListShape { limit, width: axes * (1 + usize::from(self.senses_velocity)), axes }
     }
 
     fn limit(&self) -> f32 {
@@ -108,7 +119,7 @@ impl KnackNearestSensor {
         nodes.retain(|(_, position)| position.distance_to(frame.origin) <= self.limit());
         let distance = |position: &Vector3| position.distance_squared_to(frame.origin);
         nodes.sort_by(|(_, a), (_, b)| distance(a).total_cmp(&distance(b)));
-        nodes.truncate(self.count as usize);
+        nodes.truncate(self.shape(frame).limit);
         nodes
     }
 }
@@ -117,8 +128,7 @@ impl Sensor for Gd<KnackNearestSensor> {
     fn sense_for(&self, reader: Reader, out: &mut Vec<f32>) -> Result<()> {
         let settings = self.bind();
         let frame = settings.frame()?;
-        let width = 1 + frame.axes() * (1 + usize::from(settings.senses_velocity));
-        let end = out.len() + settings.count as usize * width;
+        let end = out.len() + settings.shape(&frame).size();
         // A node that is not among the nearest is followed too, since it may be next time.
         let limit = if settings.senses_velocity { f32::INFINITY } else { settings.limit() };
         let candidates = settings.candidates(&frame, limit);
@@ -138,12 +148,17 @@ impl Sensor for Gd<KnackNearestSensor> {
         Ok(())
     }
 
+    fn kind(&self) -> Option<PartKind> {
+        let settings = Some(self.bind()).filter(|it| it.count == 0)?;
+        Some(PartKind::List(settings.shape(&settings.frame().ok()?)))
+    }
+
     fn forget(&self) {
         self.bind().motion.forget();
     }
 
     fn arrangement(&self) -> Option<Arrangement> {
-        let settings = self.bind();
+        let settings = Some(self.bind()).filter(|it| it.count > 0)?;
         let axes = &["x", "y", "z"][..settings.frame().ok()?.axes()];
         let vectors = &["offset", "velocity"][..1 + usize::from(settings.senses_velocity)];
         let values =

@@ -3,7 +3,7 @@
 use super::{Intervention, Session, Step, Timed};
 use crate::agent::{self, Agent, Assignment, Driver, EpisodeEnd, Event, control_mode};
 use crate::attached::Link;
-use crate::{controls, diagnostics, engine};
+use crate::{controls, diagnostics, engine, rendering};
 use anyhow::{Result, bail};
 use knack_infer::policy::Batch;
 use knack_infer::random::generator;
@@ -56,6 +56,15 @@ impl Session {
             self.let_go_if_out_of_control(agent, is_active);
             is_active
         });
+        agents.iter().for_each(|agent| agent.aim_cameras());
+        // A game's own viewports are drawn only with its frames, which may be none, or fewer than its ticks.
+        let reads_viewports = |agent: &Rc<Agent>| {
+            (engine::is_unseen() && agent.is_about_to_observe())
+                || agent.is_about_to_read_viewports()
+        };
+        if engine::has_renderer() && agents.iter().any(reads_viewports) {
+            rendering::draw();
+        }
         let mut due = Vec::new();
         for agent in &agents {
             if agent.attempt(Agent::observe_if_due) == Some(true) {

@@ -42,7 +42,10 @@ impl ImportedPolicies {
         let path = if path.is_absolute_path() { path.to_string() } else { format!("res://{path}") };
         let import = || -> Result<Vec<u8>> {
             let actions = ActionCodec::new(&controller.action_space()?, None)?;
-            let observation = ObservationSpace::new(controller.observation_sizes()?)?;
+            let size =
+                |(name, shape): (_, Vec<f32>)| (name, shape.iter().product::<f32>() as usize);
+            let observation =
+                ObservationSpace::new(controller.observation_shapes()?.into_iter().map(size))?;
             let behavior = Behavior {
                 name: name.into(),
                 spaces: Spaces { observation, action: actions.space.clone() },

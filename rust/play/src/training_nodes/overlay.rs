@@ -32,6 +32,7 @@ pub struct KnackOverlay {
 impl KnackOverlay {
     /// What it shows, or an empty Dictionary with no agent: `agent`; `observation` and `action`, each
     /// by name; the `reward` of the last decision; and the episode's `channels` and `length` so far.
+    /// `views` has each image of the observation as an `Image`, and each list as an Array of its items.
     #[func]
     fn get_report(&self) -> VarDictionary {
         let picked = self.agent.in_tree().and_then(|node| node.try_cast::<RLAgent>().ok());

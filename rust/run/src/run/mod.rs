@@ -31,9 +31,9 @@ use knack_infer::policy::{Arrangement, Batch, Behavior};
 use knack_infer::random::generator;
 use knack_infer::space::Spaces;
 use knack_learn::algorithms::{self, explore};
-use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
 use knack_learn::trainer::Trainer;
+use knack_learn::{checkpoint, shape};
 use knack_taste::model::{self, Taste};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -110,6 +110,7 @@ pub struct Run {
     /// The steps in each behaviour's checkpoint.
     resumed_at: HashMap<String, u64>,
     resumed_curricula: HashMap<String, Curriculum>,
+    resumed_behaviors: HashMap<String, Behavior>,
     warm_starts: HashMap<String, WarmStart>,
     steps: u64,
     stop_reason: Option<StopReason>,
@@ -146,6 +147,7 @@ impl Run {
         resolved.seed = Some(seed);
         resolved.parameters.extend(options.config.parameters.clone());
         let (mut resumed_at, mut resumed_curricula) = (HashMap::new(), HashMap::new());
+        let mut resumed_behaviors = HashMap::new();
         for path in folder.checkpoints() {
             let bytes = files::read(&path, checkpoint::FORMAT.max_bytes)?;
             let (behavior, counters, curriculum) = checkpoint::peek(&bytes)
@@ -153,7 +155,8 @@ impl Run {
             // A copy that someone keeps beside it is not part of the run.
             if path == folder.checkpoint(&behavior.name) {
                 resumed_curricula.insert(behavior.name.clone(), curriculum);
-                resumed_at.insert(behavior.name, counters.steps);
+                resumed_at.insert(behavior.name.clone(), counters.steps);
+                resumed_behaviors.insert(behavior.name.clone(), behavior);
             }
         }
         let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
@@ -170,6 +173,7 @@ impl Run {
             steps: resumed_at.values().sum(),
             resumed_at,
             resumed_curricula,
+            resumed_behaviors,
             warm_starts: HashMap::new(),
             stop_reason: None,
             stage: Stage::Training,
@@ -246,10 +250,18 @@ impl Run {
     ) -> Result<usize> {
         let name = behavior.name.clone();
         let arrangements = self.arrangements.remove(&name).unwrap_or_default();
-        let carried = self.warm_starts.get_mut(&name).map(|it| it.carry(&behavior, &arrangements));
+        let asked =
+            self.options.config.apply(&name, &self.resolved.apply(&name, scene_settings)?)?;
+        let carried = self
+            .warm_starts
+            .get_mut(&name)
+            .map(|it| it.carry(&behavior, &arrangements, asked.memory));
         let carried =
             carried.transpose()?.flatten().filter(|_| !self.resumed_at.contains_key(&name));
         let warm_start = self.warm_starts.get(&name).cloned().unwrap_or_default();
+        let trained =
+            self.resumed_behaviors.get(&name).or(warm_start.policy.as_ref().map(|it| &it.behavior));
+        let behavior = trained.map_or(behavior.clone(), |trained| behavior.encoded_like(trained));
         let settings = self
             .settings_for(&name, scene_settings, Some(&behavior.spaces))?
             .resolved(&behavior.spaces);
@@ -283,6 +295,7 @@ impl Run {
             checkpoint::restore(&mut trainer, &bytes)
                 .with_context(|| format!("cannot resume from {}", path.display()))?;
             selection = Selection::load(self.folder(), &name)?;
+            trainer.notes.extend(shape::note_on_resume(scene_settings, &settings));
         }
         let reward_model = self.keep_reward_model(&trainer, &warm_start)?;
         self.resolved.pin(&name, &settings);

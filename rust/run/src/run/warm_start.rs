@@ -38,25 +38,32 @@ impl WarmStart {
         &mut self,
         behavior: &Behavior,
         arrangements: &BTreeMap<String, Arrangement>,
+        gains_memory: bool,
     ) -> Result<Option<Changes>> {
         let Some(policy) = self.policy.as_mut().filter(|_| self.is_carried) else {
             return Ok(None);
         };
-        let (carried, changes) = carry(policy, behavior, arrangements)?;
+        let (carried, changes) = carry(policy, behavior, arrangements, gains_memory)?;
         *policy = Arc::new(carried);
         Ok(Some(changes))
     }
 
-    /// The scene's settings with the defaults of teaching. `settings` are those that the run would
-    /// have without these.
+    /// The scene's settings with the defaults for its model and for teaching. `settings` are those that
+    /// the run would have without these.
     pub(super) fn base(
         &self,
         scene: &Settings,
         settings: &Settings,
         spaces: Option<&Spaces>,
     ) -> Result<Settings> {
-        let Some(spaces) = spaces.filter(|_| self.is_teaching) else { return Ok(scene.clone()) };
-        teaching_defaults(scene, &settings.resolved(spaces), self.policy.is_some())
+        let Some(spaces) = spaces else { return Ok(scene.clone()) };
+        let resolved = settings.resolved(spaces);
+        let scene = model_defaults(scene, &resolved, spaces)?;
+        if self.is_teaching {
+            teaching_defaults(&scene, &resolved, self.policy.is_some())
+        } else {
+            Ok(scene)
+        }
     }
 
     pub(super) fn shape(&self, settings: Settings) -> Settings {
@@ -128,6 +135,22 @@ fn algorithm_for(policy: &Policy, settings: &Settings) -> Algorithm {
         (Algorithm::Auto, HeadKind::Distribution) if usual == Algorithm::Dqn => Algorithm::Sac,
         (chosen, _) => chosen,
     }
+}
+
+/// An encoder can fit a rollout's noise, so PPO takes smaller steps, on advantages that have less of it.
+/// A memory needs the larger steps. Its critic knows the whole episode, and can be relied on more.
+fn model_defaults(scene: &Settings, resolved: &Settings, spaces: &Spaces) -> Result<Settings> {
+    let assignments: &[&str] = match (spaces.observation.kinds().next().is_some(), resolved.memory)
+    {
+        _ if resolved.is_off_policy() => &[],
+        (false, false) => &[],
+        (true, false) => &["learning_rate=0.0003", "gae_lambda=0.9"],
+        (false, true) => &["gae_lambda=0.8"],
+        (true, true) => &["learning_rate=0.0006", "gae_lambda=0.8"],
+    };
+    let mut suggested = Config::default();
+    assignments.iter().try_for_each(|assignment| suggested.assign(assignment))?;
+    suggested.suggest(scene)
 }
 
 /// A run from scratch has its task to learn as well, and keeps the usual defaults for that.

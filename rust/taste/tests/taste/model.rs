@@ -49,6 +49,7 @@ fn steps_of_mixed_agents_in_short_rollouts_earn_what_they_would_in_a_clip() {
                 sample: clip.action(step),
                 log_probability: 0.0,
                 reward: 0.0,
+                memory: &[],
                 payments: &[],
                 next_input: &input(step + 1),
                 next_mask: &[],

@@ -43,8 +43,6 @@ func set_heuristic(name_of_player):
 
 
 func get_obs_space():
-	if OS.get_environment("VARIANT") == "image":
-		return {"camera_2d": {"size": [3, 36, 36], "space": "box"}}
 	return {"obs": {"size": [3], "space": "box"}}
 
 

@@ -1,5 +1,6 @@
 //! Writes a policy as an ONNX model.
 
+use super::encoders::add_features;
 use super::proto::{Graph, ValueInfo};
 use super::{OBSERVATION, OUTPUT, STATE_IN, STATE_OUT};
 use crate::interop::in_order;
@@ -12,10 +13,11 @@ use knack_infer::space::ActionKind;
 /// The outputs follow `order`. With `input_per_part` each part of the observation is an input of
 /// its own; otherwise `obs` holds them all, sorted by name.
 pub fn export(policy: &Policy, order: &[String], input_per_part: bool) -> Result<Vec<u8>> {
-    let cannot = "and that layout carries one observation and nothing else";
+    let cannot = "and the ONNX layout of Godot RL Agents carries one observation and nothing else";
     let stack = policy.layout.observation_stack;
     ensure!(stack == 1, "it was trained with observation_stack = {stack}, {cannot}");
     ensure!(!policy.layout.previous_action, "it sees its previous_action, {cannot}");
+    ensure!(!policy.model.has_memory, "it was trained with memory, {cannot}");
     let spaces = &policy.behavior.spaces;
     let mut graph = Graph { name: policy.behavior.name.clone(), ..Graph::default() };
 
@@ -70,6 +72,7 @@ fn add_hidden_layers(graph: &mut Graph, policy: &Policy, mut value: String) -> S
     if normalizer.clip < f32::MAX {
         value = clip(graph, &value, normalizer.clip);
     }
+    value = add_features(graph, (&policy.model, &policy.parameters), value);
     let activation =
         if policy.model.trunk.activation == Activation::Tanh { "Tanh" } else { "Relu" };
     for layer in policy.model.trunk.layers().filter(|layer| layer.is_hidden) {

@@ -19,7 +19,7 @@ use std::ops::Range;
 /// `order` is that of the actions in the model's output.
 pub fn import(
     bytes: &[u8],
-    behavior: Behavior,
+    mut behavior: Behavior,
     order: &[String],
     sibling: Sibling,
 ) -> Result<Policy> {
@@ -28,6 +28,8 @@ pub fn import(
     ensure!(!bytes.is_empty(), "the file is empty");
     let graph =
         proto::Model::from_bytes(bytes)?.graph.context("it is damaged, or not an ONNX model")?;
+    // What can be imported has no encoder.
+    behavior.spaces.observation = behavior.spaces.observation.keeping_kinds(|_, _| false);
     let Flow { trunk, columns } = trace(&graph, &behavior.spaces.observation, sibling)?;
     let space = &behavior.spaces.action;
     let head = arrange(columns, space, order)?;
@@ -63,7 +65,7 @@ pub fn import(
     let is_sound = numbers.into_iter().all(|x| x.is_finite())
         && normalizer.std.iter().chain([&normalizer.clip]).all(|&x| x > 0.0);
     ensure!(is_sound, "its weights are not finite");
-    let (layout, model) = (InputLayout::default(), Model { trunk: network });
+    let (layout, model) = (InputLayout::default(), Model::from(network));
     let (head, play, history) = (HeadKind::Distribution, Play::default(), Default::default());
     Ok(Policy {
         unstyled: None,

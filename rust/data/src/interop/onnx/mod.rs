@@ -1,6 +1,7 @@
 //! ONNX models in the layout of Godot RL Agents: inputs `obs` and a dummy `state_ins`, outputs
 //! `output` and `state_outs`.
 
+mod encoders;
 mod export;
 mod flow;
 mod import;

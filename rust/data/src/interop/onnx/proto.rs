@@ -10,6 +10,7 @@ pub const INT64: i32 = 7;
 pub const DOUBLE: i32 = 11;
 /// The type of an attribute that holds one integer.
 const INT_ATTRIBUTE: i32 = 2;
+const INTS_ATTRIBUTE: i32 = 7;
 /// Each costs far more in memory than in the file.
 const MAX_ENTRIES: usize = 100_000;
 
@@ -203,12 +204,23 @@ impl ValueInfo {
 impl Graph {
     /// Adds a constant, and gives its name.
     pub fn constant(&mut self, dims: &[usize], values: &[f32]) -> String {
+        self.add_constant(dims, FLOAT, values.iter().flat_map(|x| x.to_le_bytes()).collect())
+    }
+
+    /// As [`Self::constant`], for a row of whole numbers such as a shape.
+    pub fn integers(&mut self, values: &[i64]) -> String {
+        let bytes = values.iter().flat_map(|x| x.to_le_bytes()).collect();
+        self.add_constant(&[values.len()], INT64, bytes)
+    }
+
+    fn add_constant(&mut self, dims: &[usize], data_type: i32, raw_data: Vec<u8>) -> String {
         let name = format!("constant_{}", self.initializer.len());
+        let dims = dims.iter().map(|&size| size as i64).collect();
         self.initializer.push(Tensor {
-            dims: dims.iter().map(|&size| size as i64).collect(),
-            data_type: FLOAT,
+            dims,
+            data_type,
             name: name.clone(),
-            raw_data: values.iter().flat_map(|x| x.to_le_bytes()).collect(),
+            raw_data,
             ..Tensor::default()
         });
         name
@@ -229,6 +241,26 @@ impl Graph {
             op_type: operator.into(),
             attribute: attributes.iter().map(attribute).collect(),
         });
+        name
+    }
+
+    /// As [`Self::apply`], for attributes that are lists.
+    pub fn apply_with_lists(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        attributes: &[(&str, &[usize])],
+    ) -> String {
+        let name = self.apply(operator, inputs, &[]);
+        let attribute = |&(name, values): &(&str, &[usize])| Attribute {
+            name: name.into(),
+            ints: values.iter().map(|&value| value as i64).collect(),
+            kind: INTS_ATTRIBUTE,
+            ..Attribute::default()
+        };
+        if let Some(node) = self.node.last_mut() {
+            node.attribute = attributes.iter().map(attribute).collect();
+        }
         name
     }
 

@@ -47,6 +47,9 @@ pub struct CommandLine {
     /// A game parameter: a number, LOW..HIGH to draw it for each episode, or curriculum:EASY..HARD
     #[arg(long, global = true, value_name = "NAME=VALUE", display_order = 99)]
     param: Vec<String>,
+    /// Have a renderer even with no window. Knack does this by itself for the cameras that it finds
+    #[arg(long, global = true, display_order = 99)]
+    pub render: bool,
     /// End with one line of JSON
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,

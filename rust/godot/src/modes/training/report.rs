@@ -2,12 +2,14 @@
 
 use super::joining::FirstAgent;
 use knack_data::run_folder::RunFolder;
+use knack_infer::model::InputRole;
 use knack_infer::policy::Policy;
 use knack_learn::carry::Changes;
 use knack_learn::trainer::Status;
 use knack_play::scripts::Scripts;
 use knack_run::evaluation::{Selection, ShippedScore};
 use knack_run::run::{LearnerHandle, StopReason};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -68,7 +70,10 @@ impl BehaviorReport {
         if status.difficulty == 0.0 && !can_succeed && (has_had_time || is_over) {
             notes.push(STUCK_CURRICULUM.into());
         }
-        if is_over && status.counters.updates > 0 {
+        // Until its critic has warmed up, a policy that was started from ignores all that is new to it.
+        let is_waiting =
+            status.baseline.is_some() && status.counters.steps <= settings.critic_warmup_steps;
+        if is_over && status.counters.updates > 0 && !is_waiting {
             notes.extend(name_ignored_inputs(&status.policy, &first.observed_parts));
         }
         let Selection { best: policy, record, .. } = evaluator.selection();
@@ -90,10 +95,22 @@ fn name_ignored_inputs(policy: &Policy, parts: &[(String, Range<usize>)]) -> Opt
     let ignored = policy.ignored_columns();
     let name = |(part, columns): &(String, Range<usize>)| {
         let within = ignored.iter().filter(|column| columns.contains(column));
-        let indices: Vec<_> = within.map(|column| (column - columns.start).to_string()).collect();
+        if within.clone().count() == columns.len() {
+            return Some(part.clone());
+        }
+        let index = |&column: &usize| match policy.model.role(column) {
+            InputRole::Channel { channel, .. } => channel,
+            _ => column - columns.start,
+        };
+        let indices = BTreeSet::from_iter(within.map(index));
+        let indices: Vec<_> = indices.iter().map(usize::to_string).collect();
+        let part = match policy.model.role(columns.start) {
+            InputRole::Plain(_) => part.clone(),
+            InputRole::Mark { .. } => format!("each item of {part}"),
+            InputRole::Channel { .. } => format!("each cell of {part}"),
+        };
         match indices.len() {
             0 => None,
-            all if all == columns.len() => Some(part.clone()),
             1 => Some(format!("value {} of {part}", indices[0])),
             2..=MOST_NAMED => Some(format!("values {} of {part}", indices.join(", "))),
             many => Some(format!("{many} values of {part}")),

@@ -7,6 +7,7 @@ use crate::network::to_vec;
 use crate::regression::worth;
 use burn::prelude::*;
 use burn::tensor::activation::relu;
+use knack_infer::model::Sequences;
 
 /// What an actor would do in some states, and what critics make of it. All are `[rows, 1]`.
 struct Proposal {
@@ -58,7 +59,13 @@ fn propose(query: &Query, actor: &Tensor<1>) -> Proposal {
     let Query { compute, space, inputs, masks, noise, .. } = *query;
     let (model, continuous) = (query.actor.0, space.continuous_size());
     let inputs = compute.matrix(inputs.to_vec(), model.inputs());
-    let policy = Distributions::of_actor(compute, (model, actor), space, inputs.clone(), masks);
+    let policy = Distributions::of_actor(
+        compute,
+        (model, actor),
+        space,
+        (inputs.clone(), Sequences::NONE),
+        masks,
+    );
     let drawn = (continuous > 0).then(|| compute.matrix(noise.to_vec(), continuous));
     let (actions, log_density) = drawn.and_then(|noise| policy.reparameterized(noise)).unzip();
     let log_choices = policy.choices();

@@ -1,0 +1,153 @@
+//! Makes a rollout ready for the epochs: its advantages, its scaled inputs and its sequences.
+
+use super::epochs::PreparedRollout;
+use super::recurrence::{CutRollout, Fragments};
+use super::{Ppo, advantages, groups};
+use crate::inputs;
+use crate::learner::Learner;
+use crate::network::gather;
+use anyhow::{Result, ensure};
+use knack_data::rollout::Rollout;
+use knack_data::run_folder::metrics::Scalars;
+use knack_infer::normalizer::{Normalizer, RunningMoments};
+
+impl Ppo {
+    fn return_scale(&self) -> Normalizer {
+        self.state.returns.normalizer_in_units_of(&self.state.returns)
+    }
+
+    /// The return that the critic expects from each row of unscaled inputs, with nothing remembered.
+    pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
+        self.as_returns(self.critic.outputs(&self.compute, &self.normalizer().applied(inputs)))
+    }
+
+    fn as_returns(&self, outputs: Vec<f32>) -> Vec<f32> {
+        let scale = self.return_scale();
+        outputs.into_iter().map(|value| scale.mean[0] + scale.std[0] * value).collect()
+    }
+
+    /// Present for a policy with a memory.
+    fn fragments<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        successors: &[Option<usize>],
+    ) -> Option<Fragments<'a>> {
+        self.actor.model.has_memory.then(|| self.open_episodes.join(rollout, successors))
+    }
+
+    /// The value of each row's state, and of the state after it.
+    fn values_of(
+        &self,
+        (rollout, successors): (&Rollout, &[Option<usize>]),
+        fragments: Option<&mut Fragments>,
+    ) -> [Vec<f32>; 2] {
+        // Most next states are the state of a later row, and have their value already.
+        let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
+        let after_open = gather(&rollout.next_inputs, self.actor.model.inputs(), &open);
+        let [values, of_open] = match fragments {
+            None => [&rollout.inputs, &after_open].map(|inputs| self.values(inputs)),
+            Some(fragments) => {
+                let (critic, scale) =
+                    ((&self.critic.model, &self.critic.parameters[..]), self.normalizer());
+                let values = fragments.run_critic(critic, &scale.applied(&rollout.inputs));
+                let of_open = fragments.run_critic_on(critic, &open, &scale.applied(&after_open));
+                [values, of_open].map(|outputs| self.as_returns(outputs))
+            }
+        };
+        let mut of_open = of_open.into_iter();
+        let next_value =
+            |next: &Option<usize>| next.map(|row| values[row]).or_else(|| of_open.next());
+        let next_values = successors.iter().filter_map(next_value).collect();
+        [values, next_values]
+    }
+
+    pub(super) fn prepare<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<PreparedRollout<'a>> {
+        let successors = advantages::successors(rollout);
+        let mut fragments = self.fragments(rollout, &successors);
+        let [values, next_values] = self.values_of((rollout, &successors), fragments.as_mut());
+        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
+        let advantages =
+            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
+        let returns: Vec<_> =
+            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        check_finite(&returns)?;
+
+        let trains_actor = !self.is_warming_up();
+        self.state.returns.add(&returns);
+        let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
+            RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
+        });
+        let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
+        scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
+        Ok(PreparedRollout {
+            trains_actor,
+            value_targets: self.return_scale().applied(&returns),
+            ..self.prepared(rollout, of_advantages.applied(&advantages), fragments)
+        })
+    }
+
+    pub(super) fn prepare_groups<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        scalars: &mut Scalars,
+    ) -> Result<PreparedRollout<'a>> {
+        let groups::GroupAdvantages { advantages, rows, skipped } =
+            groups::estimate(rollout, self.settings.gamma);
+        check_finite(&advantages)?;
+        scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
+        scalars.insert("grpo/skipped_groups".into(), skipped as f64);
+        let fragments = self.fragments(rollout, &advantages::successors(rollout));
+        let mut prepared = self.prepared(rollout, advantages, fragments);
+        let mut counts = vec![false; rollout.len()];
+        rows.iter().for_each(|&row| counts[row] = true);
+        prepared.cut.sequences.retain(|it| it.own_rows().iter().any(|&row| counts[row]));
+        Ok(PreparedRollout { rows, ..prepared })
+    }
+
+    /// For the actor, from every row.
+    fn prepared<'a>(
+        &mut self,
+        rollout: &'a Rollout,
+        advantages: Vec<f32>,
+        mut fragments: Option<Fragments>,
+    ) -> PreparedRollout<'a> {
+        let so_far = self.normalizer();
+        for network in [&mut self.actor, &mut self.critic] {
+            inputs::clear_ignored(&so_far, &network.model, &mut network.parameters);
+        }
+        self.state.inputs.add(&self.actor.model, &rollout.inputs);
+        let normalizer = self.normalizer();
+        let mut inputs = normalizer.applied(&rollout.inputs);
+        let reference = match (&self.anchor, &mut fragments) {
+            (Some(anchor), Some(fragments)) => fragments
+                .run_anchor((&anchor.reference.model, &anchor.reference.parameters), &inputs),
+            (Some(anchor), None) => anchor.outputs(&inputs),
+            (None, _) => Vec::new(),
+        };
+        let cut = |it: Fragments| it.cut(&self.actor.model, &mut self.open_episodes);
+        let cut = fragments.map_or_else(CutRollout::default, cut);
+        inputs.extend(normalizer.applied(&cut.lead_in_inputs));
+        PreparedRollout {
+            rollout,
+            reference,
+            trains_actor: true,
+            inputs,
+            advantages,
+            value_targets: Vec::new(),
+            rows: (0..rollout.len()).collect(),
+            cut,
+        }
+    }
+}
+
+fn check_finite(returns: &[f32]) -> Result<()> {
+    ensure!(
+        returns.iter().all(|x| x.is_finite()),
+        "the returns overflow; make the rewards smaller"
+    );
+    Ok(())
+}
