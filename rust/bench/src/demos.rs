@@ -43,12 +43,12 @@ pub const PONG: Demo = Demo {
     players: PLAYERS,
 };
 
-fn open(project: Option<&Path>) -> Result<Game> {
+pub fn open(project: Option<&Path>) -> Result<Game> {
     Game::with_knack(project.context("name the demo's project with --game")?)
 }
 
 /// `PLAYER_KEY` for each player of an `eval`.
-fn by_player(scores: &Outcome, key: &str) -> Result<Figures> {
+pub fn by_player(scores: &Outcome, key: &str) -> Result<Figures> {
     let figure = |player: &serde_json::Value| {
         let name = player["player"].as_str()?.replace(' ', "_");
         Some((format!("{name}_{key}"), player[key].as_f64()?))
@@ -58,7 +58,7 @@ fn by_player(scores: &Outcome, key: &str) -> Result<Figures> {
 }
 
 impl Demo {
-    fn set_up(&self, game: &Game, name: &str, unticked: &str) -> Result<()> {
+    pub fn set_up(&self, game: &Game, name: &str, unticked: &str) -> Result<()> {
         for (index, (body, seconds, rewards)) in self.bodies.iter().enumerate() {
             let source = if index == 0 { self.scene } else { name };
             let scenes = format!("res://{source}.tscn {body} res://{name}.tscn");

@@ -1,6 +1,7 @@
 //! A copy of somebody else's project, with Knack installed in it.
 
 use crate::engine::{self, root, variable};
+use crate::figures::Figures;
 use crate::process::{Outcome, output_of};
 use anyhow::{Result, ensure};
 use std::fs;
@@ -66,6 +67,35 @@ impl Game {
         let mut godot = self.godot()?;
         godot.args(["--fixed-fps", "60", &format!("res://{scene}.tscn"), "--", "--knack"]);
         Outcome::of(godot.args(arguments.split_whitespace()).arg("--json"))
+    }
+
+    /// Saves a copy of a scene, in which the first of each text is replaced.
+    pub fn edit(&self, scene: &str, copy: &str, changes: &[(&str, &str)]) -> Result<()> {
+        let path = |scene: &str| self.project().join(format!("{scene}.tscn"));
+        let mut text = fs::read_to_string(path(scene))?;
+        for (old, new) in changes {
+            ensure!(text.contains(old), "{scene} has no {old:?}");
+            text = text.replacen(old, new, 1);
+        }
+        Ok(fs::write(path(copy), text)?)
+    }
+
+    /// Trains the run `PREFIXrun` with these options, and scores it on fresh episodes.
+    pub fn learn(
+        &self,
+        scene: &str,
+        (prefix, options): (&str, &str),
+        scoring: &str,
+        seed: u64,
+    ) -> Result<Figures> {
+        let training =
+            self.knack(scene, &format!("train --run {prefix}run {options} --seed {seed}"))?;
+        let score =
+            self.knack(scene, &format!("eval --run {prefix}run {scoring} --seed {}", 1000 + seed))?;
+        let mut figures = score.figures(prefix, &["mean_return", "success_rate"])?;
+        figures.extend(training.figures(prefix, &["steps"])?);
+        figures.insert(format!("{prefix}seconds"), training.seconds);
+        Ok(figures)
     }
 }
 

@@ -5,8 +5,15 @@ use crate::export::Export;
 use crate::figures::{Figures, figures};
 use crate::process::output_of;
 use anyhow::{Result, ensure};
-use knack_infer::policy::{Batch, Policy};
+use knack_data::interop::onnx;
+use knack_data::settings::Settings;
+use knack_infer::model::InputRole;
+use knack_infer::part::{GridShape, ListShape, PartKind};
+use knack_infer::policy::{Batch, Behavior, Policy};
 use knack_infer::random::{generator, normal};
+use knack_infer::space::{ActionKind, ActionSpace, ObservationSpace, Spaces};
+use knack_learn::learner::Learner;
+use knack_learn::ppo::Ppo;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -54,6 +61,30 @@ fn export_error(seed: u64) -> Result<f64> {
     })
 }
 
+/// A policy that reads a list, a grid and an image, with weights that were drawn at random.
+pub fn check_encoders(seed: u64) -> Result<Figures> {
+    let kinds = [
+        ("list", PartKind::List(ListShape { limit: 5, width: 4, axes: 3 })),
+        ("grid", PartKind::Grid(GridShape { height: 8, width: 10, channels: 2 })),
+        ("image", PartKind::Image(GridShape { height: 26, width: 37, channels: 3 })),
+    ];
+    let sizes = kinds.iter().map(|(name, kind)| (*name, kind.size())).chain([("health", 2)]);
+    let observation = ObservationSpace::new(sizes)?.with_kinds(kinds)?;
+    let action = ActionSpace::new([("move", ActionKind::Continuous(3))])?;
+    let spaces = Spaces { observation, action };
+    let behavior = Behavior { name: "default".into(), spaces, decision_period: 4, tick_rate: 60 };
+    let (mut policy, mut rng) =
+        (Ppo::new(behavior, Settings::default(), seed).policy(0), generator(seed, "weights"));
+    policy.parameters.iter_mut().for_each(|weight| *weight += 0.03 * normal(&mut rng));
+    let folder = tempfile::tempdir()?;
+    let [ours, model] = ["policy.knack", "model.onnx"].map(|name| folder.path().join(name));
+    fs::write(&ours, policy.to_bytes()?)?;
+    fs::write(&model, onnx::export(&policy, &["move".into()], false)?)?;
+    let error = largest_gap(&ours, &model, seed)?;
+    ensure!(error <= TOLERANCE, "actions differ by {error}");
+    Ok(figures([("worst_export_error", error)]))
+}
+
 fn import_error(seed: u64) -> Result<f64> {
     let engine = Engine::new("pendulum", seed)?;
     output_of(python("models.py")?.arg("make").arg(engine.path("")))?;
@@ -71,11 +102,11 @@ fn largest_gap(policy: &Path, model: &Path, seed: u64) -> Result<f64> {
     let (space, scale, mut rng) =
         (&policy.behavior.spaces.action, &policy.normalizer, generator(seed, "observations"));
     for _ in 0..OBSERVATIONS {
-        let row = scale
-            .mean
-            .iter()
-            .zip(&scale.std)
-            .map(|(mean, std)| mean + 3.0 * std * normal(&mut rng));
+        let value = |(at, drawn): (usize, f32)| match policy.model.role(at) {
+            InputRole::Mark { .. } => f32::from(drawn > 0.0),
+            _ => scale.mean[at] + 3.0 * scale.std[at] * drawn,
+        };
+        let row = (0..scale.mean.len()).map(|at| (at, normal(&mut rng))).map(value);
         batch.push(&row.collect::<Vec<_>>(), &vec![true; space.mask_size()]);
     }
     policy.decide(&mut batch, None)?;

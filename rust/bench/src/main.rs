@@ -2,6 +2,7 @@
 
 mod clips;
 mod demos;
+mod encoders;
 mod engine;
 mod export;
 mod faults;
@@ -13,6 +14,7 @@ mod interop;
 mod kernels;
 mod labels;
 mod learners;
+mod memory;
 mod pendulum;
 mod plot;
 mod process;
@@ -44,6 +46,11 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("first-agent", |_, seed| rewards::learn("first_agent", 50_000, "", seed)),
     ("hopper", |_, seed| rewards::learn("hopper", 500_000, "", seed)),
     ("shortcut", |_, seed| shortcut::compare(seed)),
+    ("recall", |_, seed| memory::recall(seed)),
+    ("sentry", |_, seed| memory::sentry(seed)),
+    ("recurrent-peer", |_, seed| memory::beside_peer(seed)),
+    ("crossing", |_, seed| encoders::crossing(seed)),
+    ("camera", |_, seed| encoders::camera(seed)),
     ("tastes", |args, seed| tastes::taught(&args.tastes, args.labels, seed)),
     ("taste-ceilings", |args, seed| tastes::ceilings(&args.tastes, seed)),
     ("jump-less", |args, seed| demos::jump_less(args.game.as_deref(), seed)),
@@ -71,13 +78,14 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("jumperhard", |args, seed| args.take_over(takeover::JUMPER_HARD, seed)),
     ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
     ("platformer", |args, seed| demos::PLATFORMER.learn(args.game.as_deref(), seed)),
-    ("dodge", |args, seed| demos::DODGE.learn(args.game.as_deref(), seed)),
+    ("dodge", |args, seed| encoders::dodge(args.game.as_deref(), seed)),
     ("pong", |args, seed| demos::PONG.learn(args.game.as_deref(), seed)),
     ("van", |args, seed| demos::van(args.game.as_deref(), seed)),
     ("carry", |args, seed| demos::carry(args.game.as_deref(), seed)),
     ("retarget", |_, seed| demos::retarget(seed)),
     ("skill", |_, seed| demos::skill(seed)),
     ("interop", |_, seed| interop::check(seed)),
+    ("onnx-encoders", |_, seed| interop::check_encoders(seed)),
     ("faults", |_, seed| faults::measure(seed)),
     ("soak", |_, seed| growth::soak(seed)),
     ("tenfold", |_, seed| growth::tenfold(seed)),
