@@ -58,6 +58,16 @@ fn a_script_s_viewport_is_drawn_for_it_and_an_image_that_is_never_drawn_is_named
 }
 
 #[test]
+fn the_engine_s_own_options_still_hold_with_the_renderer() {
+    let sandbox = Sandbox::default();
+    let mut godot = sandbox.godot("tests/project");
+    godot.env("VARIANT", "camera_sensor").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    godot.arg("--log-file").arg(sandbox.path("log")).arg("res://scenes/sights.tscn");
+    godot.args("-- --knack train --run r --steps 64".split(' ')).succeed();
+    assert!(String::from_utf8(sandbox.read("log")).unwrap().contains("Finished at 64 steps"));
+}
+
+#[test]
 fn with_no_way_to_a_renderer_it_says_how_before_it_trains() {
     let sandbox = Sandbox::default();
     let mut train = without_display(&sandbox, "sights:camera_sensor", "train --run r");

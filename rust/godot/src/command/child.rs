@@ -1,5 +1,6 @@
 //! Runs one of Knack's commands in another process of this game.
 
+use super::renderer::UNSEEN_OPTIONS;
 use anyhow::{Context, Result, ensure};
 use godot::classes::{Os, ProjectSettings, ResourceLoader};
 use godot::prelude::*;
@@ -13,22 +14,12 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 const MAX_LOG_BYTES: u64 = 1 << 30;
-const UNSEEN_OPTIONS: &[&str] = &["--windowed", "--disable-render-loop", "--audio-driver", "Dummy"];
 
 /// Starts a headless copy of this game, on `scene` or the present one, up to and with `--knack`.
 pub fn same_game(engine_options: &[&str], scene: Option<&str>) -> Command {
-    game(engine::is_unseen(), engine_options, scene)
-}
-
-/// As [`same_game`], with a renderer for its cameras.
-pub fn game_with_renderer() -> Command {
-    game(true, &["--no-header"], None)
-}
-
-fn game(has_renderer: bool, engine_options: &[&str], scene: Option<&str>) -> Command {
     let os = Os::singleton();
     let mut command = Command::new(os.get_executable_path().to_string());
-    command.args(if has_renderer { UNSEEN_OPTIONS } else { &["--headless"] });
+    command.args(if engine::is_unseen() { UNSEEN_OPTIONS } else { &["--headless"] });
     command.args(["--fixed-fps", "60"]).args(engine_options);
     // An exported game can start only its main scene.
     if !os.has_feature("template") {
@@ -39,7 +30,6 @@ fn game(has_renderer: bool, engine_options: &[&str], scene: Option<&str>) -> Com
     }
     let own = os.get_cmdline_user_args().to_vec();
     command.arg("--").args(own.iter().map(GString::to_string).take_while(|it| it != "--knack"));
-    command.args((has_renderer && !engine::is_unseen()).then_some(engine::UNSEEN_OPTION));
     command.arg("--knack");
     command
 }

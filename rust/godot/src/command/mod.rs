@@ -170,7 +170,7 @@ impl Command {
         self.end_job(session, running);
         // A run must let go of its folder.
         session.set_mode(Playing);
-        match renderer::start_again(&self.arguments) {
+        match renderer::start_again() {
             Ok(code) => self.conclude(session, code, String::new()),
             Err(error) => self.fail(session, &format!("{error:#}")),
         }

@@ -3,19 +3,24 @@
 //! Godot cannot gain one once it runs. So the command starts again in a Godot whose window is never
 //! drawn, on the machine's display or else on a virtual one.
 
-use super::child::game_with_renderer;
 use anyhow::{Context, Result};
 use godot::classes::display_server::{WindowFlags, WindowMode};
 use godot::classes::sub_viewport::UpdateMode;
-use godot::classes::{DisplayServer, SubViewport};
+use godot::classes::{DisplayServer, Os, SubViewport};
 use godot::prelude::*;
+use knack_play::engine;
+use std::ffi::OsString;
 use std::process::Command;
+
+/// The engine's options that take the place of `--headless`.
+pub const UNSEEN_OPTIONS: &[&str] =
+    &["--windowed", "--disable-render-loop", "--audio-driver", "Dummy"];
 
 /// Hands the command over to another Godot, and gives the exit code of that. Where this process can
 /// become that Godot, it does, and whoever started it notices nothing.
-pub fn start_again(arguments: &[String]) -> Result<i32> {
-    let mut command = game_with_renderer();
-    command.args(arguments.iter().skip(1));
+pub fn start_again() -> Result<i32> {
+    let mut command = Command::new(Os::singleton().get_executable_path().to_string());
+    command.args(arguments_with_renderer(std::env::args_os().skip(1)));
     #[cfg(target_os = "linux")]
     if ["DISPLAY", "WAYLAND_DISPLAY"]
         .iter()
@@ -24,6 +29,25 @@ pub fn start_again(arguments: &[String]) -> Result<i32> {
         command.env("DISPLAY", start_virtual_display()?);
     }
     hand_over(&mut command).context("cannot start a Godot with a renderer")
+}
+
+/// All else stays, such as the file that the editor reads the output from.
+fn arguments_with_renderer(mut given: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut all = Vec::from_iter(UNSEEN_OPTIONS.iter().map(OsString::from));
+    while let Some(argument) = given.next().filter(|it| it != "--" && it != "++") {
+        match argument.to_str() {
+            Some("--headless") => {}
+            Some("--display-driver") => drop(given.next()),
+            // Godot has made the project its working folder.
+            Some("--path") => {
+                all.extend([argument].into_iter().chain(given.next().map(|_| ".".into())))
+            }
+            _ => all.push(argument),
+        }
+    }
+    all.extend(["--", engine::UNSEEN_OPTION].map(OsString::from));
+    all.extend(given);
+    all
 }
 
 #[cfg(unix)]
