@@ -48,7 +48,7 @@ pub fn dodge(project: Option<&Path>, seed: u64) -> Result<Figures> {
     Ok(all)
 }
 
-/// All are trained among 5 walkers, and scored among 5 and among 30.
+/// All are trained among 5 walkers, and scored among 5 and among 30. The last knows only 30.
 pub fn crossing(seed: u64) -> Result<Figures> {
     let (game, mut all) = (Game::with_knack(&project()?)?, Figures::new());
     game.edit(
@@ -69,6 +69,8 @@ pub fn crossing(seed: u64) -> Result<Figures> {
             game.knack(scene, &crowded)?.number("success_rate")?,
         );
     }
+    let crowded = ("crowd_trained_", "--param walkers=30");
+    all.extend(game.learn("bench/crossing", crowded, "--param walkers=30 --episodes 400", seed)?);
     Ok(all)
 }
 

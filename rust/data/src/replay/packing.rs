@@ -3,6 +3,7 @@
 use knack_infer::input::InputLayout;
 use knack_infer::part::PartKind;
 use knack_infer::space::Spaces;
+use std::borrow::Cow;
 use std::ops::Range;
 
 const BYTES_IN_A_NUMBER: usize = 3;
@@ -38,7 +39,10 @@ impl Packing {
         self.runs.iter().map(Self::stored_size).sum()
     }
 
-    pub fn pack(&self, input: &[f32]) -> Vec<f32> {
+    pub fn pack<'a>(&self, input: &'a [f32]) -> Cow<'a, [f32]> {
+        if self.size() == input.len() {
+            return input.into();
+        }
         let mut stored = Vec::with_capacity(self.size());
         let joined = |bytes: &[f32]| bytes.iter().rfold(0.0, |sum, byte| 256.0 * sum + byte);
         for (columns, is_packed) in &self.runs {
@@ -48,7 +52,7 @@ impl Packing {
                 false => stored.extend_from_slice(values),
             }
         }
-        stored
+        stored.into()
     }
 
     /// Appends the input to `out`.

@@ -6,9 +6,9 @@
 
 use crate::head::Head;
 use knack_data::rollout::{Outcome, Rollout};
-use knack_infer::episode::{Episode, Score};
 use knack_infer::model::Model;
 use knack_infer::network::kernels;
+use knack_infer::normalizer::RunningMoments;
 use knack_infer::space::ActionSpace;
 use std::collections::BTreeMap;
 
@@ -16,14 +16,15 @@ const ADVICE: &str = "Training has stalled, and the right action seems to depend
 
 /// Progress is judged from one stretch of so many steps to the next.
 const STRETCH_STEPS: usize = 25_000;
-const FEWEST_EPISODES: usize = 20;
+const FEWEST_EPISODES: u64 = 20;
 /// A return that rises by fewer standard errors has stalled, unless nearly all episodes succeed.
-const RISE: f64 = 3.0;
-const SOLVED: f64 = 0.95;
+const RISE: f32 = 3.0;
+const SOLVED: f32 = 0.95;
 /// In standard errors: how clear the gradient for the past must be, and how much clearer than the present's.
 const CLEAR: f32 = 6.0;
 const CLEARER: f32 = 1.5;
-/// To keep it cheap, it looks at no more inputs and outputs than these.
+/// To keep it cheap, it looks at no more steps of a stall, inputs and outputs than these.
+const MOST_STEPS: usize = 400_000;
 const MOST_INPUTS: usize = 48;
 const MOST_OUTPUTS: usize = 16;
 /// The share of an input that each trace of it takes in at a step. The first observation is one more.
@@ -31,11 +32,12 @@ const TRACES: [f32; 3] = [1.0, 0.15, 0.02];
 /// The present input, each trace, and the first observation.
 const VIEWS: usize = TRACES.len() + 2;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct MemoryHint {
-    episodes: Vec<Episode>,
+    /// Of each episode of this stretch: its return, and whether it succeeded.
+    episodes: RunningMoments,
     steps: usize,
-    last_stretch: Option<Score>,
+    last_stretch: Option<RunningMoments>,
     /// Present while the run is stalled.
     evidence: Option<Evidence>,
 }
@@ -48,6 +50,7 @@ struct Evidence {
     sums: Vec<f32>,
     squares: Vec<f32>,
     inputs: usize,
+    steps: usize,
 }
 
 /// A rollout as the learner has prepared it.
@@ -60,22 +63,31 @@ pub struct Played<'a> {
 }
 
 impl MemoryHint {
+    pub fn new() -> Self {
+        Self { episodes: RunningMoments::new(2), steps: 0, last_stretch: None, evidence: None }
+    }
+
     pub fn watch(&mut self, played: &Played) {
-        self.evidence.iter_mut().for_each(|evidence| evidence.add(played));
-        self.episodes.extend_from_slice(&played.rollout.episodes);
+        if let Some(evidence) = self.evidence.as_mut().filter(|it| it.steps < MOST_STEPS) {
+            evidence.add(played);
+        }
+        for episode in &played.rollout.episodes {
+            self.episodes.add(&[episode.total_reward() as f32, episode.success.into()]);
+        }
         self.steps += played.rollout.len();
-        if self.steps < STRETCH_STEPS || self.episodes.len() < FEWEST_EPISODES {
+        if self.steps < STRETCH_STEPS || self.episodes.count() < FEWEST_EPISODES {
             return;
         }
-        let now = Score::of(&std::mem::take(&mut self.episodes));
-        let has_stalled =
-            self.last_stretch.as_ref().zip(now.as_ref()).is_some_and(|(before, now)| {
-                let variance = |it: &Score| it.std_return.powi(2) / it.episodes as f64;
-                let error = (variance(before) + variance(now)).sqrt();
-                now.mean_return - before.mean_return <= RISE * error && now.success_rate < SOLVED
-            });
-        self.evidence = has_stalled.then(|| self.evidence.take().unwrap_or_default());
-        (self.last_stretch, self.steps) = (now, 0);
+        let now = std::mem::replace(&mut self.episodes, RunningMoments::new(2));
+        let has_stalled = self.last_stretch.as_ref().is_some_and(|before| {
+            let variance = |it: &RunningMoments| it.spread(0).powi(2) / it.count() as f32;
+            let error = (variance(before) + variance(&now)).sqrt();
+            now.column(0).0 - before.column(0).0 <= RISE * error && now.column(1).0 < SOLVED
+        });
+        // Where every episode earns the same, no action is better than another.
+        let is_telling = has_stalled && now.spread(0) > 0.0;
+        self.evidence = is_telling.then(|| self.evidence.take().unwrap_or_default());
+        (self.last_stretch, self.steps) = (Some(now), 0);
     }
 
     pub fn advice(&self) -> Option<String> {
@@ -95,7 +107,7 @@ impl Evidence {
         // The outputs count as inputs too. They stand for what the actor makes of its lists and images.
         let outputs = space.size().min(MOST_OUTPUTS);
         let count = columns.len() + outputs;
-        self.inputs = count;
+        (self.inputs, self.steps) = (count, self.steps + rollout.len());
         self.sums.resize(outputs * VIEWS * count, 0.0);
         self.squares.resize(self.sums.len(), 0.0);
         let (mut head, made) = (Head::default(), model.evaluate(parameters, scaled));

@@ -93,7 +93,7 @@ impl Ppo {
             anchor: None,
             stale_rollouts: 0,
             open_episodes: OpenEpisodes::default(),
-            memory_hint: MemoryHint::default(),
+            memory_hint: MemoryHint::new(),
             buffers: Workspace::default(),
             behavior,
             settings,
