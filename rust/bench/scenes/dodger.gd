@@ -1,6 +1,7 @@
 extends RLAgent
-## A scripted player for Dodge the Creeps. It tries each of its nine moves for 0.6 s, against creeps that
-## keep their course, and takes the one that stays furthest from them. In safety it makes for the middle.
+## A scripted player for Dodge the Creeps. It tries each of its nine moves for 0.6 s, against creeps
+## that keep their course, and takes the one that stays furthest from them. In safety it makes for
+## the middle.
 
 const LOOK_AHEAD := 0.6
 const SAMPLES := 9

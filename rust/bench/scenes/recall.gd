@@ -1,6 +1,6 @@
 extends RLAgent
-## Is shown one of four symbols, then 50 to 100 others, and must then name the first. All come on the
-## same inputs.
+## Is shown one of four symbols, then 50 to 100 others, and must then name the first. All come on
+## the same inputs.
 
 const SYMBOLS := 4
 

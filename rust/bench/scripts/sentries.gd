@@ -1,5 +1,6 @@
 extends SceneTree
-## Plays 100 sentries, which all decide in every tick, and prints the time of their inference as JSON.
+## Plays 100 sentries, which all decide in every tick, and prints the time of their inference as
+## JSON.
 
 const SENTRIES := 100
 const WARM_UP_TICKS := 200

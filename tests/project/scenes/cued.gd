@@ -1,7 +1,7 @@
 extends Node2D
 ## A side is shown at an episode's first step, and must be named at its last. The middle is masked.
-## With "turns", agents decide on request, and each lives for one episode. With "kinds", they also get a
-## grid and an image. With "alone", their list is always empty.
+## With "turns", agents decide on request, and each lives for one episode. With "kinds", they also
+## get a grid and an image. With "alone", their list is always empty.
 
 const STEPS = 6
 
