@@ -35,7 +35,7 @@ pub const DODGE: Demo = Demo {
     episodes: 200,
     players: PLAYERS,
 };
-pub const PONG: Demo = Demo {
+pub const PONG_RALLY: Demo = Demo {
     scene: "pong",
     bodies: &[("Left", 30, "TouchBall=GOOD"), ("Right", 30, "TouchBall=GOOD")],
     steps: 600_000,
@@ -58,6 +58,14 @@ pub fn by_player(scores: &Outcome, key: &str) -> Result<Figures> {
 }
 
 impl Demo {
+    /// For an experiment that only sets it up.
+    pub const fn of(
+        scene: &'static str,
+        bodies: &'static [(&'static str, u32, &'static str)],
+    ) -> Self {
+        Self { scene, bodies, steps: 0, episodes: 0, players: "" }
+    }
+
     pub fn set_up(&self, game: &Game, name: &str, unticked: &str) -> Result<()> {
         for (index, (body, seconds, rewards)) in self.bodies.iter().enumerate() {
             let source = if index == 0 { self.scene } else { name };

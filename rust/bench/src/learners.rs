@@ -119,6 +119,7 @@ impl Workload {
                         outcome: if is_over { Outcome::Truncated } else { Outcome::Continued },
                         ruling: None,
                         poses: &[],
+                        teammates: [&[]; 2],
                     });
                     if is_over {
                         *pendulum = Pendulum::new(&mut rng);

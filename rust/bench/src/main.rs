@@ -20,6 +20,7 @@ mod plot;
 mod process;
 mod replay;
 mod rewards;
+mod rivals;
 mod sensors;
 mod shortcut;
 mod speed;
@@ -79,7 +80,12 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
     ("platformer", |args, seed| demos::PLATFORMER.learn(args.game.as_deref(), seed)),
     ("dodge", |args, seed| encoders::dodge(args.game.as_deref(), seed)),
-    ("pong", |args, seed| demos::PONG.learn(args.game.as_deref(), seed)),
+    ("pong-rally", |args, seed| demos::PONG_RALLY.learn(args.game.as_deref(), seed)),
+    ("pong", |args, seed| rivals::pong(args.game.as_deref(), seed)),
+    ("duel", |_, seed| rivals::duel(seed)),
+    ("tic-tac-toe", |_, seed| rivals::tic_tac_toe(seed)),
+    ("rock-paper-scissors", |_, seed| rivals::rock_paper_scissors(seed)),
+    ("teams", |_, seed| rivals::teams(seed)),
     ("van", |args, seed| demos::van(args.game.as_deref(), seed)),
     ("carry", |args, seed| demos::carry(args.game.as_deref(), seed)),
     ("retarget", |_, seed| demos::retarget(seed)),

@@ -42,6 +42,7 @@ pub fn measure(seed: u64) -> Result<Figures> {
             outcome,
             ruling: None,
             poses: &[],
+            teammates: [&[]; 2],
         });
     }
     let rule = GoalRule { tolerance: 0.05, ..GoalRule::default() };

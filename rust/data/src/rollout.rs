@@ -47,6 +47,8 @@ pub struct Transition<'a> {
     pub ruling: Option<&'a Ruling>,
     /// A row of [`crate::motion`] before the step and one after it, if a taste needs them.
     pub poses: &'a [f32],
+    /// What the agent's teammates saw before the step and after it. Only a critic reads that.
+    pub teammates: [&'a [f32]; 2],
 }
 
 /// Transitions of one behaviour in the order in which they closed, one row each, all unscaled.
@@ -66,6 +68,8 @@ pub struct Rollout {
     /// One for each transition, or none at all.
     pub rulings: Vec<Ruling>,
     pub poses: Vec<Vec<f32>>,
+    /// The rows differ in length if the teams do.
+    pub teammates: Vec<[Vec<f32>; 2]>,
     /// Only in a draw from the replay buffer: how many steps the buffer had been given before each.
     /// `None` for one that came from a file.
     pub serials: Vec<Option<u32>>,
@@ -90,6 +94,7 @@ impl Rollout {
         self.outcomes.push(transition.outcome);
         self.rulings.extend(transition.ruling.cloned());
         self.poses.push(transition.poses.to_vec());
+        self.teammates.push(transition.teammates.map(<[f32]>::to_vec));
     }
 
     /// A draw from the replay buffer has no streams and no log probabilities, so there they are 0.
@@ -113,6 +118,7 @@ impl Rollout {
             outcome: self.outcomes[index],
             ruling: self.rulings.get(index),
             poses: self.poses.get(index).map_or(&[], Vec::as_slice),
+            teammates: self.teammates.get(index).map_or([&[]; 2], |[now, next]| [now, next]),
         })
     }
 
@@ -128,6 +134,7 @@ impl Rollout {
         self.outcomes.clear();
         self.rulings.clear();
         self.poses.clear();
+        self.teammates.clear();
         self.serials.clear();
         self.episodes.clear();
         self.groups.clear();

@@ -28,4 +28,5 @@ pub mod scripts;
 mod sensors;
 pub mod session;
 pub mod takeover;
+mod team;
 pub mod training_nodes;

@@ -1,6 +1,7 @@
 //! Writes a run's files.
 
 use crate::evaluation::Selection;
+use crate::league::League;
 use anyhow::Result;
 use crossbeam_channel::Receiver;
 use knack_data::run_folder::RunFolder;
@@ -9,7 +10,7 @@ use knack_infer::files::{create_ignored_folder, write_atomically};
 use knack_infer::policy::Policy;
 use knack_learn::checkpoint;
 use knack_learn::trainer::Trainer;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 const MOST_KEPT_POLICIES: usize = 20;
@@ -22,13 +23,16 @@ pub enum WriteJob {
     KeepPolicy(Arc<Policy>),
     /// For the behaviour of that name.
     Select(String, Box<Selection>),
+    League(Box<League>),
 }
 
 /// Does the jobs in the order given, until every sender is dropped or one fails.
 pub fn write_all(folder: &RunFolder, mut log: MetricsLog, jobs: Receiver<WriteJob>) -> Result<()> {
     // By behaviour: what was last chosen, and the policy that was last saved.
     let mut known = HashMap::<String, (Selection, Option<Arc<Policy>>)>::new();
+    let mut pooled = BTreeSet::new();
     jobs.iter().try_for_each(|job| match job {
+        WriteJob::League(league) => league.save(folder, &mut pooled),
         WriteJob::Log(row) => log.append(&row),
         WriteJob::Save(trainer) => {
             let (selection, saved) = known.entry(trainer.behavior.name.clone()).or_default();

@@ -96,12 +96,34 @@ impl RunFolder {
 
     /// The steps of each snapshot, rising.
     pub fn snapshots(&self) -> Vec<u64> {
-        let mut steps: Vec<_> = files::names_in(&self.0.join("snapshots"))
-            .iter()
-            .filter_map(|name| name.parse().ok())
-            .collect();
-        steps.sort_unstable();
-        steps
+        self.numbered_folders("snapshots")
+    }
+
+    /// The results of the matches between the pool's policies.
+    pub fn league(&self) -> PathBuf {
+        self.0.join("league.json")
+    }
+
+    /// A run folder of its own, with the past selves of `steps`.
+    pub fn pooled(&self, steps: u64) -> Self {
+        Self(self.0.join("pool").join(steps.to_string()))
+    }
+
+    /// The steps of each folder in the pool, rising.
+    pub fn pool(&self) -> Vec<u64> {
+        self.numbered_folders("pool")
+    }
+
+    /// `rung` is that of the ladder, such as `easy`.
+    pub fn rung(&self, behavior: &str, rung: &str) -> PathBuf {
+        self.file_of(behavior, &format!("{rung}.{}", policy::EXTENSION))
+    }
+
+    fn numbered_folders(&self, within: &str) -> Vec<u64> {
+        let names = files::names_in(&self.0.join(within));
+        let mut numbers: Vec<_> = names.iter().filter_map(|name| name.parse().ok()).collect();
+        numbers.sort_unstable();
+        numbers
     }
 
     fn file_of(&self, behavior: &str, ending: &str) -> PathBuf {

@@ -7,7 +7,8 @@ macro_rules! with_settings {
         $consumer! {
             #[export_group(name = "Run")]
             /// Training stops after this many decisions, counted over all agents. With 0, it never
-            /// stops. If there are several behaviors, the largest value counts.
+            /// stops. If there are several behaviors, the largest value counts. With rivals, the
+            /// default is higher.
             steps: u64 = 500_000, int(0, 1_000_000_000_000);
             /// Training stops once the policy reaches this mean return, when it plays as it would
             /// in a game. `inf` turns this off.
@@ -153,6 +154,13 @@ macro_rules! with_settings {
             goal_strategy: Strategy = Strategy::Future, choice(&["future", "final", "episode", "random"]);
             /// The number of hindsight goals for each real goal. 0 turns hindsight off.
             hindsight_goals: usize = 4, int(0, 64);
+
+            #[export_group(name = "Teams")]
+            /// The share of training matches in which the rival is a past self, or an opponent that
+            /// a `KnackTeam` gives. In the others, both sides learn.
+            pool_share: f64 = 0.5, float(0.0, 1.0);
+            /// Whether PPO's critic also sees what an agent's teammates see. The policy never does.
+            team_critic: bool = true, flag();
 
             #[export_group(name = "Reward Channels")]
             /// The weight of outcome channels. It also applies to every channel that no node

@@ -138,6 +138,7 @@ fn a_group_reaches_the_rollout_whole_with_each_attempt_in_one_piece() {
             outcome,
             ruling: None,
             poses: &[],
+            teammates: [&[]; 2],
         };
         groups.record(transition, &mut rollout);
     }

@@ -38,6 +38,7 @@ fn step(replay: &mut Replay, stream: u64, from: usize, outcome: Outcome, ruling:
         outcome,
         ruling,
         poses: &[],
+        teammates: [&[]; 2],
     });
     replay.add(&rollout, &mut |_| {});
 }

@@ -4,6 +4,8 @@ use crate::modes::BehaviorReport;
 use knack_infer::episode::Score;
 use knack_play::session::Session;
 use knack_run::evaluation::ShippedScore;
+use knack_run::league::Standing;
+use knack_run::league::ladder::RUNGS;
 use serde_json::Value;
 
 /// In a game with no notion of success, "0%" would read as a failure.
@@ -36,6 +38,11 @@ fn violations(score: &Score) -> String {
 
 /// For the progress line.
 pub fn so_far(in_training: Option<&Score>, report: &BehaviorReport) -> String {
+    if let Some(Standing { latest, .. }) = &report.standing {
+        return latest
+            .as_ref()
+            .map_or("no rating yet".into(), |it| format!("rating {}", it.rating));
+    }
     match (&report.latest, in_training) {
         (Some(shipped), _) => format!("{} as shipped", brief(&shipped.score, report.can_succeed)),
         (None, Some(score)) => format!("{} in training", brief(score, report.can_succeed)),
@@ -46,6 +53,9 @@ pub fn so_far(in_training: Option<&Score>, report: &BehaviorReport) -> String {
 /// What the best policy scores. Where it has no figure, that is said, with the nearest that there is.
 pub fn of_best(in_training: Option<&Score>, report: &BehaviorReport) -> String {
     let BehaviorReport { best, latest, can_succeed, .. } = report;
+    if let Some(standing) = &report.standing {
+        return of_standing(standing);
+    }
     let describe = |ShippedScore { score, cut_episodes, is_held_out, .. }: &ShippedScore| {
         let (figures, count) = (with_intervals(score, *can_succeed), score.episodes);
         let episodes = match is_held_out {
@@ -68,6 +78,34 @@ pub fn of_best(in_training: Option<&Score>, report: &BehaviorReport) -> String {
         }
         (None, None, None) => "no return yet".into(),
     }
+}
+
+fn of_standing(
+    Standing { best, latest, starts_untrained, against_given, .. }: &Standing,
+) -> String {
+    if latest.is_none() {
+        return "not rated, since too few matches were played".into();
+    }
+    let first = if *starts_untrained { "an untrained policy" } else { "the pool's oldest policy" };
+    let against = against_given
+        .iter()
+        .map(|(name, it)| format!(", and about {:.0}% against {name}", 100.0 * it));
+    format!(
+        "rating {} from {} matches, where {first} has 0{}",
+        best.rating,
+        grouped(best.rating.matches),
+        against.collect::<String>()
+    )
+}
+
+/// `None` for a behaviour with no rival.
+pub fn of_ladder(report: &BehaviorReport) -> Option<String> {
+    let Some(ladder) = &report.standing.as_ref()?.ladder else {
+        return Some("No ladder, since no three snapshots differ enough in strength.".into());
+    };
+    let rungs: Vec<_> =
+        RUNGS.iter().zip(ladder).map(|(name, it)| format!("{name} {}", it.rating)).collect();
+    Some(format!("Ladder: {}.", rungs.join(", ")))
 }
 
 pub fn grouped(number: u64) -> String {

@@ -1,6 +1,7 @@
 //! Runs the command given after `-- --knack`, and ends the process with its result.
 
 mod arguments;
+mod behaviors;
 mod child;
 #[cfg(windows)]
 #[allow(unsafe_code)]

@@ -1,5 +1,6 @@
 //! The agents of a worker play for a run in another process.
 
+use super::lineups;
 use anyhow::{Context, Result};
 use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
@@ -10,9 +11,10 @@ use knack_play::agent::{
     Agent, AgentConfig, Assignment, Driver, Event, LearnerId, LearnerInfo, SharedPolicy,
 };
 use knack_play::pace;
-use knack_play::session::{Mode, Roster};
+use knack_play::session::{Intervention, Mode, Roster, Side, Verdict};
+use knack_run::league::matchmaking::{MatchResult, Matchmaker};
 use knack_run::workers::connection::RunConnection;
-use knack_run::workers::messages::{LearnerOrders, Need, Report};
+use knack_run::workers::messages::{LearnerOrders, MatchOrders, Need, Report};
 use std::sync::Arc;
 
 struct RemoteLearner {
@@ -28,18 +30,31 @@ pub struct Feeding {
     rng: Rng,
     connection: RunConnection,
     revision: u64,
+    matchmaker: Matchmaker,
+    /// Since the last report.
+    results: Vec<MatchResult>,
 }
 
 impl Feeding {
     pub fn new(seed: u64, connection: RunConnection) -> Self {
         let rng = generator(seed, "actions of a worker");
-        Self { seed, learners: Vec::new(), rng, connection, revision: 0 }
+        let matchmaker = Matchmaker::new(generator(seed, "matches of a worker"));
+        Self {
+            seed,
+            learners: Vec::new(),
+            rng,
+            connection,
+            revision: 0,
+            matchmaker,
+            results: Vec::new(),
+        }
     }
 
     /// Call before each tick.
     pub fn tick(&mut self) -> Result<()> {
         let rollouts = self.learners.iter_mut().map(|learner| std::mem::take(&mut learner.rollout));
-        let speed_up = self.connection.tick(|| Report::Played(rollouts.collect()))?;
+        let played = || Report::Played(rollouts.collect(), std::mem::take(&mut self.results));
+        let speed_up = self.connection.tick(played)?;
         if let Some(speed_up) = speed_up.filter(|&it| it != pace::speed_up()) {
             pace::set_speed_up(speed_up);
         }
@@ -47,8 +62,25 @@ impl Feeding {
     }
 
     fn read_orders(&mut self) -> Result<()> {
-        let unread = std::mem::take(&mut self.connection.unread);
-        unread.into_iter().try_for_each(|learners| self.follow(learners))
+        for (learners, matches) in std::mem::take(&mut self.connection.unread) {
+            self.follow(learners)?;
+            matches.map(|orders| self.take_schedule(orders)).transpose()?;
+        }
+        Ok(())
+    }
+
+    fn take_schedule(&mut self, MatchOrders { schedule, players }: MatchOrders) -> Result<()> {
+        let mut known = std::mem::take(&mut self.matchmaker.policies);
+        for (player, files) in players {
+            let read = |bytes: Vec<u8>| Policy::from_bytes(&bytes).map(Arc::new);
+            let policies = match files {
+                Some(files) => files.into_iter().map(read).collect::<Result<_>>()?,
+                None => known.remove(&player).context("a new opponent came with no policy")?,
+            };
+            self.matchmaker.policies.insert(player, policies);
+        }
+        self.matchmaker.schedule = schedule;
+        Ok(())
     }
 
     fn follow(&mut self, all: Vec<LearnerOrders>) -> Result<()> {
@@ -102,6 +134,11 @@ impl Mode for Feeding {
         }
     }
 
+    fn begin_match(&mut self, id: u64, sides: &[Side]) -> Result<()> {
+        self.matchmaker.begin(id, &lineups::entries(sides, AgentConfig::follows_command));
+        Ok(())
+    }
+
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, _: &Roster) -> Result<()> {
         if !assignment.config.follows_command() {
             return assignment.take_own_policy(agent);
@@ -121,6 +158,10 @@ impl Mode for Feeding {
         self.revision
     }
 
+    fn intervene(&mut self, agent: &Agent, assignment: &Assignment) -> Option<Intervention> {
+        lineups::stand_in(&self.matchmaker, agent, assignment)
+    }
+
     fn decide(&mut self, driver: &Driver, batch: &mut Batch) -> Option<Result<()>> {
         let Driver::Learner(learner, _) = driver else { return None };
         let RemoteLearner { policy, settings, orders, .. } = &self.learners[learner.index];
@@ -133,5 +174,9 @@ impl Mode for Feeding {
             rollout.push(transition);
             rollout.episodes.extend(episode);
         }
+    }
+
+    fn end_match(&mut self, id: u64, verdict: Verdict) {
+        self.results.extend(lineups::end(&mut self.matchmaker, id, verdict));
     }
 }

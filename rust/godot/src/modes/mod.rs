@@ -3,6 +3,8 @@
 mod audit_player;
 mod evaluation;
 mod feeding;
+mod lineups;
+mod round_robin;
 mod serving;
 mod takes;
 mod training;
@@ -11,6 +13,7 @@ mod trial;
 pub use audit_player::AuditPlayer;
 pub use evaluation::{Evaluation, GivenPolicy};
 pub use feeding::Feeding;
+pub use round_robin::{Entrant, EntrantKind, RoundRobin};
 pub use serving::{FinalStep, Serving};
 pub use takes::Takes;
 pub use training::{BehaviorReport, Summary, Training};

@@ -9,7 +9,7 @@ use knack_data::groups::StartSeeds;
 use knack_infer::policy::{Batch, Policy};
 use knack_infer::random::{Rng, generator};
 use knack_play::agent::{Agent, Assignment, Event};
-use knack_play::session::{Intervention, Mode, Roster};
+use knack_play::session::{Intervention, Mode, Roster, Side};
 use knack_taste::manner::Manner;
 use rand::{RngExt, SeedableRng};
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +44,8 @@ pub struct Takes {
     /// The agents that a recorder follows, and those of them that are to start again.
     filmed: BTreeSet<u64>,
     finished: BTreeSet<u64>,
+    /// For each other agent of a match: the one that is filmed.
+    filmed_with: BTreeMap<u64, u64>,
     clip_steps: u64,
     /// Shrinks when episodes turn out to end sooner.
     longest_lead_in: u64,
@@ -67,6 +69,7 @@ impl Takes {
             playing,
             filmed,
             finished,
+            filmed_with: BTreeMap::new(),
             clip_steps: USUAL_CLIP_STEPS,
             longest_lead_in: 0,
         }
@@ -76,6 +79,10 @@ impl Takes {
     pub fn cue(&mut self, agent: &Agent, may_begin: bool, clip_steps: Option<usize>) -> Option<Id> {
         let config = Some(agent.config())
             .filter(|it| it.follows_command() && it.behavior == self.behavior.as_str())?;
+        // Each take starts its match again, so one agent of a match is filmed, and the others just play.
+        if agent.seat().is_some_and(|seat| !seat.is_on_first_team() || seat.captain != agent.id) {
+            return None;
+        }
         self.clip_steps = clip_steps.map_or(self.clip_steps, |steps| steps as u64);
         let (length, is_new) = (agent.view(|view| view.length), self.filmed.insert(agent.id));
         // A game that resets itself has planned no episode.
@@ -124,8 +131,20 @@ impl Takes {
 impl Mode for Takes {
     fn plan_episode(&mut self, agent: &Agent) -> Option<StartSeeds> {
         self.finished.remove(&agent.id);
-        let seed = self.filmed.contains(&agent.id).then(|| self.hand_out(agent.id))??;
+        let seed = match self.filmed_with.get(&agent.id) {
+            // Any reset of a match may be the one that sets the arena up.
+            Some(filmed) if *filmed < agent.id => self.playing.get(filmed)?.seed,
+            _ => self.filmed.contains(&agent.id).then(|| self.hand_out(agent.id))??,
+        };
         Some(StartSeeds { seed, reseed: generator(seed, "episode").random() })
+    }
+
+    fn begin_match(&mut self, _id: u64, sides: &[Side]) -> Result<()> {
+        let agents = || sides.iter().flat_map(|side| &side.agents).map(|agent| agent.id);
+        if let Some(filmed) = agents().find(|agent| self.filmed.contains(agent)) {
+            self.filmed_with.extend(agents().filter(|&it| it != filmed).map(|it| (it, filmed)));
+        }
+        Ok(())
     }
 
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, _: &Roster) -> Result<()> {

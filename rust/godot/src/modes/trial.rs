@@ -5,7 +5,7 @@ use anyhow::Result;
 use knack_data::audit::Script;
 use knack_infer::random::{Rng, generator};
 use knack_play::agent::{Agent, Assignment, Driver, Event};
-use knack_play::session::{Mode, Roster};
+use knack_play::session::{Intervention, Mode, Roster};
 use knack_run::workflows::task_check::{Played, TrialOrder};
 use std::collections::BTreeMap;
 
@@ -41,6 +41,10 @@ impl Trial {
     }
 }
 
+fn is_rival(agent: &Agent) -> bool {
+    agent.seat().is_some_and(|seat| !seat.has_turn())
+}
+
 impl Mode for Trial {
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, _: &Roster) -> Result<()> {
         if !self.is_about(assignment) {
@@ -57,6 +61,11 @@ impl Mode for Trial {
         Ok(())
     }
 
+    fn intervene(&mut self, agent: &Agent, assignment: &Assignment) -> Option<Intervention> {
+        (is_rival(agent) && self.is_about(assignment))
+            .then(|| Intervention::Play(self.order.rival.clone()))
+    }
+
     fn decide_by_script(&mut self, agent: &Agent, _: &Assignment) {
         agent.follow_script(&Script::Idle(Vec::new()), &mut self.rng);
     }
@@ -68,7 +77,10 @@ impl Mode for Trial {
                 let is_start = agent.view(|view| {
                     view.length == 1 && view.assignment.is_some_and(|it| self.is_about(it))
                 });
-                if is_start && self.tapes.len() + self.played.episodes.len() < self.order.episodes {
+                if is_start
+                    && !is_rival(agent)
+                    && self.tapes.len() + self.played.episodes.len() < self.order.episodes
+                {
                     self.tapes.insert(agent.id, Tape::begin(agent));
                 }
             }

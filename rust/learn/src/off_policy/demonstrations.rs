@@ -56,6 +56,7 @@ pub fn rollout(clips: &[Clip], layout: InputLayout, rule: Option<&GoalRule>) -> 
                 outcome: if step == last { ending } else { Outcome::Continued },
                 ruling: is_scripted.then_some(&ruling),
                 poses: &[],
+                teammates: [&[]; 2],
             });
         }
     }

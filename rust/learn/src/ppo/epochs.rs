@@ -22,6 +22,8 @@ pub struct PreparedRollout<'a> {
     pub rollout: &'a Rollout,
     /// Scaled, and followed by those of any lead-ins.
     pub inputs: Vec<f32>,
+    /// The same rows for the critic, if that sees teammates too.
+    pub critic_inputs: Option<Vec<f32>>,
     pub advantages: Vec<f32>,
     pub value_targets: Vec<f32>,
     /// What the anchor's policy outputs for the inputs.
@@ -76,13 +78,14 @@ impl Epochs<'_> {
     /// Gives the last epoch's sum of squared errors.
     pub fn train_critic(&self, critic: &mut Network, buffers: &mut CriticBuffers) -> Result<f64> {
         let (CriticBuffers { inputs, targets, regression }, mut total) = (buffers, 0.0);
+        let table = self.prepared.critic_inputs.as_ref().unwrap_or(&self.prepared.inputs);
         self.each_minibatch(|chosen @ Minibatch { input_rows, rows, .. }, is_last_epoch| {
             chosen.describe(
                 &critic.model,
                 &self.prepared.cut.critic_memories,
                 regression.sequences(),
             );
-            gather_into(inputs, &self.prepared.inputs, critic.model.inputs(), input_rows);
+            gather_into(inputs, table, critic.model.inputs(), input_rows);
             gather_into(targets, &self.prepared.value_targets, 1, rows);
             let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
             self.descend(critic, gradient)?;

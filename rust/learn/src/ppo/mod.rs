@@ -7,6 +7,7 @@ mod loss;
 mod memory_hint;
 mod preparation;
 mod recurrence;
+mod team_view;
 
 use crate::anchor::{Anchor, KL_TAG};
 use crate::learner::{Learner, Update, saved_state};
@@ -17,6 +18,7 @@ use crate::{adaptation, inputs, waiting};
 use anyhow::{Result, bail, ensure};
 use epochs::{CriticBuffers, Epochs};
 use knack_data::clip::Clip;
+use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::{Advantages, Settings};
 use knack_infer::input_moments::InputMoments;
@@ -31,6 +33,7 @@ use recurrence::OpenEpisodes;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
+use team_view::TeamView;
 
 const STATE_KEY: &str = "ppo";
 /// At the slowest pace. With less, a task that was lost could not be won back.
@@ -69,6 +72,9 @@ struct State {
     /// The anchor's weight, if there is one.
     #[serde(default)]
     anchor_weight: Option<f32>,
+    /// Present once the critic has seen teammates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    team: Option<TeamView>,
 }
 
 impl Ppo {
@@ -89,6 +95,7 @@ impl Ppo {
                 returns: RunningMoments::new(1),
                 shuffler: rng,
                 anchor_weight: None,
+                team: None,
             },
             anchor: None,
             stale_rollouts: 0,
@@ -109,6 +116,22 @@ impl Ppo {
         let mut normalizer = inputs::normalizer(seen, self.baseline().map(Arc::as_ref));
         inputs::widen(&mut normalizer, seen, &self.settings);
         normalizer
+    }
+
+    fn critic_normalizer(&self) -> Normalizer {
+        let mut normalizer = self.normalizer();
+        self.state.team.iter().for_each(|team| team.extend(&mut normalizer));
+        normalizer
+    }
+
+    /// `rollout` with the critic's inputs, if those are not the actor's.
+    fn with_teammates(&mut self, rollout: &Rollout) -> Option<Rollout> {
+        let width = self.state.team.as_ref().map_or(0, TeamView::width);
+        if let Some(team) = TeamView::wider_than(width, rollout) {
+            self.critic = team.fit(&self.critic, self.actor.model.inputs());
+            (self.state.team, self.open_episodes) = (Some(team), OpenEpisodes::default());
+        }
+        Some(self.state.team.as_mut()?.join(rollout))
     }
 }
 
@@ -131,8 +154,11 @@ impl Learner for Ppo {
             self.stale_rollouts -= 1;
             return Ok(Some(scalars));
         }
+        let for_critic = self.has_critic().then(|| self.with_teammates(&rollout)).flatten();
         let prepared = &match self.settings.advantages {
-            Advantages::Gae => self.prepare(&rollout, &mut scalars)?,
+            Advantages::Gae => {
+                self.prepare(&rollout, for_critic.as_ref().unwrap_or(&rollout), &mut scalars)?
+            }
             Advantages::Grpo => self.prepare_groups(&rollout, &mut scalars)?,
         };
         if prepared.rows.is_empty() {
@@ -261,6 +287,9 @@ impl Learner for Ppo {
         let fits = state.inputs.fits(&self.actor.model) && state.returns.size() == 1;
         ensure!(fits, "it is damaged (its statistics do not fit its spaces)");
         self.anchor = Anchor::read(file, state.anchor_weight, &self.actor.model)?;
+        if let Some(team) = &state.team {
+            self.critic = team.fit(&self.critic, self.actor.model.inputs());
+        }
         self.state = state;
         self.actor.read(file, "actor")?;
         self.critic.read(file, "critic")

@@ -18,7 +18,9 @@ impl Ppo {
 
     /// The return that the critic expects from each row of unscaled inputs, with nothing remembered.
     pub fn values(&self, inputs: &[f32]) -> Vec<f32> {
-        self.as_returns(self.critic.outputs(&self.compute, &self.normalizer().applied(inputs)))
+        self.as_returns(
+            self.critic.outputs(&self.compute, &self.critic_normalizer().applied(inputs)),
+        )
     }
 
     fn as_returns(&self, outputs: Vec<f32>) -> Vec<f32> {
@@ -43,12 +45,12 @@ impl Ppo {
     ) -> [Vec<f32>; 2] {
         // Most next states are the state of a later row, and have their value already.
         let open: Vec<_> = (0..rollout.len()).filter(|&row| successors[row].is_none()).collect();
-        let after_open = gather(&rollout.next_inputs, self.actor.model.inputs(), &open);
+        let after_open = gather(&rollout.next_inputs, self.critic.model.inputs(), &open);
         let [values, of_open] = match fragments {
             None => [&rollout.inputs, &after_open].map(|inputs| self.values(inputs)),
             Some(fragments) => {
                 let (critic, scale) =
-                    ((&self.critic.model, &self.critic.parameters[..]), self.normalizer());
+                    ((&self.critic.model, &self.critic.parameters[..]), self.critic_normalizer());
                 let values = fragments.run_critic(critic, &scale.applied(&rollout.inputs));
                 let of_open = fragments.run_critic_on(critic, &open, &scale.applied(&after_open));
                 [values, of_open].map(|outputs| self.as_returns(outputs))
@@ -61,14 +63,16 @@ impl Ppo {
         [values, next_values]
     }
 
+    /// `for_critic` is the same rollout, with the critic's inputs.
     pub(super) fn prepare<'a>(
         &mut self,
         rollout: &'a Rollout,
+        for_critic: &Rollout,
         scalars: &mut Scalars,
     ) -> Result<PreparedRollout<'a>> {
         let successors = advantages::successors(rollout);
-        let mut fragments = self.fragments(rollout, &successors);
-        let [values, next_values] = self.values_of((rollout, &successors), fragments.as_mut());
+        let mut fragments = self.fragments(for_critic, &successors);
+        let [values, next_values] = self.values_of((for_critic, &successors), fragments.as_mut());
         let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
         let advantages =
             advantages::estimate(rollout, &successors, &values, &next_values, discounts);
@@ -86,7 +90,7 @@ impl Ppo {
         Ok(PreparedRollout {
             trains_actor,
             value_targets: self.return_scale().applied(&returns),
-            ..self.prepared(rollout, of_advantages.applied(&advantages), fragments)
+            ..self.prepared((rollout, for_critic), of_advantages.applied(&advantages), fragments)
         })
     }
 
@@ -101,7 +105,7 @@ impl Ppo {
         scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
         scalars.insert("grpo/skipped_groups".into(), skipped as f64);
         let fragments = self.fragments(rollout, &advantages::successors(rollout));
-        let mut prepared = self.prepared(rollout, advantages, fragments);
+        let mut prepared = self.prepared((rollout, rollout), advantages, fragments);
         let mut counts = vec![false; rollout.len()];
         rows.iter().for_each(|&row| counts[row] = true);
         prepared.cut.sequences.retain(|it| it.own_rows().iter().any(|&row| counts[row]));
@@ -111,7 +115,7 @@ impl Ppo {
     /// For the actor, from every row.
     fn prepared<'a>(
         &mut self,
-        rollout: &'a Rollout,
+        (rollout, for_critic): (&'a Rollout, &Rollout),
         advantages: Vec<f32>,
         mut fragments: Option<Fragments>,
     ) -> PreparedRollout<'a> {
@@ -128,14 +132,20 @@ impl Ppo {
             (Some(anchor), None) => anchor.outputs(&inputs),
             (None, _) => Vec::new(),
         };
-        let cut = |it: Fragments| it.cut(&self.actor.model, &mut self.open_episodes);
+        let cut = |it: Fragments| it.cut(&self.critic.model, &mut self.open_episodes);
         let cut = fragments.map_or_else(CutRollout::default, cut);
-        inputs.extend(normalizer.applied(&cut.lead_in_inputs));
+        let lead_ins = cut.lead_in_inputs.chunks_exact(self.critic.model.inputs());
+        inputs.extend(lead_ins.flat_map(|row| normalizer.applied(&row[..normalizer.std.len()])));
+        let critic_inputs = self.state.team.is_some().then(|| {
+            self.critic_normalizer()
+                .applied(&[&for_critic.inputs[..], &cut.lead_in_inputs].concat())
+        });
         PreparedRollout {
             rollout,
             reference,
             trains_actor: true,
             inputs,
+            critic_inputs,
             advantages,
             value_targets: Vec::new(),
             rows: (0..rollout.len()).collect(),

@@ -68,6 +68,7 @@ fn play(policy: &Policy, rng: &mut Rng) -> Rollout {
             },
             ruling: None,
             poses: &[],
+            teammates: [&[]; 2],
         });
     }
     rollout

@@ -59,6 +59,7 @@ fn play(policy: &Policy, observe: Observe, mut actions: Option<&mut Rng>, seed: 
             outcome: Outcome::Ended,
             ruling: None,
             poses: &[],
+            teammates: [&[]; 2],
         });
     }
     rollout

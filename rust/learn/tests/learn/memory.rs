@@ -105,6 +105,7 @@ impl Quiz {
                     outcome: if is_over { Outcome::Ended } else { Outcome::Continued },
                     ruling: None,
                     poses: &[],
+                    teammates: [&[]; 2],
                 });
                 let channels = [("task".into(), reward.into())].into();
                 rollout

@@ -92,6 +92,7 @@ fn a_truncation_is_bootstrapped_with_what_the_next_state_allows() {
         outcome: Outcome::Truncated,
         ruling: None,
         poses: &[],
+        teammates: [&[]; 2],
     };
     let ended = Transition { input: &[1.0], mask: &[true; 2], outcome: Outcome::Ended, ..cut };
     let steps = [
@@ -222,6 +223,7 @@ impl Bits {
                     outcome,
                     ruling: None,
                     poses: &[],
+                    teammates: [&[]; 2],
                 });
                 if is_over {
                     break;

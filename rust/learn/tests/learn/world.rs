@@ -83,6 +83,7 @@ impl World {
             outcome: Outcome::Ended,
             ruling: None,
             poses: &[],
+            teammates: [&[]; 2],
         };
         (
             transition,

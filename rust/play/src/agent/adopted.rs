@@ -59,7 +59,7 @@ impl Agent {
     fn read_reward(&self, controller: &Controller) -> Result<()> {
         let reward = controller.take_reward()?;
         match self.has_decided() {
-            true => self.pay(reward, 0.0, DEFAULT_CHANNEL.into()).context("get_reward"),
+            true => self.pay(reward, DEFAULT_CHANNEL.into()).context("get_reward"),
             false => Ok(()),
         }
     }
@@ -85,6 +85,16 @@ impl Agent {
             self.swap_observations();
         }
         Ok(())
+    }
+
+    /// For one that sits out a tick or more. Its game has moved on, and must be asked for a new start.
+    pub(crate) fn forget_own_reset(&self) {
+        self.state.borrow_mut().controller = ControllerState::default();
+    }
+
+    /// The node that it stands in for.
+    pub(crate) fn adopted_node(&self) -> Option<godot::obj::InstanceId> {
+        self.controller.as_ref()?.link().0
     }
 
     fn swap_observations(&self) {

@@ -27,6 +27,8 @@ pub struct LearnerInfo {
     pub(super) channels: Vec<GString>,
     pub(super) is_off_policy: bool,
     pub(super) hindsight: Hindsight,
+    pub(super) gamma: f64,
+    pub(crate) sees_teammates: bool,
 }
 
 impl LearnerInfo {
@@ -45,6 +47,8 @@ impl LearnerInfo {
                 goals: settings.hindsight_goals,
                 seed,
             },
+            gamma: settings.gamma,
+            sees_teammates: settings.team_critic && !settings.is_off_policy(),
         }
     }
 }
@@ -187,11 +191,23 @@ impl Assignment {
     }
 
     pub fn playing(&self, policy: Arc<Policy>) -> Self {
-        Self { driver: Driver::playing(policy), ..self.clone() }
+        // Whether the game asks for decisions is not the policy's to change.
+        let (here, there) = (self.decision_period, policy.behavior.decision_period);
+        let decision_period = if here == 0 || there == 0 { here } else { there };
+        Self {
+            layout: policy.layout,
+            decision_period,
+            driver: Driver::playing(policy),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn by_hand(&self) -> Self {
+        Self { driver: Driver::Manual, ..self.clone() }
     }
 
     /// Its learner, if that is who drives.
-    pub(super) fn driving_learner(&self) -> Option<&LearnerInfo> {
+    pub(crate) fn driving_learner(&self) -> Option<&LearnerInfo> {
         self.learner.as_ref().filter(|_| matches!(self.driver, Driver::Learner(..)))
     }
 
@@ -235,9 +251,8 @@ impl Assignment {
             anyhow!("{source} does not fit: {error}; train on from it with --start-from")
         })?;
         let (here, there) = (self.decision_period, trained.decision_period);
+        *self = self.playing(policy.clone());
         if here != there {
-            // Whether the game asks for decisions is not the policy's to change.
-            self.decision_period = if here == 0 || there == 0 { here } else { there };
             let used = self.decision_period;
             warn(format!(
                 "decision_period is {here}, but {source} was trained at {there}; using {used}"
@@ -249,8 +264,6 @@ impl Assignment {
                 "physics runs at {here} ticks a second, but {source} was trained at {there}"
             ));
         }
-        self.layout = policy.layout;
-        self.driver = Driver::playing(policy);
         Ok(())
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Decision {
     pub memory: Vec<f32>,
     pub memory_after: Vec<f32>,
     pub mask: Vec<bool>,
+    /// What its teammates saw, if its learner has a use for that.
+    pub teammates: Vec<f32>,
     pub sample: Vec<f32>,
     pub log_probability: f32,
     /// What the game got; empty for a manual agent that its game moves by itself.
@@ -48,6 +50,7 @@ impl Agent {
     pub(crate) fn prepare_decision(&self, assignment: &Rc<Assignment>) -> Result<()> {
         let hooks = self.hooks()?;
         let mut next = std::mem::take(&mut self.state.borrow_mut().next);
+        next.teammates.clear();
         hooks.action_mask(&mut next.mask)?;
         self.controller
             .iter()

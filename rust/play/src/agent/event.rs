@@ -2,7 +2,8 @@
 
 use super::assignment::{Assignment, LearnerId};
 use super::transition::OwnedTransition;
-use knack_data::rollout::Transition;
+use godot::builtin::GString;
+use knack_data::rollout::{Outcome, Transition};
 use knack_infer::episode::Episode;
 use knack_infer::goal::GoalRule;
 use std::rc::Rc;
@@ -22,9 +23,33 @@ pub struct EpisodeEnd {
     /// Of the last decision, as is the reward. `None` if there was no decision.
     pub assignment: Option<Rc<Assignment>>,
     pub reward: f64,
+    pub was_in_match: bool,
     pub(super) transition: Option<OwnedTransition>,
     /// Whether a learner has shared the episode with any driver but the game itself.
     pub(super) is_shared: bool,
+}
+
+impl EpisodeEnd {
+    /// Pays the last decision for what came about this many ticks after the episode's end.
+    pub(crate) fn add_late_reward(&mut self, amount: f64, channel: &GString, ticks: u64) {
+        let Some(assignment) = self.assignment.as_ref().filter(|_| amount != 0.0) else { return };
+        *self.episode.channels.entry(channel.to_string()).or_default() += amount;
+        self.reward += amount;
+        if let Some((transition, learner)) =
+            self.transition.as_mut().zip(assignment.learner.as_ref())
+        {
+            let decisions = ticks.checked_div(assignment.decision_period.into()).unwrap_or(0);
+            let discounted = amount * learner.gamma.powf(decisions as f64);
+            transition.add_reward(discounted as f32, channel, learner);
+        }
+    }
+
+    /// An episode that was cut short turns out to have nothing more to earn.
+    pub(crate) fn make_final(&mut self) {
+        if std::mem::take(&mut self.episode.truncated) {
+            self.transition.iter_mut().for_each(|it| it.outcome = Outcome::Ended);
+        }
+    }
 }
 
 impl Event {

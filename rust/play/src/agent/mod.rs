@@ -26,6 +26,7 @@ mod report;
 mod resetting;
 mod reward_term;
 mod rewards;
+mod team;
 mod transition;
 mod view;
 
@@ -34,12 +35,14 @@ pub use clock::Clock;
 pub use config::{AgentConfig, control_mode};
 pub use event::{EpisodeEnd, Event};
 pub use reward_term::{RewardTerm, Timing, Verifier};
+pub use team::Seat;
 pub use view::{AgentView, Boundary};
 
 pub(crate) use adopted::read_controllers;
 pub(crate) use controller::{Controller, ControllerMode};
 pub(crate) use gameplay::Gameplay;
 pub(crate) use hooks::{DOES_NOTHING, SEES_NOTHING};
+pub(crate) use team::TeamAccount;
 
 use crate::codec::NotFinite;
 use crate::script_errors::Awaiting;
@@ -165,6 +168,9 @@ pub struct Agent {
     has_new_driver: Cell<bool>,
     /// The last tick of an episode that waits for physics to report it.
     last_tick: Cell<Option<u64>>,
+    seat: RefCell<Option<Seat>>,
+    /// Of its observation, once a teammate's critic has asked for them.
+    plain_columns: OnceCell<Vec<usize>>,
 }
 
 impl Agent {
@@ -195,6 +201,8 @@ impl Agent {
             has_faulted: Cell::new(false),
             has_new_driver: Cell::new(false),
             last_tick: Cell::new(None),
+            seat: RefCell::new(None),
+            plain_columns: OnceCell::new(),
         }
     }
 
@@ -304,18 +312,20 @@ impl Agent {
         Ok(self.hooks.get_or_init(|| hooks))
     }
 
-    fn is_earning(&self) -> bool {
+    /// Whether its episode has begun, and is not closed yet.
+    pub(crate) fn is_earning(&self) -> bool {
         matches!(self.phase.get(), Phase::Running | Phase::Over { .. })
     }
 
     pub(crate) fn add_reward(&self, amount: f64, channel: GString) {
         if !self.awaits_late_touches() {
-            self.attempt(|agent| agent.pay(amount, 0.0, channel).context("add_reward"));
+            self.attempt(|agent| agent.pay(amount, channel).context("add_reward"));
         }
     }
 
     /// Where `amount` is the change of a potential, `potential` is that now; else it is 0.
-    pub fn pay(&self, amount: f64, potential: f64, channel: GString) -> Result<()> {
+    /// No teammate gets any of it.
+    pub fn pay_alone(&self, amount: f64, potential: f64, channel: GString) -> Result<()> {
         if !self.is_earning() {
             return Ok(());
         }

@@ -4,6 +4,7 @@ use super::State;
 use super::assignment::{LearnerId, LearnerInfo};
 use super::decision::Decision;
 use super::ledger::Ledger;
+use godot::builtin::GString;
 use knack_data::rollout::{Outcome, Payment, Transition};
 use knack_infer::goal::Ruling;
 use std::mem::take;
@@ -21,11 +22,21 @@ pub struct OwnedTransition {
     payments: Vec<Payment>,
     next_input: Vec<f32>,
     next_mask: Option<Vec<bool>>,
-    outcome: Outcome,
+    pub(super) outcome: Outcome,
     ruling: Option<Ruling>,
+    teammates: [Vec<f32>; 2],
 }
 
 impl OwnedTransition {
+    /// `learner` is the one that made its decision.
+    pub(super) fn add_reward(&mut self, amount: f32, channel: &GString, learner: &LearnerInfo) {
+        self.reward += amount;
+        if !learner.channels.is_empty() {
+            let channel = learner.channels.iter().position(|name| name == channel);
+            self.payments.push(Payment { channel, amount, potential: 0.0 });
+        }
+    }
+
     pub(super) fn borrowed(&self) -> Transition<'_> {
         Transition {
             stream: self.agent,
@@ -41,6 +52,7 @@ impl OwnedTransition {
             outcome: self.outcome,
             ruling: self.ruling.as_ref(),
             poses: &[],
+            teammates: self.teammates.each_ref().map(Vec::as_slice),
         }
     }
 }
@@ -99,6 +111,10 @@ impl State {
             }
         }
         let final_mask = self.final_mask.take();
+        // At an end, what they saw last stands in.
+        let goes_on = outcome == Outcome::Continued;
+        let next_teammates =
+            if goes_on { &self.next.teammates } else { &decision.teammates }.clone();
         Some(OwnedTransition {
             learner: learner.id,
             agent,
@@ -113,6 +129,7 @@ impl State {
             next_mask: if has_next { Some(self.next.mask.clone()) } else { final_mask },
             outcome,
             ruling,
+            teammates: [take(&mut decision.teammates), next_teammates],
         })
     }
 }

@@ -159,6 +159,6 @@ impl RewardTerm for Approach {
 
     fn review_decision(&self, agent: &Agent) -> Result<()> {
         let Some((earned, potential)) = self.node.bind().advance() else { return Ok(()) };
-        agent.pay(earned, potential, self.channel.borrow().clone())
+        agent.pay_alone(earned, potential, self.channel.borrow().clone())
     }
 }

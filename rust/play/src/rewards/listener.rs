@@ -204,9 +204,9 @@ impl<T: Watching> Listener<T> {
         let channel = self.channel.borrow().clone();
         match config.payout {
             Payout::Once if self.has_paid.replace(true) => {}
-            Payout::Once => agent.pay(config.amount, 0.0, channel)?,
+            Payout::Once => agent.pay(config.amount, channel)?,
             Payout::EachTime { ends_as_success } => {
-                agent.pay(config.amount, 0.0, channel)?;
+                agent.pay(config.amount, channel)?;
                 match ends_as_success {
                     Some(true) => agent.end(Outcome::Ended, true),
                     Some(false) => agent.disqualify(),
@@ -215,7 +215,7 @@ impl<T: Watching> Listener<T> {
             }
             Payout::Rule { fails } => {
                 agent.count_violations(&channel, is_new.into());
-                agent.pay(-config.amount, 0.0, channel)?;
+                agent.pay(-config.amount, channel)?;
                 if fails {
                     agent.disqualify();
                 }

@@ -174,12 +174,12 @@ impl Verifier for VerifierTerm {
     }
 
     fn pay(&self, agent: &Agent, has_passed: bool, was_claimed: bool) -> Result<()> {
-        agent.pay(self.amount(has_passed, was_claimed), 0.0, GString::from(&self.channel().name))
+        agent.pay(self.amount(has_passed, was_claimed), GString::from(&self.channel().name))
     }
 
     fn pay_difference(&self, agent: &Agent, was_claimed: bool) -> Result<()> {
         let amount = self.amount(true, was_claimed) - self.amount(false, was_claimed);
-        agent.pay(amount, 0.0, GString::from(&self.channel().name))
+        agent.pay(amount, GString::from(&self.channel().name))
     }
 }
 

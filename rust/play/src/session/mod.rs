@@ -3,6 +3,7 @@
 //! Its [`Mode`] says who drives each agent. Its [`Callback`]s do everything else that happens in a tick.
 
 mod callback;
+mod matches;
 mod mode;
 mod resets;
 mod rigid_bodies;
@@ -12,6 +13,7 @@ mod stepper;
 mod stopwatch;
 
 pub use callback::{Callback, Step};
+pub use matches::{Side, Verdict};
 pub use mode::{Intervention, Manual, Mode, Playing};
 pub use roster::Roster;
 pub use stopwatch::Timed;
@@ -24,6 +26,7 @@ use crate::{controls, diagnostics, engine};
 use godot::prelude::*;
 use knack_infer::policy::Batch;
 use knack_infer::random::Rng;
+use matches::Matches;
 use resets::Restarts;
 use rigid_bodies::RigidBodies;
 use std::any::Any;
@@ -51,6 +54,7 @@ pub struct Session {
     callbacks: Vec<Rc<dyn Callback>>,
     decisions: Cell<u64>,
     restarts: Restarts,
+    matches: Matches,
     rigid_bodies: RigidBodies,
     batch: RefCell<Batch>,
     /// For trained policies that draw their actions; the game's own seed decides it.
@@ -143,6 +147,7 @@ impl Session {
         let agent = Rc::new(new((id, self.clock.clone())));
         if !self.is_shut_down() {
             self.roster.add(agent.clone());
+            self.matches.note_change();
         }
         agent
     }
@@ -156,6 +161,16 @@ impl Session {
         self.call(|callback| callback.on_departure(self, agent));
         let end = agent.depart();
         if self.is_shut_down() {
+            return;
+        }
+        self.matches.note_change();
+        if let Some(seat) = agent.seat() {
+            agent.announce(&end.episode);
+            self.matches.hold(agent, end, engine::now());
+            // Its successor takes its id at once.
+            if is_replaced {
+                self.conclude_match(seat.match_id, engine::now());
+            }
             return;
         }
         // The mode may have planned the next episode, which an empty one must not end.
@@ -178,6 +193,7 @@ impl Session {
     fn note_added(&self, node: &Gd<Node>) {
         engine::count_added_node();
         self.rigid_bodies.note(node);
+        self.matches.note(node);
         crate::instances::note(node);
         self.note_return(node);
         node.clone().try_cast().into_iter().for_each(|parameter| self.add_parameter(parameter));
@@ -189,6 +205,7 @@ impl Session {
         self.call(|callback| callback.on_shut_down(self));
         controls::shut_down();
         self.restarts.shut_down();
+        self.matches.shut_down();
         self.roster.clear();
     }
 }

@@ -1,6 +1,6 @@
 //! What the agents are being used for.
 
-use super::Roster;
+use super::{Roster, Side, Verdict};
 use crate::agent::{Agent, AgentConfig, Assignment, Driver, Event};
 use anyhow::Result;
 use knack_data::groups::StartSeeds;
@@ -37,6 +37,11 @@ pub trait Mode: Any {
         None
     }
 
+    /// Once the agents of a match have their seats, before any of them decides.
+    fn begin_match(&mut self, _id: u64, _sides: &[Side]) -> Result<()> {
+        Ok(())
+    }
+
     /// Decides who drives an agent, and checks that the two fit. `assignment` comes as a manual one.
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, roster: &Roster)
     -> Result<()>;
@@ -64,6 +69,9 @@ pub trait Mode: Any {
 
     fn handle(&mut self, _agent: &Agent, _event: &Event) {}
 
+    /// Before the ends of its episodes. The match may have begun under another mode.
+    fn end_match(&mut self, _id: u64, _verdict: Verdict) {}
+
     /// A fault was reported to [`crate::diagnostics`].
     fn stop_after_fault(&mut self) {}
 }
@@ -71,6 +79,8 @@ pub trait Mode: Any {
 pub enum Intervention {
     /// This policy makes the decision, in place of the assigned driver.
     Play(Arc<Policy>),
+    /// Its `_manual_action` does.
+    PlayByHand,
     /// The episode is cut short.
     Restart,
 }

@@ -230,6 +230,8 @@ impl Session {
             };
             if arena.root.in_tree().is_none() {
                 self.return_to(arena);
+            } else if arena.root.node().is_some_and(|root| self.matches.outlasts_member_in(&root)) {
+                self.restarts.deserted.borrow_mut().push(arena);
             } else if !self.roster.agents().iter().any(is_within)
                 && let Err(error) = self.restart(&arena, None)
             {

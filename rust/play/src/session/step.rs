@@ -75,6 +75,7 @@ impl Session {
         self.review(&step);
         self.stopwatch.time(Timed::Recording, || self.call(|it| it.after_observing(self, &step)));
         self.close_and_reset(&step);
+        self.seat_players();
 
         let running = due.iter().filter(|agent| agent.is_running());
         let deciding: Vec<_> = running
@@ -130,8 +131,10 @@ impl Session {
     /// A body whose episode only waits for physics stands still for this tick.
     fn close_and_reset(&self, Step { active, now, .. }: &Step) {
         for agent in *active {
-            agent.close_if_over(*now).into_iter().for_each(|end| self.report_end(agent, end));
+            let end = agent.close_if_over(*now).and_then(|end| self.matches.hold(agent, end, *now));
+            end.into_iter().for_each(|end| self.report_end(agent, end));
         }
+        self.referee_matches(*now);
         for mut node in
             active.iter().filter(|it| it.awaits_late_touches()).flat_map(|it| it.scripts_of_body())
         {
@@ -141,7 +144,8 @@ impl Session {
         if active.iter().any(|agent| agent.is_being_reset()) {
             self.rigid_bodies.allow_teleports();
         }
-        for agent in active.iter().filter(|it| it.awaits_reset() && self.mode().may_reset(it)) {
+        let may_reset = |it: &Agent| !self.matches.keeps_waiting(it) && self.mode().may_reset(it);
+        for agent in active.iter().filter(|it| it.awaits_reset() && may_reset(it)) {
             agent.attempt(|agent| self.reset(agent));
         }
     }
@@ -190,10 +194,12 @@ impl Session {
         let intervention = self.mode().intervene(agent, &assignment);
         match intervention {
             Some(Intervention::Play(policy)) => assignment = Rc::new(assignment.playing(policy)),
+            Some(Intervention::PlayByHand) => assignment = Rc::new(assignment.by_hand()),
             Some(Intervention::Restart) => agent.start_afresh(),
             None => {}
         }
         agent.prepare_decision(&assignment)?;
+        self.matches.show_teammates(agent, &assignment);
         if assignment.driver == Driver::Scripted {
             self.mode().decide_by_script(agent, &assignment);
         }

@@ -74,6 +74,8 @@ pub struct Evaluator {
     has_made_last_call: bool,
     /// Whether the run's owner chooses the best policy.
     is_pinned: bool,
+    /// Whether it plays no rounds at all.
+    has_stood_down: bool,
     /// Whether the selection has changed since it was last saved.
     pub is_unsaved: bool,
     rng: Rng,
@@ -96,6 +98,7 @@ impl Evaluator {
             is_training: true,
             has_made_last_call: false,
             is_pinned: false,
+            has_stood_down: false,
             is_unsaved: true,
             rng: generator(seed, &format!("evaluation from {steps}")),
         }
@@ -110,6 +113,13 @@ impl Evaluator {
         let selection = &mut self.selector.selection;
         selection.record.best = Some(PolicyRecord { steps: policy.steps, ..Default::default() });
         (selection.best, self.is_pinned, self.is_unsaved) = (Some(policy), true, true);
+    }
+
+    /// For a behaviour with a rival that learns, against which a score means nothing. The run's owner
+    /// pins the best policy, and all play with this `noise`.
+    pub fn stand_down(&mut self, noise: f32) {
+        (self.has_stood_down, self.is_pinned, self.round) = (true, true, None);
+        (self.selector.selection.noise, self.selector.latest_score) = (noise, None);
     }
 
     pub fn has_met_target(&self) -> bool {
@@ -261,8 +271,10 @@ impl Evaluator {
     /// and this one alone plays now.
     pub fn choose_last(&mut self, status: &Status, copies: u64) {
         let (episodes, lengths) = self.affordable(self.budget().left() / 2, status, copies);
-        let is_chosen =
-            self.has_met_target() || self.has_made_last_call || status.has_learned_reward;
+        let is_chosen = self.has_met_target()
+            || self.has_made_last_call
+            || status.has_learned_reward
+            || self.has_stood_down;
         if self.steps > self.selector.first_step && !is_chosen {
             self.open_choice((episodes, lengths), false, status);
         }
@@ -385,6 +397,9 @@ impl Evaluator {
         (episodes, lengths): (usize, Lengths),
         status: &Status,
     ) {
+        if self.has_stood_down {
+            return;
+        }
         // With fewer episodes than agents, it must not always be the same agents.
         let mut agents: Vec<_> = self.agents.keys().copied().collect();
         agents.shuffle(&mut self.rng);

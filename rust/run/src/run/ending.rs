@@ -56,6 +56,7 @@ impl Run {
         if self.stage == Stage::Saving && (self.options.lockstep || !has_learners) {
             self.join_learners();
             self.stage = Stage::Choosing;
+            self.open_final_round();
             if let Scoring::AlsoAfter { copies } = self.scoring {
                 self.each_learner(|learner| learner.evaluator.choose_last(&learner.status, copies));
             }
@@ -68,6 +69,7 @@ impl Run {
         }
         if self.stage == Stage::Scoring && self.is_round_over() {
             self.stage = Stage::Closing;
+            self.close_league();
             self.each_learner(|learner| learner.evaluator.settle(&learner.status));
         }
         self.save_selections(self.options.lockstep);
@@ -79,7 +81,8 @@ impl Run {
 
     fn is_round_over(&self) -> bool {
         self.scoring == Scoring::Never
-            || !self.learners.iter().any(|learner| learner.evaluator.has_round())
+            || !(self.self_play.has_round()
+                || self.learners.iter().any(|learner| learner.evaluator.has_round()))
     }
 
     fn join_learners(&mut self) {
@@ -94,18 +97,22 @@ impl Run {
     /// Unless it `may_wait` for the writer, it leaves the rest for the next tick.
     fn save_selections(&mut self, may_wait: bool) {
         let Some(jobs) = &self.jobs else { return };
+        // A writer that has ended reports why.
+        let is_refused = |job| {
+            if may_wait {
+                let _ = jobs.send(job);
+                return false;
+            }
+            jobs.try_send(job).is_err_and(|error| error.is_full())
+        };
+        self.self_play.is_unsaved = self.league_to_save().is_some_and(is_refused);
         for learner in self.learners.iter_mut().filter(|learner| learner.evaluator.is_unsaved) {
             let selection = Box::new(learner.evaluator.selection().clone());
             let job = WriteJob::Select(learner.name().to_owned(), selection);
-            // A writer that has ended reports why.
-            if may_wait {
-                let _ = jobs.send(job);
-            } else if jobs.try_send(job).is_err_and(|error| error.is_full()) {
-                continue;
-            }
-            learner.evaluator.is_unsaved = false;
+            learner.evaluator.is_unsaved = is_refused(job);
         }
-        if self.stage == Stage::Closing && !self.learners.iter().any(|it| it.evaluator.is_unsaved) {
+        let is_unsaved = self.learners.iter().any(|it| it.evaluator.is_unsaved);
+        if self.stage == Stage::Closing && !(is_unsaved || self.self_play.is_unsaved) {
             self.jobs = None;
         }
     }

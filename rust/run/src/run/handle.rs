@@ -1,6 +1,7 @@
 //! The main thread's end of one behaviour's training: gathers rollouts and takes in new policies.
 
 use crate::evaluation::Evaluator;
+use crate::league::Standing;
 use crate::threads::{LearnerThread, receive};
 use anyhow::{Context, Result};
 use knack_data::channels::Channels;
@@ -34,6 +35,8 @@ pub struct LearnerHandle {
     pub carried: Option<Changes>,
     /// Present under GRPO.
     pub groups: Option<Groups>,
+    /// Present if it has a rival that learns.
+    pub standing: Option<Standing>,
     /// Draws this behaviour's actions.
     pub(super) rng: Rng,
     pub(super) rollout: Rollout,
@@ -71,6 +74,7 @@ impl LearnerHandle {
             channels: Channels::default(),
             carried: None,
             groups: None,
+            standing: None,
             rng,
             rollout: Rollout::default(),
             has_news: false,

@@ -4,10 +4,12 @@ mod adding;
 mod ending;
 mod handle;
 mod memory_limits;
+mod rivals;
 mod rollback;
 mod warm_start;
 
 pub use handle::LearnerHandle;
+pub use rivals::SelfPlay;
 pub use rollback::roll_back;
 pub use warm_start::{TEACHING_STEPS, WarmStart, teaching_steps};
 
@@ -24,6 +26,7 @@ use knack_data::settings::Settings;
 use knack_infer::episode::Episode;
 use knack_infer::files;
 use knack_infer::policy::{Arrangement, Batch, Behavior};
+use knack_infer::random::generator;
 use knack_learn::algorithms::explore;
 use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
@@ -93,6 +96,7 @@ pub struct Run {
     pub free_cores: isize,
     /// By behaviour, until it is added: what the values of its sensors mean.
     pub arrangements: HashMap<String, BTreeMap<String, Arrangement>>,
+    pub self_play: SelfPlay,
     options: RunOptions,
     seed: u64,
     /// The settings of every behaviour so far, as `config.toml` has them.
@@ -150,7 +154,9 @@ impl Run {
             }
         }
         let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as isize);
+        let steps = resumed_at.values().sum();
         Ok(Self {
+            self_play: SelfPlay::new(generator(seed, &format!("matches from {steps}"))),
             scoring: Scoring::DuringTraining,
             is_teaching: false,
             memory_bytes: None,
@@ -160,7 +166,7 @@ impl Run {
             options,
             seed,
             resolved,
-            steps: resumed_at.values().sum(),
+            steps,
             resumed_at,
             resumed_curricula,
             resumed_behaviors,
@@ -203,6 +209,13 @@ impl Run {
     /// Says how a behaviour that has not been added yet is to start.
     pub fn set_warm_start(&mut self, behavior: &str, warm_start: WarmStart) {
         self.warm_starts.insert(behavior.to_owned(), warm_start);
+    }
+
+    /// Whether a learned reward is, or will be, part of any behaviour's.
+    pub fn has_taste(&self) -> bool {
+        self.is_teaching
+            || self.warm_starts.values().any(|start| start.reward_model.is_some())
+            || self.learners.iter().any(|learner| learner.reward_model.is_some())
     }
 
     /// For a scene's `_reset`, which comes before its behaviour has a learner too.
@@ -334,6 +347,7 @@ impl Run {
             .collect();
         self.learners.iter_mut().for_each(|learner| learner.evaluator.poll());
         self.stop_if_done();
+        self.follow_league(!updated.is_empty());
         for &index in updated.iter().filter(|_| self.scoring != Scoring::Never) {
             let (limit, wants_figure) =
                 (self.step_limit(), self.scoring != Scoring::DuringTraining);

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub const TEACHING_STEPS: u64 = 200_000;
+const RIVAL_STEPS: u64 = 5_000_000;
 const OFF_POLICY_TEACHING_STEPS: u64 = 80_000;
 
 #[derive(Clone, Default)]
@@ -150,6 +151,15 @@ fn model_defaults(scene: &Settings, resolved: &Settings, spaces: &Spaces) -> Res
     };
     let mut suggested = Config::default();
     assignments.iter().try_for_each(|assignment| suggested.assign(assignment))?;
+    suggested.suggest(scene)
+}
+
+/// A rival keeps changing the task, so there is more to learn. A policy that has stopped trying things
+/// cannot answer a new trick, and goes round in circles with its rival.
+pub(super) fn rival_defaults(scene: &Settings) -> Result<Settings> {
+    let mut suggested = Config::default();
+    suggested.assign(&format!("steps={RIVAL_STEPS}"))?;
+    suggested.assign("entropy_bonus=0.02")?;
     suggested.suggest(scene)
 }
 

@@ -1,6 +1,6 @@
 //! A worker's end of the pipes to its run.
 
-use super::messages::{self, LearnerOrders, Need, Orders, Report};
+use super::messages::{self, LearnerOrders, MatchOrders, Need, Orders, Report};
 use crate::threads::BackgroundThread;
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, unbounded};
@@ -17,7 +17,7 @@ pub struct RunConnection {
     /// Of the newest orders, until it is set.
     speed_up: Option<u32>,
     /// Orders that have come and were not followed yet, oldest first.
-    pub unread: Vec<Vec<LearnerOrders>>,
+    pub unread: Vec<(Vec<LearnerOrders>, Option<MatchOrders>)>,
     /// For behaviours that have no policy here yet.
     difficulties: HashMap<String, f64>,
 }
@@ -70,10 +70,10 @@ impl RunConnection {
         if self.ticks_left.is_some() {
             tell(report)?;
         }
-        let Orders { ticks, speed_up, learners, difficulty } =
+        let Orders { ticks, speed_up, learners, difficulty, matches } =
             self.orders.recv().context("the run is gone")?;
         (self.ticks_left, self.speed_up) = (Some(ticks), Some(speed_up));
-        self.unread.push(learners);
+        self.unread.push((learners, matches));
         self.difficulties.extend(difficulty);
         Ok(())
     }

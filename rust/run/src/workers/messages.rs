@@ -1,5 +1,6 @@
 //! What a run and its workers tell each other, over the workers' standard input and output.
 
+use crate::league::matchmaking::{MatchResult, Pairing, Player};
 use anyhow::{Result, ensure};
 use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
@@ -19,6 +20,15 @@ pub struct Orders {
     pub learners: Vec<LearnerOrders>,
     /// The answer to [`Need::Difficulty`], with the behaviour's name.
     pub difficulty: Option<(String, f64)>,
+    /// Present when the run has a new schedule of matches.
+    pub matches: Option<MatchOrders>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MatchOrders {
+    pub schedule: Vec<(Pairing, f64)>,
+    /// Each player's policy files, unless the worker has them.
+    pub players: Vec<(Player, Option<Vec<Vec<u8>>>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,8 +42,8 @@ pub struct LearnerOrders {
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    /// For each learner.
-    Played(Vec<Rollout>),
+    /// A rollout for each learner, and the matches that have ended.
+    Played(Vec<Rollout>, Vec<MatchResult>),
     /// The game stands still in the middle of a tick, and gives up the rest of its round.
     Waiting(Need),
     Failed(String),

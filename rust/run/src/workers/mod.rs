@@ -7,11 +7,12 @@ pub mod connection;
 pub mod messages;
 mod process;
 
-use crate::run::Run;
+use crate::league::matchmaking::Player;
+use crate::run::{Run, SelfPlay};
 use anyhow::{Result, bail, ensure};
 use knack_data::rollout::{Outcome, Rollout};
 use knack_infer::random::{Rng, generator};
-use messages::{LearnerOrders, Need, Orders, Report};
+use messages::{LearnerOrders, MatchOrders, Need, Orders, Report};
 use process::Process;
 use rand::RngExt;
 use std::process::Command;
@@ -37,6 +38,8 @@ struct Worker {
     open_orders: usize,
     /// The updates behind the policy that it has, for each learner.
     updates: Vec<u64>,
+    /// The revision of the schedule of matches that it has, and the players whose policies it has.
+    schedule: (u64, Vec<Player>),
     /// Processes in a row in this place that died before their first report.
     false_starts: u32,
     /// What its last report asked for.
@@ -93,6 +96,7 @@ impl WorkerPool {
             number,
             open_orders: 0,
             updates: Vec::new(),
+            schedule: Default::default(),
             false_starts: 0,
             need: None,
             rounds_waited: 0,
@@ -124,9 +128,10 @@ impl WorkerPool {
             let report = worker.process.report(|| self.interrupted.load(Relaxed));
             self.waited += started.elapsed();
             match report {
-                Some(Report::Played(rollouts)) => {
+                Some(Report::Played(rollouts, results)) => {
                     (worker.open_orders, worker.false_starts) = (worker.open_orders - 1, 0);
                     worker.rounds_waited = 0;
+                    results.into_iter().for_each(|result| run.self_play.record(result));
                     take_in(run, rollouts, worker.number);
                 }
                 Some(Report::Waiting(need)) => self.warnings.extend(worker.note_wait(need)),
@@ -187,9 +192,27 @@ impl Worker {
             }
             _ => None,
         };
-        self.process.order(&Orders { ticks, speed_up, learners, difficulty });
+        let is_outdated = self.schedule.0 != run.self_play.revision;
+        let matches = is_outdated.then(|| self.match_orders(&run.self_play)).transpose()?;
+        self.process.order(&Orders { ticks, speed_up, learners, difficulty, matches });
         self.open_orders += 1;
         Ok(())
+    }
+
+    fn match_orders(
+        &mut self,
+        SelfPlay { matchmaker, revision, .. }: &SelfPlay,
+    ) -> Result<MatchOrders> {
+        let mut players = Vec::new();
+        for (player, policies) in &matchmaker.policies {
+            let files = || policies.iter().map(|policy| policy.to_bytes()).collect::<Result<_>>();
+            players.push((
+                player.clone(),
+                (!self.schedule.1.contains(player)).then(files).transpose()?,
+            ));
+        }
+        self.schedule = (*revision, matchmaker.policies.keys().cloned().collect());
+        Ok(MatchOrders { schedule: matchmaker.schedule.clone(), players })
     }
 }
 

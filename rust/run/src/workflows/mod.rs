@@ -7,4 +7,5 @@ pub mod playtest;
 pub mod ranking;
 pub mod sweep;
 pub mod task_check;
+pub mod tournament;
 pub mod win_rate;

@@ -56,6 +56,7 @@ fn steps_of_mixed_agents_in_short_rollouts_earn_what_they_would_in_a_clip() {
                 outcome: Outcome::Continued,
                 ruling: None,
                 poses: &[clip.motion.row(step), clip.motion.row(step + 1)].concat(),
+                teammates: [&[]; 2],
             });
         }
         rewards.extend(scorer.rewards(&taste, &rollout, Squash::Clamp));

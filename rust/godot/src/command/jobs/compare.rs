@@ -106,11 +106,8 @@ impl Compare {
         ));
         if let Some(episodes) = self.arguments.episodes {
             let [after, before] = [0, 1].map(|at| {
-                TrialOrder::new(
-                    self.waiting[at].policy.clone(),
-                    episodes as usize,
-                    &Settings::default(),
-                )
+                let policies = [at, 1].map(|at| &self.waiting[at].policy);
+                TrialOrder::new(policies, episodes as usize, &Settings::default())
             });
             self.trials = vec![
                 TrialOrder { style: self.arguments.style, ..after },

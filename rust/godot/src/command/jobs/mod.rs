@@ -12,6 +12,7 @@ mod probe;
 mod record;
 mod serve;
 mod sweep;
+mod tournament;
 mod train;
 mod trials;
 mod tune;
@@ -62,6 +63,8 @@ enum Subcommands {
     Train(train::Arguments),
     /// Score a policy on fresh episodes, played as a game plays it
     Eval(eval::Arguments),
+    /// Let policies play each other on the scene's teams, and give their table
+    Tournament(tournament::Arguments),
     /// Train several seeds or settings, and score each with an interval
     Sweep(sweep::Arguments),
     /// Look for flaws in the reward before training: idle, random and trained play, and a short optimisation
@@ -175,6 +178,7 @@ impl CommandLine {
         Ok(match self.command {
             Subcommands::Train(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Eval(arguments) => Box::new(arguments.start(context)?),
+            Subcommands::Tournament(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Sweep(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Audit(arguments) => Box::new(arguments.start(context)?),
             Subcommands::Play(arguments) => Box::new(arguments.start(context)?),

@@ -5,6 +5,7 @@ use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, load_run, restore_parameters,
     run_folder, scene_behavior,
 };
+use crate::command::behaviors;
 use crate::command::child::{ChildCommand, check_scene};
 use crate::command::figures::{self, duration, grouped};
 use crate::command::progress::ProgressLine;
@@ -316,7 +317,7 @@ impl Train {
             "steps": run.steps(),
             "step_limit": run.step_limit(),
             "steps_per_second": line.steps_per_second,
-            "behaviors": behaviors(statuses, &training.reports(session), run.folder()),
+            "behaviors": behaviors::describe(statuses, &training.reports(session), run.folder()),
             "notes": diagnostics::warnings(),
         }));
     }
@@ -365,7 +366,7 @@ impl Job for Train {
             return Ok(JobState::Waiting);
         }
         line.show_training(session, &training);
-        Ok(JobState::Working(training.run.steps()))
+        Ok(JobState::Working(training.run.steps() + training.run.self_play.decisions))
     }
 
     fn training_stopped(
@@ -403,6 +404,7 @@ impl Job for Train {
                     grouped(steps)
                 )
             }));
+            lines.extend(figures::of_ladder(report).map(|ladder| format!("  {ladder}")));
             lines.extend(warnings_of(status, report).map(|warning| format!("  {warning}")));
         }
         let (pool, workers) = self.pool.take().unzip();
@@ -436,7 +438,8 @@ impl Job for Train {
             lines.push("Add --resume to go on.".into());
         }
         let (reason, run) = (summary.reason.name(), summary.folder.path().to_string_lossy());
-        let behaviors = behaviors(summary.statuses.iter(), &summary.reports, &summary.folder);
+        let behaviors =
+            behaviors::describe(summary.statuses.iter(), &summary.reports, &summary.folder);
         let json = json!({
             "reason": reason,
             "steps": summary.steps(),
@@ -464,29 +467,4 @@ fn warnings_of<'a>(
     report: &'a BehaviorReport,
 ) -> impl Iterator<Item = &'a String> {
     status.warnings.iter().chain(&status.advice).chain(&report.notes)
-}
-
-fn behaviors<'a>(
-    statuses: impl Iterator<Item = &'a Status>,
-    reports: &[BehaviorReport],
-    folder: &RunFolder,
-) -> Value {
-    let describe = |(status, report): (&Status, &BehaviorReport)| {
-        let name = &status.policy.behavior.name;
-        let about = json!({
-            "steps": status.counters.steps,
-            "evaluation_steps": report.evaluation_steps,
-            "shipped": report.best,
-            "shipped_in_words": figures::of_best(status.score.as_ref(), report),
-            "action_noise": report.best_policy.map(|(_, noise)| noise),
-            "can_succeed": report.can_succeed,
-            "carried": report.carried,
-            "recent": status.score,
-            "warnings": status.warnings,
-            "advice": status.advice.iter().chain(&report.notes).collect::<Vec<_>>(),
-            "policy": folder.best_policy(name).to_string_lossy(),
-        });
-        (name.clone(), about)
-    };
-    Value::Object(statuses.zip(reports).map(describe).collect())
 }

@@ -64,7 +64,11 @@ impl Training {
         }
         let (episode_limit, can_restart) =
             (assignment.max_episode_steps, agent.can_restart(assignment));
-        learner.evaluator.add_agent(agent.id, AgentLimits { episode_limit, can_restart });
+        if agent.seat().is_some_and(|seat| seat.captain != agent.id) {
+            self.followers.insert(agent.id);
+        } else {
+            learner.evaluator.add_agent(agent.id, AgentLimits { episode_limit, can_restart });
+        }
         let channels = learner.channels.iter().map(|channel| &channel.name);
         assignment.learner = Some(LearnerInfo::new(id, channels, &learner.settings, seed));
         assignment.layout = learner.status.policy.layout;
@@ -87,6 +91,10 @@ impl Training {
         ensure!(
             !agent.is_adopted() || learner.groups.is_none(),
             "GRPO repeats starts, and this game resets itself; set advantages to gae"
+        );
+        ensure!(
+            agent.seat().is_none() || learner.groups.is_none(),
+            "GRPO repeats one agent's starts, and a team's agents start together; set advantages to gae"
         );
         let shared = format!("{}, which shares its behavior {:?}", first.path, behavior.name);
         let trained = &learner.status.policy.behavior;
@@ -125,7 +133,7 @@ impl Training {
             path: agent.path.clone(),
             settings,
             observed_parts: agent.observed_parts()?,
-            can_succeed: agent.has_node_for_success() || agent.has_goal(),
+            can_succeed: agent.has_node_for_success() || agent.has_goal() || agent.seat().is_some(),
         });
         Ok(index)
     }

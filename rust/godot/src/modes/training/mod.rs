@@ -1,12 +1,14 @@
 //! Agents play for the learners of a run.
 
 mod joining;
+mod matches;
 mod poses;
 mod report;
 mod scoring;
 
 pub use report::{BehaviorReport, Summary};
 
+use super::lineups;
 use anyhow::Result;
 use godot::classes::Os;
 use godot::prelude::*;
@@ -19,7 +21,8 @@ use knack_play::agent::{Agent, AgentConfig, Assignment, Driver, Event};
 use knack_play::diagnostics;
 use knack_play::resources::KnackPolicy;
 use knack_play::rl_agent::RLAgent;
-use knack_play::session::{Intervention, Mode, Roster, Session};
+use knack_play::session::{Intervention, Mode, Roster, Session, Side, Verdict};
+use knack_run::league::zero_sum::{self, ZeroSumHint};
 use knack_run::run::{LearnerHandle, Run, StopReason};
 use poses::Poses;
 use scoring::ScoredEpisode;
@@ -46,6 +49,9 @@ pub struct Training {
     first_agents: Vec<FirstAgent>,
     /// By agent.
     scored: BTreeMap<u64, ScoredEpisode>,
+    /// The agents that play a scored episode only with their team's captain.
+    followers: BTreeSet<u64>,
+    zero_sum: ZeroSumHint,
     /// The agents that were told to start afresh, until their next step.
     pub(super) cut_short: BTreeSet<u64>,
 }
@@ -66,6 +72,8 @@ impl Training {
             last_round: None,
             first_agents: Vec::new(),
             scored: BTreeMap::new(),
+            followers: BTreeSet::new(),
+            zero_sum: ZeroSumHint::default(),
             cut_short: BTreeSet::new(),
         }
     }
@@ -92,6 +100,9 @@ impl Training {
 
     pub fn set_paused(&mut self, is_paused: bool) {
         self.revision += u64::from(std::mem::replace(&mut self.is_paused, is_paused) != is_paused);
+        if is_paused {
+            self.run.self_play.matchmaker.forget_matches();
+        }
     }
 
     /// The run stays paused after an interlude.
@@ -157,7 +168,12 @@ impl Training {
         let report = |(learner, first)| {
             BehaviorReport::of(learner, first, &session.scripts, !self.is_running())
         };
-        learners.map(report).collect()
+        let mut reports: Vec<_> = learners.map(report).collect();
+        if let Some(first) = reports.first_mut() {
+            first.notes.extend_from_slice(&self.run.self_play.notes);
+            first.notes.extend(self.zero_sum.applies().then(|| zero_sum::HINT.into()));
+        }
+        reports
     }
 
     /// Waits until the run is saved, and leaves its agents playing what they have learned.
@@ -187,6 +203,7 @@ impl Training {
 
 impl Mode for Training {
     fn begin_tick(&mut self, roster: &Roster) -> Result<()> {
+        self.zero_sum.close_tick();
         self.begin(roster)
     }
 
@@ -216,6 +233,13 @@ impl Mode for Training {
         Some(self.run.difficulty(&config.behavior.to_string(), &settings))
     }
 
+    fn begin_match(&mut self, id: u64, sides: &[Side]) -> Result<()> {
+        match &mut self.interlude {
+            Some(interlude) => interlude.begin_match(id, sides),
+            None => self.draw_lineup(id, sides),
+        }
+    }
+
     fn assign(
         &mut self,
         agent: &Agent,
@@ -238,7 +262,9 @@ impl Mode for Training {
     fn intervene(&mut self, agent: &Agent, assignment: &Assignment) -> Option<Intervention> {
         match &mut self.interlude {
             Some(interlude) => interlude.intervene(agent, assignment),
-            None => self.follow_scored_episode(agent, assignment),
+            None => self
+                .stand_in(agent, assignment)
+                .or_else(|| self.follow_scored_episode(agent, assignment)),
         }
     }
 
@@ -271,8 +297,16 @@ impl Mode for Training {
             Event::GoalJudged(learner, rule) if learner.run == self.id => {
                 self.run.learners_mut()[learner.index].goal = Some(rule.clone())
             }
-            Event::EpisodeEnded(end) => self.finish_scored_episode(agent.id, &end.episode),
+            Event::EpisodeEnded(end) => {
+                self.finish_scored_episode(agent.id, &end.episode);
+                if !end.was_in_match
+                    && end.assignment.as_ref().is_some_and(|it| it.learner.is_some())
+                {
+                    self.zero_sum.note_end(&end.episode, end.reward);
+                }
+            }
             Event::Left => {
+                self.followers.remove(&agent.id);
                 self.poses.remove(agent.id);
                 self.run
                     .learners_mut()
@@ -281,6 +315,13 @@ impl Mode for Training {
             }
             Event::Decided(_) | Event::GoalJudged(..) => {}
         }
+    }
+
+    fn end_match(&mut self, id: u64, verdict: Verdict) {
+        let self_play = &mut self.run.self_play;
+        lineups::end(&mut self_play.matchmaker, id, verdict)
+            .into_iter()
+            .for_each(|it| self_play.record(it));
     }
 
     fn stop_after_fault(&mut self) {

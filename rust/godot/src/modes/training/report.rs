@@ -8,6 +8,7 @@ use knack_learn::carry::Changes;
 use knack_learn::trainer::Status;
 use knack_play::scripts::Scripts;
 use knack_run::evaluation::{Selection, ShippedScore};
+use knack_run::league::Standing;
 use knack_run::run::{LearnerHandle, StopReason};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -39,6 +40,8 @@ pub struct BehaviorReport {
     /// Of the best policy, and of the last one that was scored.
     pub best: Option<ShippedScore>,
     pub latest: Option<ShippedScore>,
+    /// Present in place of those, if it has a rival that learns.
+    pub standing: Option<Standing>,
     /// The steps and the action noise of the best policy.
     pub best_policy: Option<(u64, f32)>,
     /// Whether its game has a notion of success.
@@ -81,6 +84,7 @@ impl BehaviorReport {
         Self {
             best,
             latest,
+            standing: learner.standing.clone(),
             best_policy,
             can_succeed,
             evaluation_steps: record.spent,

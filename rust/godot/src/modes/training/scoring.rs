@@ -20,12 +20,19 @@ impl Training {
         let is_playing = !self.is_paused || self.run.last_round().is_some();
         let config = (has_round && is_playing).then(|| agent.config())?;
         let learner = self.learner_of(&config)?;
-        let trains = self.trains(&config);
+        // A whole team plays the policy that its captain is given.
+        let trains = self.trains(&config) && !self.followers.contains(&agent.id);
         let evaluator = &mut self.run.learners_mut()[learner].evaluator;
         // A game may keep control of an agent until its episode has begun.
         let policy =
             (trains || evaluator.has_agent(agent.id)).then(|| evaluator.claim(agent.id))??;
         Some(ScoredEpisode { learner, policy, has_decided: false })
+    }
+
+    pub(super) fn follow_captain(&mut self, captain: u64) -> Option<Intervention> {
+        let ScoredEpisode { learner, policy, .. } = self.scored.get(&captain)?;
+        self.run.learners_mut()[*learner].evaluator.note_decision(true);
+        Some(Intervention::Play(policy.clone()))
     }
 
     /// Before each decision: goes on with the agent's scored episode, if it has one, or ends that.

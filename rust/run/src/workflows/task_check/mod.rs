@@ -36,6 +36,8 @@ const DIAL_STOPS: [f32; 3] = [0.25, 0.5, 0.75];
 #[derive(Clone)]
 pub struct TrialOrder {
     pub policy: Arc<Policy>,
+    /// It plays the rival teams that have the same behaviour.
+    pub rival: Arc<Policy>,
     pub style: f32,
     /// Whether the agents do nothing instead.
     pub is_idle: bool,
@@ -45,9 +47,15 @@ pub struct TrialOrder {
 }
 
 impl TrialOrder {
-    pub fn new(policy: Arc<Policy>, episodes: usize, settings: &Settings) -> Self {
+    /// `baseline` is what `policy` is compared with, and may be the same.
+    pub fn new(
+        [policy, baseline]: [&Arc<Policy>; 2],
+        episodes: usize,
+        settings: &Settings,
+    ) -> Self {
         Self {
-            policy,
+            policy: policy.clone(),
+            rival: baseline.clone(),
             style: 1.0,
             is_idle: false,
             episodes,
@@ -172,7 +180,7 @@ impl TaskCheck {
     /// `None` at rest.
     pub fn order(&self) -> Option<TrialOrder> {
         let of = |policy: &Arc<Policy>| {
-            TrialOrder::new(policy.clone(), self.trial_size(), &self.settings)
+            TrialOrder::new([policy, &self.baseline], self.trial_size(), &self.settings)
         };
         Some(match self.stage {
             Stage::Resting => return None,

@@ -152,6 +152,11 @@ impl Eval {
         self.lines.extend((weakest < 1.0 && self.arguments.skill.is_empty()).then(|| {
             format!("A KnackGameplay sets skill to {weakest}. To score the policy at its best, pass --skill 1")
         }));
+        let is_rival =
+            |agent: &Rc<Agent>| agent.seat().is_some_and(|seat| !seat.is_on_first_team());
+        self.lines.extend(session.roster.commanded_agents().iter().any(is_rival).then(|| {
+            "Each player has met itself here, which says little of its strength. For that, use tournament.".into()
+        }));
         let mut has_passed = true;
         if let Some(verdict) = self.verdict.take() {
             self.lines.extend(verdict.lines);

@@ -1,0 +1,45 @@
+//! Picks the best of a role's snapshots by their ratings, and two weaker ones below it.
+
+use super::ratings::Rating;
+
+pub const RUNGS: [&str; 3] = ["easy", "medium", "hard"];
+/// A snapshot with fewer matches has little more than its neighbours' rating.
+pub const FEWEST_MATCHES: u64 = 10;
+/// An older snapshot is the best only if it leads by this many standard errors. Of many that are
+/// equally strong, one is always ahead by luck.
+const LEAD: f64 = 1.5;
+/// Rungs that are closer than this would play alike.
+const LEAST_GAP: f64 = 35.0;
+
+/// `ratings` go from the oldest snapshot to the newest.
+pub fn best(ratings: &[Rating]) -> Option<usize> {
+    let rated = || (0..ratings.len()).filter(|&at| ratings[at].matches >= FEWEST_MATCHES);
+    let is_unbeaten =
+        |&at: &usize| rated().all(|other| ratings[other].lead_over(ratings[at]) < LEAD);
+    rated().rev().find(is_unbeaten).or(ratings.len().checked_sub(1))
+}
+
+/// The snapshots for [`RUNGS`]. With an untrained first snapshot, that is one more step below the
+/// easy one, which so still plays the game. `None` if no three are far enough apart.
+pub fn rungs(ratings: &[Rating], is_first_untrained: bool) -> Option<[usize; 3]> {
+    let hard = best(ratings)?;
+    let elo = |at: usize| ratings[at].elo;
+    let plays = |&at: &usize| {
+        let beats_untrained = ratings[at].lead_over(ratings[0]) > 2.0;
+        ratings[at].matches >= FEWEST_MATCHES && (beats_untrained || !is_first_untrained)
+    };
+    let open = || (0..ratings.len()).filter(plays);
+    let lowest = match is_first_untrained {
+        true => elo(0) + (elo(hard) - elo(0)) / 3.0,
+        false => open().map(elo).fold(elo(hard), f64::min),
+    };
+    let pairs = open().flat_map(|easy| open().map(move |medium| [easy, medium, hard]));
+    let gaps =
+        |[easy, medium, hard]: [usize; 3]| [elo(medium) - elo(easy), elo(hard) - elo(medium)];
+    let misfit = |rungs: &[usize; 3]| {
+        let [lower, upper] = gaps(*rungs);
+        (lower - upper).abs() + (elo(rungs[0]) - lowest).abs()
+    };
+    let apart = pairs.filter(|&rungs| gaps(rungs).iter().all(|&gap| gap >= LEAST_GAP));
+    apart.min_by(|a, b| misfit(a).total_cmp(&misfit(b)))
+}
