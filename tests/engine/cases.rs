@@ -62,5 +62,6 @@ case_files!(
     set_up,
     spaces,
     spawning,
+    teams,
     viewer
 );

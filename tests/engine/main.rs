@@ -23,6 +23,7 @@ mod playing_library;
 mod promise;
 mod record;
 mod rewards;
+mod rivals;
 mod same_game;
 mod scores;
 mod scriptless;

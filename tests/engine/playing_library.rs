@@ -30,7 +30,9 @@ fn it_passes_the_cases_that_do_not_train() {
     let only_plays = |case: &str| {
         !["KnackTrainer", "train_briefly", "CONTROL_TRAIN"].iter().any(|it| case.contains(it))
     };
-    for file in ["controls", "episodes", "gameplay", "goals", "reward_nodes", "sensors", "spaces"] {
+    for file in
+        ["controls", "episodes", "gameplay", "goals", "reward_nodes", "sensors", "spaces", "teams"]
+    {
         run_chosen_cases(file, only_plays, use_it);
     }
 }

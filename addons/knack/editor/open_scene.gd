@@ -3,6 +3,7 @@ extends RefCounted
 ## The scene that is being edited, and its agents.
 
 const Takeover := preload("takeover.gd")
+const RIVAL_STEPS := 5_000_000
 
 
 ## Empty if no scene is open, or if it was never saved.
@@ -44,6 +45,18 @@ static func settings(behavior := "") -> KnackSettings:
 		if holder != null and holder.get("settings") != null:
 			return holder.get("settings")
 	return KnackSettings.new()
+
+
+## How long a run of it trains unless it is told. The command line has the same defaults.
+static func steps() -> int:
+	var root := EditorInterface.get_edited_scene_root()
+	var teams: Array[Node] = []
+	if root != null:
+		teams = root.find_children("*", "KnackTeam")
+	var parents := teams.map(func(team: Node) -> Node: return team.get_parent())
+	var has_rivals := parents.any(func(parent: Node) -> bool: return parents.count(parent) > 1)
+	var is_default := settings().steps == KnackSettings.new().steps
+	return RIVAL_STEPS if has_rivals and is_default and learners().size() > 1 else settings().steps
 
 
 ## Saves a copy of the policy beside the scene, in a file that held no other. Returns its path, or

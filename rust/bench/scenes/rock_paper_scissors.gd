@@ -1,7 +1,7 @@
 extends Node
 ## One throw decides a match. Each hand beats the one before it.
 
-var _hands: Dictionary[KnackTeam, int] = {}
+var _hands: Dictionary[Node, int] = {}
 
 
 func throw(team: KnackTeam, hand: int) -> void:

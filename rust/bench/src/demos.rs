@@ -35,13 +35,6 @@ pub const DODGE: Demo = Demo {
     episodes: 200,
     players: PLAYERS,
 };
-pub const PONG_RALLY: Demo = Demo {
-    scene: "pong",
-    bodies: &[("Left", 30, "TouchBall=GOOD"), ("Right", 30, "TouchBall=GOOD")],
-    steps: 600_000,
-    episodes: 100,
-    players: PLAYERS,
-};
 
 pub fn open(project: Option<&Path>) -> Result<Game> {
     Game::with_knack(project.context("name the demo's project with --game")?)

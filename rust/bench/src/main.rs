@@ -80,7 +80,6 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
     ("platformer", |args, seed| demos::PLATFORMER.learn(args.game.as_deref(), seed)),
     ("dodge", |args, seed| encoders::dodge(args.game.as_deref(), seed)),
-    ("pong-rally", |args, seed| demos::PONG_RALLY.learn(args.game.as_deref(), seed)),
     ("pong", |args, seed| rivals::pong(args.game.as_deref(), seed)),
     ("duel", |_, seed| rivals::duel(seed)),
     ("tic-tac-toe", |_, seed| rivals::tic_tac_toe(seed)),

@@ -14,7 +14,7 @@ use std::path::Path;
 const DUEL: &str = "examples/duel/duel";
 const TWO_ON_TWO: &str = "examples/two_on_two/two_on_two";
 /// Both sides learn all the time. Its last policy is the result.
-const NAIVE: &str = "--set pool_share=0 --set entropy_bonus=0";
+const NAIVE: &str = "--set pool_share=0 --set episode_entropy_bonus=0";
 /// A point may take two minutes, and the ball is faster than the paddles long before that.
 const PONG: Demo = Demo::of("pong", &[("Left", 120, ""), ("Right", 120, "")]);
 

@@ -5,6 +5,7 @@ use crate::attached::refresh;
 use crate::engine::{self, is_main_thread};
 use crate::resources::KnackPolicy;
 use godot::classes::notify::NodeNotification;
+use godot::meta::Element;
 use godot::prelude::*;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -137,9 +138,21 @@ impl INode for KnackTeam {
         }
     }
 
-    fn on_set(&mut self, _property: StringName, _value: Variant) -> bool {
+    // A script's array literal has no type, and the properties' own setters would refuse it.
+    fn on_set(&mut self, property: StringName, value: Variant) -> bool {
         self.refresh_warnings();
-        false
+        if property == "members"
+            && let Some(members) = typed(&value)
+        {
+            self.set_members(members);
+        } else if property == "frozen_players"
+            && let Some(players) = typed(&value)
+        {
+            self.frozen_players = players;
+        } else {
+            return false;
+        }
+        true
     }
 
     fn get_configuration_warnings(&self) -> PackedStringArray {
@@ -157,6 +170,10 @@ impl INode for KnackTeam {
         }
         problems.iter().map(GString::from).collect()
     }
+}
+
+fn typed<T: Element>(array: &Variant) -> Option<Array<T>> {
+    array.try_to::<VarArray>().ok()?.iter_shared().map(|it| it.try_to_relaxed().ok()).collect()
 }
 
 pub(crate) fn no_node_at(path: &NodePath) -> String {

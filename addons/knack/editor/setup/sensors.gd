@@ -26,7 +26,7 @@ func _init(body: Node, level: Level) -> void:
 	_body = body
 	_script = ScriptText.new(body)
 	_steers = body is VehicleBody3D or _script.has(TURNS)
-	_sense_body()
+	_sense_body(level)
 	_sense_ground(level)
 	var things := level.things.duplicate()
 	things.sort_custom(func(a: Thing, b: Thing) -> bool: return _rank(a) > _rank(b))
@@ -49,8 +49,15 @@ func _read(node_name: String, property: String, words: String, more := {}) -> Of
 	return _add(node_name, &"KnackPropertySensor", more.merged({"property": property}), words)
 
 
-func _sense_body() -> void:
-	_read("Position", "global_position", "Knows where it is in this level")
+func _sense_body(level: Level) -> void:
+	var has_velocity := "velocity" in _body or "linear_velocity" in _body
+	var space := "Node2D" if _body is Node2D else "Node3D"
+	# Other things' velocities come less its own, and say little unless it knows that too.
+	if not has_velocity and level.root != _body and level.root.is_class(space):
+		var words := "Knows where it is in this level, and how it moves"
+		_add("Motion", &"KnackTargetSensor", {"target": level.root}, words)
+	else:
+		_read("Position", "global_position", "Knows where it is in this level")
 	for velocity: String in ["velocity", "linear_velocity"]:
 		if velocity in _body:
 			_read("Velocity", velocity, "Knows how it moves", {"turns_with_body": _steers})

@@ -4,9 +4,15 @@ extends ScrollContainer
 
 const Chart := preload("chart.gd")
 const SUCCESS: PackedStringArray = ["eval/success_rate", "rollout/success_rate"]
+const RATING := "league/rating"
+## Against a rival that learns too, these stay level however well it plays.
+const LEVEL_WITH_RIVALS: PackedStringArray = ["rollout/mean_return", "rollout/success_rate"]
+const LENGTH := "rollout/mean_length"
 const CHANNEL := "reward/"
 ## The title and the help of each metric, in the order shown. The reward channels come before KL.
 const BEFORE_CHANNELS: Dictionary[String, Array] = {
+	RATING:
+	["Rating", "How strong it is beside its past selves. A lead of 200 wins three matches in four."],
 	"eval/mean_return":
 	[
 		"Return",
@@ -21,6 +27,7 @@ const BEFORE_CHANNELS: Dictionary[String, Array] = {
 		"Success in training",
 		"The share of recent episodes that succeeded, while it tries things out"
 	],
+	LENGTH: ["Match length", "Its decisions in a match. Better players often last longer."],
 	"rollout/reward_per_step": ["Reward per step", "Shown since no episode has ended yet"],
 	"rollout/mean_violations": ["Violations", "How often it breaks a rule in an episode"],
 	"rollout/difficulty": ["Difficulty", "How far the curriculum has come"],
@@ -97,6 +104,8 @@ func _metrics_of(runs: Array[Dictionary]) -> Dictionary[String, Array]:
 	if not runs.any(_has_success):
 		for tag in SUCCESS:
 			present.erase(tag)
+	for tag: String in LEVEL_WITH_RIVALS if RATING in present else PackedStringArray([LENGTH]):
+		present.erase(tag)
 	var metrics := BEFORE_CHANNELS.duplicate()
 	var channels := present.keys().filter(
 		func(tag: String) -> bool: return tag.begins_with(CHANNEL)

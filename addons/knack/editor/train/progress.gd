@@ -11,6 +11,7 @@ const Wording := preload("../../viewer/wording.gd")
 var _line: Label
 var _bar := ProgressBar.new()
 var _score: Label
+var _ladder: Label
 var _pace: Label
 var _warnings: Label
 
@@ -31,6 +32,7 @@ func _init() -> void:
 	_bar.size_flags_vertical = SIZE_SHRINK_CENTER
 	row.add_child(_bar)
 	_score = Look.add_line(self, "Score")
+	_ladder = Look.add_line(self, "Ladder")
 	_pace = Look.add_line(self, "Pace")
 	_warnings = Look.add_paragraph(self, "Warnings")
 	_warnings.max_lines_visible = 3
@@ -65,7 +67,10 @@ func show_run(run: Run, about: Dictionary) -> void:
 
 
 func _show_score(about: Dictionary, is_done: bool) -> void:
-	_score.visible = about.get("shipped") != null or (is_done and about.has("shipped_in_words"))
+	var is_scored: bool = about.get("shipped") != null or about.get("rating") != null
+	_score.visible = is_scored or (is_done and about.has("shipped_in_words"))
+	_ladder.visible = is_done and about.get("ladder_in_words") != null
+	_ladder.text = str(about.get("ladder_in_words"))
 	_score.text = "Best policy: " + about.get("shipped_in_words", "")
 	if about.get("action_noise"):
 		_score.text += " · action noise %s" % String.num(about.action_noise, 2).trim_suffix(".0")

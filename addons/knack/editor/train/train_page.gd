@@ -13,6 +13,7 @@ const Progress := preload("progress.gd")
 const Run := preload("../run.gd")
 const RunList := preload("run_list.gd")
 const Setup := preload("../setup/setup.gd")
+const TournamentDialog := preload("tournament_dialog.gd")
 const REFRESH_SECONDS := 1.0
 const LIST_WIDTH := 190
 const MAX_WORKERS := 256
@@ -41,6 +42,7 @@ var _evaluate: Button
 var _use: Button
 var _set_up: Button
 var _evaluation := EvaluationDialog.new()
+var _tournament := TournamentDialog.new()
 var _side := VBoxContainer.new()
 var _list := RunList.new()
 var _progress := Progress.new()
@@ -87,7 +89,7 @@ func _init() -> void:
 		main.add_child(child)
 	columns.add_child(_side)
 	columns.add_child(main)
-	for child: Node in [columns, _run, _timer, _evaluation]:
+	for child: Node in [columns, _run, _timer, _evaluation, _tournament]:
 		add_child(child)
 	_timer.wait_time = REFRESH_SECONDS
 	_timer.timeout.connect(_refresh)
@@ -137,7 +139,7 @@ func _on_visibility_changed() -> void:
 
 
 func _turn_to_scene() -> void:
-	_steps.value = OpenScene.settings().steps
+	_steps.value = OpenScene.steps()
 	_list.refresh(OpenScene.path(), "")
 	_follow(_list.most_current())
 
@@ -246,7 +248,10 @@ func _start_from_run() -> void:
 
 
 func _ask_to_evaluate() -> void:
-	_evaluation.ask(_run.folder, _run.scene_path)
+	if _about().get("rating") != null:
+		_tournament.ask(_run.folder, _run.scene_path)
+	else:
+		_evaluation.ask(_run.folder, _run.scene_path)
 
 
 ## A run that has had its steps gets that many more.
@@ -269,4 +274,8 @@ func _use_policy() -> void:
 	var behavior := _behavior.chosen()
 	var file := _run.folder.path_join(Run.file_name(_about().get("policy", "")))
 	var suffix := "-" + behavior.validate_filename() if _behavior.visible else ""
-	PolicyUse.give(file, _run.scene_path, behavior, suffix, status_bar)
+	var ladder: Dictionary[String, String] = {}
+	if _about().get("ladder") != null:
+		for rung: String in _about().ladder:
+			ladder[rung] = _run.folder.path_join(Run.file_name(_about().ladder[rung].policy))
+	PolicyUse.give(file, _run.scene_path, behavior, suffix, status_bar, ladder)

@@ -1,9 +1,9 @@
 //! Keeps agents in step for a trainer in another process, which wants them all at once.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use knack_infer::episode::Episode;
 use knack_play::agent::{Agent, Assignment, Clock, Driver, Event};
-use knack_play::session::{Mode, Roster};
+use knack_play::session::{Mode, Roster, Side};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -29,6 +29,13 @@ impl Mode for Serving {
     fn may_reset(&self, agent: &Agent) -> bool {
         let starts_period = |ahead| self.clock.starts_period(self.period, ahead);
         (starts_period(0) || !self.final_steps.contains_key(&agent.id)) && starts_period(1)
+    }
+
+    fn begin_match(&mut self, _id: u64, sides: &[Side]) -> Result<()> {
+        bail!(
+            "{}: that protocol needs an answer from every agent at every step, and a team's members may wait; remove the KnackTeam nodes to serve",
+            sides[0].path
+        )
     }
 
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, _: &Roster) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::{adaptation, inputs, waiting};
 use anyhow::{Result, bail, ensure};
 use epochs::{CriticBuffers, Epochs};
 use knack_data::clip::Clip;
-use knack_data::rollout::Rollout;
+use knack_data::rollout::{Outcome, Rollout};
 use knack_data::run_folder::metrics::Scalars;
 use knack_data::settings::{Advantages, Settings};
 use knack_infer::input_moments::InputMoments;
@@ -118,6 +118,12 @@ impl Ppo {
         normalizer
     }
 
+    fn entropy_bonus(&self, rollout: &Rollout) -> f64 {
+        let ends = rollout.outcomes.iter().filter(|&&it| it != Outcome::Continued).count();
+        let per_step = ends.max(1) as f64 / rollout.len().max(1) as f64;
+        self.settings.entropy_bonus + self.settings.episode_entropy_bonus * per_step.sqrt()
+    }
+
     fn critic_normalizer(&self) -> Normalizer {
         let mut normalizer = self.normalizer();
         self.state.team.iter().for_each(|team| team.extend(&mut normalizer));
@@ -177,7 +183,9 @@ impl Learner for Ppo {
         }
 
         let trains_critic = self.has_critic();
-        let Self { compute, settings, actor, critic, buffers, .. } = self;
+        let settings =
+            &Settings { entropy_bonus: self.entropy_bonus(&rollout), ..self.settings.clone() };
+        let Self { compute, actor, critic, buffers, .. } = self;
         let shuffler = Rng::from_rng(&mut self.state.shuffler);
         let learning_rate = learning_rate as f32;
         let epochs = Epochs { prepared, compute, settings, shuffler, learning_rate, is_cancelled };

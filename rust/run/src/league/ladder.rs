@@ -19,6 +19,12 @@ pub fn best(ratings: &[Rating]) -> Option<usize> {
     rated().rev().find(is_unbeaten).or(ratings.len().checked_sub(1))
 }
 
+/// The one that is most surely strong.
+pub fn peak(ratings: &[Rating]) -> Option<usize> {
+    (0..ratings.len())
+        .max_by(|&a, &b| ratings[a].interval()[0].total_cmp(&ratings[b].interval()[0]))
+}
+
 /// The snapshots for [`RUNGS`]. With an untrained first snapshot, that is one more step below the
 /// easy one, which so still plays the game. `None` if no three are far enough apart.
 pub fn rungs(ratings: &[Rating], is_first_untrained: bool) -> Option<[usize; 3]> {

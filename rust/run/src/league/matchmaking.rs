@@ -2,7 +2,7 @@
 
 use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,6 +41,9 @@ pub struct Pairing {
     pub rival: Player,
 }
 
+/// For each contest: a player, its rival, and how often the two are to meet.
+pub type Schedule = BTreeMap<Contest, Vec<(Player, Player, f64)>>;
+
 /// A finished match: 1 if the pairing's first player has won, -1 if it has lost, and otherwise 0.
 pub type MatchResult = (Pairing, i8);
 
@@ -69,8 +72,7 @@ struct Lineup {
 }
 
 pub struct Matchmaker {
-    /// With their weights.
-    pub schedule: Vec<(Pairing, f64)>,
+    pub schedule: Schedule,
     /// For each player but the learner and the script: a policy for each behaviour that it plays.
     pub policies: BTreeMap<Player, Vec<Arc<Policy>>>,
     /// By match.
@@ -88,24 +90,12 @@ pub fn contest_of(entries: &[Entry], side: usize) -> Option<Contest> {
 
 impl Matchmaker {
     pub fn new(rng: Rng) -> Self {
-        Self { schedule: Vec::new(), policies: BTreeMap::new(), lineups: BTreeMap::new(), rng }
+        Self { schedule: Schedule::new(), policies: BTreeMap::new(), lineups: BTreeMap::new(), rng }
     }
 
     /// With no pairing for these teams, their learners play.
     pub fn begin(&mut self, id: u64, entries: &[Entry]) {
-        let mut open = Vec::new();
-        for (side, contest) in
-            (0..entries.len()).filter_map(|at| Some((at, contest_of(entries, at)?)))
-        {
-            let others = || entries.iter().enumerate().filter(|(at, _)| *at != side);
-            let has_script = others().any(|(_, it)| it.has_script && it.role == contest.rival_role);
-            let fits =
-                |it: &Pairing| it.contest == contest && (it.rival != Player::Script || has_script);
-            open.extend(self.schedule.iter().filter(|(it, _)| fits(it)).map(|it| (side, it)));
-        }
-        let Ok(&(side, (pairing, _))) = open.choose_weighted(&mut self.rng, |(_, it)| it.1) else {
-            return;
-        };
+        let Some((side, pairing)) = self.draw(entries) else { return };
         let newest = self.policies.keys().filter(|it| matches!(it, Player::Past(_))).max();
         let player_of = |(at, entry): (usize, &Entry)| {
             let can_play = match pairing.rival {
@@ -124,7 +114,22 @@ impl Matchmaker {
             (player.clone(), policies.flatten().cloned().collect())
         };
         let players = entries.iter().enumerate().map(player_of).collect();
-        self.lineups.insert(id, Lineup { pairing: pairing.clone(), side, players });
+        self.lineups.insert(id, Lineup { pairing, side, players });
+    }
+
+    /// With the team of its first player.
+    fn draw(&mut self, entries: &[Entry]) -> Option<(usize, Pairing)> {
+        let contests =
+            (0..entries.len()).filter_map(|side| Some((side, contest_of(entries, side)?)));
+        let (side, contest) = contests.choose(&mut self.rng)?;
+        let mut others = entries.iter().enumerate().filter(|(at, _)| *at != side);
+        let has_script = others.any(|(_, it)| it.has_script && it.role == contest.rival_role);
+        let weight = |(_, rival, weight): &(Player, Player, f64)| {
+            if has_script || *rival != Player::Script { *weight } else { 0.0 }
+        };
+        let drawn = self.schedule.get(&contest)?.choose_weighted(&mut self.rng, weight);
+        let (player, rival, _) = drawn.ok()?.clone();
+        Some((side, Pairing { contest, player, rival }))
     }
 
     /// For an agent of the team `side`. `None` if its learner plays. The last argument is the number of

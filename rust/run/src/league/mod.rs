@@ -4,6 +4,7 @@
 //! more often the more the learner loses to it (Vinyals et al. 2019). The rest are played between
 //! frozen policies, as they ship, and only they count for the ratings.
 
+pub mod averaging;
 pub mod ladder;
 pub mod matchmaking;
 pub mod ratings;
@@ -128,11 +129,16 @@ impl League {
     fn most_redundant(&self) -> Option<u64> {
         let steps: Vec<_> = self.pool.keys().copied().collect();
         let histories: Vec<_> = self.roles().into_iter().map(|role| self.history(role)).collect();
-        let best: Vec<_> = histories.iter().filter_map(|it| ladder::best(it)).collect();
+        let best: Vec<_> = histories
+            .iter()
+            .flat_map(|it| [ladder::best(it), ladder::peak(it)])
+            .flatten()
+            .collect();
         let gap = |at: usize| {
             let of_ratings = histories.iter().map(|history| {
                 let highest = history.iter().map(|it| it.elo).fold(100.0, f64::max);
-                (history[at + 1].elo - history[at - 1].elo).abs() / highest
+                let step = |to: usize| (history[to].elo - history[to - 1].elo).abs();
+                (step(at) + step(at + 1)) / highest
             });
             let of_steps = (steps[at + 1] - steps[at - 1]) as f64 / steps[steps.len() - 1] as f64;
             of_steps + of_ratings.fold(0.0, f64::max)

@@ -1,6 +1,6 @@
 //! How often each pairing is to be played.
 
-use super::matchmaking::{Contest, Pairing, Player};
+use super::matchmaking::{Contest, Player, Role, Schedule};
 use super::{League, ladder};
 
 /// Of the matches during training.
@@ -9,65 +9,70 @@ const RATING_SHARE: f64 = 0.12;
 const LEAST_PRIORITY: f64 = 0.01;
 /// A given opponent plays in a way that no snapshot does.
 const GIVEN_PRIORITY: f64 = 4.0;
-const MOST_RATING_PAIRINGS: usize = 64;
+/// A result that seems certain is still played now and then. A snapshot tends to beat those just
+/// before it, whatever its strength, so neighbours alone would take a circle for a climb.
+const LEAST_OPENNESS: f64 = 0.08;
 /// After training, a match counts this much more for each player that may end up on the ladder.
 const CONTENDER_PRIORITY: f64 = 4.0;
 
-type Weighted = Vec<(Pairing, f64)>;
+type Weighted = Vec<(Player, Player, f64)>;
 
 impl League {
     /// For training. `pool_share` is the setting of that name.
-    pub fn training_schedule(&self, pool_share: f64) -> Weighted {
+    pub fn training_schedule(&self, pool_share: f64) -> Schedule {
         let of_contest = |contest: &Contest| {
-            let pairing =
-                |rival| Pairing { contest: contest.clone(), player: Player::Learner, rival };
             let with_pool = self.entrants(&contest.rival_role).map(|entrant| {
                 let form = self.form.get(&entrant).copied().unwrap_or(0.5);
                 let factor =
                     if matches!(entrant.1, Player::Past(_)) { 1.0 } else { GIVEN_PRIORITY };
-                (pairing(entrant.1), factor * ((1.0 - form).powi(2) + LEAST_PRIORITY))
+                (Player::Learner, entrant.1, factor * ((1.0 - form).powi(2) + LEAST_PRIORITY))
             });
             let training = 1.0 - RATING_SHARE;
             let mut all = scaled(with_pool.collect(), training * pool_share);
-            all.push((pairing(Player::Learner), training * (1.0 - pool_share)));
+            all.push((Player::Learner, Player::Learner, training * (1.0 - pool_share)));
             all.extend(scaled(self.rating_pairings(contest, false), RATING_SHARE));
-            all
+            (contest.clone(), all)
         };
-        self.contests.iter().flat_map(of_contest).collect()
+        self.contests.iter().map(of_contest).collect()
     }
 
     /// For the round after training.
-    pub fn final_schedule(&self) -> Weighted {
-        self.contests.iter().flat_map(|it| scaled(self.rating_pairings(it, true), 1.0)).collect()
+    pub fn final_schedule(&self) -> Schedule {
+        self.contests.iter().map(|it| (it.clone(), self.rating_pairings(it, true))).collect()
     }
 
     /// A match tells most if its result is open, and its players' ratings are unsure.
     fn rating_pairings(&self, contest: &Contest, is_final: bool) -> Weighted {
-        let (own, other) = (self.contenders(&contest.role), self.contenders(&contest.rival_role));
-        let mut all = Weighted::new();
-        for player in self.pool.keys().map(|&steps| Player::Past(steps)) {
-            for (role, rival) in self.entrants(&contest.rival_role) {
-                if (&role, &rival) == (&contest.role, &player) {
-                    continue;
-                }
-                let (first, second) =
-                    (self.rating(&contest.role, &player), self.rating(&role, &rival));
-                let chance = first.chance_against(second);
-                let priority =
-                    |is_contender| if is_final && is_contender { CONTENDER_PRIORITY } else { 1.0 };
-                let doubt = priority(own.contains(&player)) * first.error.powi(2)
-                    + priority(other.contains(&rival)) * second.error.powi(2);
-                let pairing = Pairing { contest: contest.clone(), player: player.clone(), rival };
-                all.push((pairing, doubt.powi(2) * chance * (1.0 - chance)));
+        let with_doubts = |role| {
+            let contenders = if is_final { self.contenders(role) } else { Vec::new() };
+            let entrant = move |(_, player)| {
+                let rating = self.rating(role, &player);
+                let priority = if contenders.contains(&player) { CONTENDER_PRIORITY } else { 1.0 };
+                // A player that has won or lost all its matches stays unsure, however many they are.
+                let doubt = priority / (1.0 + rating.matches as f64);
+                (player, rating, doubt)
+            };
+            Vec::from_iter(self.entrants(role).map(entrant))
+        };
+        let (mut all, rivals) = (Weighted::new(), with_doubts(&contest.rival_role));
+        for (player, own, own_doubt) in with_doubts(&contest.role).into_iter().take(self.pool.len())
+        {
+            let is_other = |rival: &Player| *rival != player || contest.role != contest.rival_role;
+            for (rival, other, other_doubt) in rivals.iter().filter(|(rival, ..)| is_other(rival)) {
+                let chance = own.chance_against(*other);
+                let openness = LEAST_OPENNESS + chance * (1.0 - chance);
+                all.push((
+                    player.clone(),
+                    rival.clone(),
+                    (own_doubt + other_doubt).powi(2) * openness,
+                ));
             }
         }
-        all.sort_by(|a, b| b.1.total_cmp(&a.1));
-        all.truncate(MOST_RATING_PAIRINGS);
         all
     }
 
     /// The snapshots that may be the best, and those on the ladder.
-    fn contenders(&self, role: &super::Role) -> Vec<Player> {
+    fn contenders(&self, role: &Role) -> Vec<Player> {
         let history = self.history(role);
         let Some(best) = ladder::best(&history) else { return Vec::new() };
         let rungs = ladder::rungs(&history, self.starts_untrained);
@@ -84,7 +89,7 @@ impl League {
 }
 
 fn scaled(mut pairings: Weighted, total: f64) -> Weighted {
-    let sum: f64 = pairings.iter().map(|(_, weight)| weight).sum();
-    pairings.iter_mut().for_each(|(_, weight)| *weight *= total / sum.max(f64::MIN_POSITIVE));
+    let sum: f64 = pairings.iter().map(|(.., weight)| weight).sum();
+    pairings.iter_mut().for_each(|(.., weight)| *weight *= total / sum.max(f64::MIN_POSITIVE));
     pairings
 }

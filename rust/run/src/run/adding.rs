@@ -38,7 +38,7 @@ impl Run {
             settings.map(|settings| warm_start.shape(settings))
         };
         let scene = &match self.self_play.has_rival(behavior) {
-            true => rival_defaults(scene)?,
+            true => rival_defaults(scene, spaces)?,
             false => scene.clone(),
         };
         over(warm_start.base(scene, &over(scene.clone())?, spaces)?)

@@ -1,11 +1,13 @@
 //! A run's self-play: when it takes snapshots, and how their ratings reach its learners and its files.
 
 use super::{LearnerHandle, Run, Scoring};
+use crate::league::averaging::WeightAverage;
 use crate::league::matchmaking::{Contest, MatchResult, Matchmaker, Player, Role};
 use crate::league::{League, Standing};
 use crate::writer::WriteJob;
 use knack_infer::policy::Policy;
 use knack_infer::random::Rng;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// With none, a person would soon foresee every move. With all, it would blunder as it does to explore.
@@ -13,6 +15,7 @@ const ACTION_NOISE: f32 = 0.5;
 /// A snapshot comes when the steps have grown by a sixth, or by this share of the whole run.
 const LEAST_SNAPSHOTS: u64 = 40;
 const SNAPSHOT_GAPS: std::ops::RangeInclusive<u64> = 2048..=250_000;
+const SCHEDULES_PER_SNAPSHOT: u64 = 8;
 /// The round after training takes this share of the sitting's steps, and no more matches than this.
 const FINAL_SHARE: f64 = 0.15;
 const MOST_FINAL_MATCHES: u64 = 8000;
@@ -25,6 +28,10 @@ pub struct SelfPlay {
     /// Of the agents in matches, whoever made them.
     pub decisions: u64,
     pub(super) league: League,
+    /// By behaviour.
+    averages: BTreeMap<String, WeightAverage>,
+    /// The steps as the schedule was last made.
+    scheduled_at: u64,
     /// Whether the league knows of a contest or an opponent that the schedule does not.
     has_news: bool,
     /// The run's steps as this sitting's league began.
@@ -42,6 +49,8 @@ impl SelfPlay {
             revision: 0,
             decisions: 0,
             league: League::default(),
+            averages: BTreeMap::new(),
+            scheduled_at: 0,
             has_news: false,
             began_at: None,
             final_round: None,
@@ -105,15 +114,32 @@ impl Run {
         if self.self_play.began_at.is_none() {
             self.begin_league();
         }
+        self.add_to_averages();
         let (steps, limit) = (self.learned_steps(), self.step_limit());
         let longest = if limit == 0 { u64::MAX } else { limit / LEAST_SNAPSHOTS };
         let gap = (steps / 6).min(longest).clamp(*SNAPSHOT_GAPS.start(), *SNAPSHOT_GAPS.end());
-        if self.stop_reason.is_none()
-            && self.self_play.league.newest().is_none_or(|at| steps >= at + gap)
-        {
+        // The last snapshot is to be the mean of many updates too.
+        let is_near_end = (self.steps..self.steps + gap / 2).contains(&limit);
+        let is_due = |newest| steps >= newest + gap && !is_near_end && self.stop_reason.is_none();
+        if self.self_play.league.newest().is_none_or(is_due) {
             self.take_snapshot();
         }
-        self.publish_ratings();
+        if self.self_play.has_news
+            || steps >= self.self_play.scheduled_at + gap / SCHEDULES_PER_SNAPSHOT
+        {
+            self.self_play.scheduled_at = steps;
+            self.publish_ratings();
+        }
+    }
+
+    fn add_to_averages(&mut self) {
+        for learner in self.learners.iter().filter(|it| it.standing.is_some()) {
+            self.self_play
+                .averages
+                .entry(learner.name().into())
+                .or_default()
+                .add(&learner.status.policy);
+        }
     }
 
     fn learned_steps(&self) -> u64 {
@@ -139,11 +165,16 @@ impl Run {
     }
 
     fn take_snapshot(&mut self) {
-        let (steps, policies) =
-            (self.learned_steps(), self.rivals().map(|it| it.latest_policy()).collect());
+        let (steps, latest) =
+            (self.learned_steps(), Vec::from_iter(self.rivals().map(|it| it.latest_policy())));
+        let averages = &mut self.self_play.averages;
+        let averaged = |it: &Arc<Policy>| {
+            Arc::new(averages.entry(it.behavior.name.clone()).or_default().take(it))
+        };
+        let policies = latest.iter().map(averaged).collect();
         let is_untrained = steps == 0 && self.rivals().all(|it| it.status.baseline.is_none());
         self.self_play.league.add_snapshot(steps, policies, is_untrained);
-        self.self_play.is_unsaved = true;
+        (self.self_play.is_unsaved, self.self_play.has_news) = (true, true);
     }
 
     /// Gives the matchmaker a new schedule, and each learner its best policy.
@@ -169,6 +200,7 @@ impl Run {
         let Some(began_at) = self.self_play.began_at else { return };
         let steps = self.learned_steps();
         if self.self_play.league.newest() != Some(steps) {
+            self.add_to_averages();
             self.take_snapshot();
         }
         let copies =

@@ -14,7 +14,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub const TEACHING_STEPS: u64 = 200_000;
-const RIVAL_STEPS: u64 = 5_000_000;
 const OFF_POLICY_TEACHING_STEPS: u64 = 80_000;
 
 #[derive(Clone, Default)]
@@ -156,10 +155,15 @@ fn model_defaults(scene: &Settings, resolved: &Settings, spaces: &Spaces) -> Res
 
 /// A rival keeps changing the task, so there is more to learn. A policy that has stopped trying things
 /// cannot answer a new trick, and goes round in circles with its rival.
-pub(super) fn rival_defaults(scene: &Settings) -> Result<Settings> {
+/// Noise in a continuous action is in every move, while a choice can still be sure where it matters.
+pub(super) fn rival_defaults(scene: &Settings, spaces: Option<&Spaces>) -> Result<Settings> {
+    let has_continuous = spaces.is_some_and(|it| it.action.continuous_size() > 0);
+    let entropy =
+        if has_continuous { "episode_entropy_bonus=0.25" } else { "episode_entropy_bonus=0.6" };
     let mut suggested = Config::default();
-    suggested.assign(&format!("steps={RIVAL_STEPS}"))?;
-    suggested.assign("entropy_bonus=0.02")?;
+    for assignment in ["steps=5000000", "gae_lambda=0.85", entropy] {
+        suggested.assign(assignment)?;
+    }
     suggested.suggest(scene)
 }
 

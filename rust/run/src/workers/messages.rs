@@ -1,6 +1,6 @@
 //! What a run and its workers tell each other, over the workers' standard input and output.
 
-use crate::league::matchmaking::{MatchResult, Pairing, Player};
+use crate::league::matchmaking::{MatchResult, Player, Schedule};
 use anyhow::{Result, ensure};
 use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
@@ -26,7 +26,7 @@ pub struct Orders {
 
 #[derive(Serialize, Deserialize)]
 pub struct MatchOrders {
-    pub schedule: Vec<(Pairing, f64)>,
+    pub schedule: Schedule,
     /// Each player's policy files, unless the worker has them.
     pub players: Vec<(Player, Option<Vec<Vec<u8>>>)>,
 }

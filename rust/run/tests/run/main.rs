@@ -1,4 +1,5 @@
 mod evaluation;
+mod league;
 #[path = "../../../infer/tests/infer/refusal.rs"]
 mod refusal;
 mod run;
