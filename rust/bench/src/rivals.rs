@@ -72,7 +72,7 @@ impl Arena<'_> {
 
     /// Against the snapshot of `run` that it does worst against. A draw counts half.
     fn worst_against_past(&self, player: &str, run: &str) -> Result<f64> {
-        let table = self.table(player, &format!("--run {run} --pool"), 1000)?;
+        let table = self.table(player, &format!("--run {run} --pool"), 400)?;
         let scores =
             table.as_object().into_iter().flatten().filter_map(|(_, it)| it["score"].as_f64());
         Ok(scores.fold(f64::NAN, f64::min))
@@ -177,7 +177,8 @@ pub fn rock_paper_scissors(seed: u64) -> Result<Figures> {
     let game = &Game::with_knack(&project()?)?;
     let arena = Arena { game, scene: "bench/rock_paper_scissors", seed };
     let mut all = Figures::new();
-    for (prefix, options, result) in [("", "", "best"), ("naive_", NAIVE, "last")] {
+    let naive = &*format!("{NAIVE} --steps 500000");
+    for (prefix, options, result) in [("", "", "best"), ("naive_", naive, "last")] {
         let run = format!("{prefix}run");
         let training = arena.train(&run, options)?;
         let folder = knack_data::run_folder::RunFolder::new(game.path(&run));

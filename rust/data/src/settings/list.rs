@@ -117,6 +117,9 @@ macro_rules! with_settings {
             /// Is added to `entropy_bonus`, divided by the root of the episodes' length. The longer an
             /// episode is, the less one decision tells of its result. With rivals, the default is higher.
             episode_entropy_bonus: f64 = 0.0, float(0.0, 10.0);
+            /// How many earlier rollouts the critic keeps, to learn from again. It helps where rewards
+            /// are rare, and has no effect with `memory`. With rivals, the default is higher.
+            critic_replay: usize = 0, int(0, 10_000);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);
 

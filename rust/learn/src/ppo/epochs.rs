@@ -22,7 +22,7 @@ pub struct PreparedRollout<'a> {
     pub rollout: &'a Rollout,
     /// Scaled, and followed by those of any lead-ins.
     pub inputs: Vec<f32>,
-    /// The same rows for the critic, if that sees teammates too.
+    /// For the critic, if that sees teammates too, or earlier rollouts after this one.
     pub critic_inputs: Option<Vec<f32>>,
     pub advantages: Vec<f32>,
     pub value_targets: Vec<f32>,
@@ -61,17 +61,23 @@ impl Epochs<'_> {
     ) -> Result<Totals> {
         let PreparedRollout { rollout, inputs, advantages, reference, cut, .. } = self.prepared;
         let (space, mut totals) = (loss.space, Totals::default());
-        self.each_minibatch(|chosen, is_last_epoch| {
-            chosen.describe(&actor.model, &cut.actor_memories, buffers.sequences());
-            let (batch, rows) = (&mut buffers.batch, &chosen.rows);
-            gather_into(&mut batch.inputs, inputs, actor.model.inputs(), &chosen.input_rows);
-            gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
-            gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
-            gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
-            gather_into(&mut batch.advantages, advantages, 1, rows);
-            gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
-            self.descend(actor, loss.gradient(actor, buffers, is_last_epoch.then_some(&mut totals)))
-        })?;
+        self.each_minibatch(
+            (&self.prepared.rows, self.settings.epochs),
+            |chosen, is_last_epoch| {
+                chosen.describe(&actor.model, &cut.actor_memories, buffers.sequences());
+                let (batch, rows) = (&mut buffers.batch, &chosen.rows);
+                gather_into(&mut batch.inputs, inputs, actor.model.inputs(), &chosen.input_rows);
+                gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
+                gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
+                gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
+                gather_into(&mut batch.advantages, advantages, 1, rows);
+                gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
+                self.descend(
+                    actor,
+                    loss.gradient(actor, buffers, is_last_epoch.then_some(&mut totals)),
+                )
+            },
+        )?;
         Ok(totals)
     }
 
@@ -79,20 +85,27 @@ impl Epochs<'_> {
     pub fn train_critic(&self, critic: &mut Network, buffers: &mut CriticBuffers) -> Result<f64> {
         let (CriticBuffers { inputs, targets, regression }, mut total) = (buffers, 0.0);
         let table = self.prepared.critic_inputs.as_ref().unwrap_or(&self.prepared.inputs);
-        self.each_minibatch(|chosen @ Minibatch { input_rows, rows, .. }, is_last_epoch| {
-            chosen.describe(
-                &critic.model,
-                &self.prepared.cut.critic_memories,
-                regression.sequences(),
-            );
-            gather_into(inputs, table, critic.model.inputs(), input_rows);
-            gather_into(targets, &self.prepared.value_targets, 1, rows);
-            let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
-            self.descend(critic, gradient)?;
-            total += f64::from(is_last_epoch) * f64::from(regression.loss) * rows.len() as f64;
-            Ok(())
-        })?;
-        Ok(total)
+        let rows = Vec::from_iter(0..self.prepared.value_targets.len());
+        let own_share = self.prepared.rows.len() as f64 / rows.len() as f64;
+        // More rows take fewer passes.
+        let epochs = (self.settings.epochs as f64 * own_share.sqrt()).round().max(1.0) as usize;
+        self.each_minibatch(
+            (&rows, epochs),
+            |chosen @ Minibatch { input_rows, rows, .. }, is_last_epoch| {
+                chosen.describe(
+                    &critic.model,
+                    &self.prepared.cut.critic_memories,
+                    regression.sequences(),
+                );
+                gather_into(inputs, table, critic.model.inputs(), input_rows);
+                gather_into(targets, &self.prepared.value_targets, 1, rows);
+                let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
+                self.descend(critic, gradient)?;
+                total += f64::from(is_last_epoch) * f64::from(regression.loss) * rows.len() as f64;
+                Ok(())
+            },
+        )?;
+        Ok(total * own_share)
     }
 
     fn descend(&self, network: &mut Network, gradient: &[f32]) -> Result<()> {
@@ -100,20 +113,22 @@ impl Epochs<'_> {
         network.descend(self.compute, gradient, self.learning_rate, max_norm)
     }
 
-    fn each_minibatch(&self, mut step: impl FnMut(&Minibatch, bool) -> Result<()>) -> Result<()> {
-        let (PreparedRollout { rows, cut, .. }, mut shuffler) =
-            (self.prepared, self.shuffler.clone());
-        let sequences = &cut.sequences;
+    fn each_minibatch(
+        &self,
+        (rows, epochs): (&[usize], usize),
+        mut step: impl FnMut(&Minibatch, bool) -> Result<()>,
+    ) -> Result<()> {
+        let (sequences, mut shuffler) = (&self.prepared.cut.sequences, self.shuffler.clone());
         let fewest = if self.settings.rollout_steps == 0 { FEWEST_MINIBATCHES } else { 1 };
         // Even minibatches: a remainder of one row would take a whole step on its own.
         let mut count = (rows.len() / self.settings.minibatch_size).max(fewest.min(rows.len()));
-        let mut order = rows.clone();
+        let mut order = rows.to_vec();
         if !sequences.is_empty() {
             order = (0..sequences.len()).collect();
             count = count.min(sequences.len() / FEWEST_SEQUENCES).max(1);
         }
         let mut chosen = Minibatch::default();
-        for epoch in 1..=self.settings.epochs {
+        for epoch in 1..=epochs {
             order.shuffle(&mut shuffler);
             let (mut rest, mut done) = (order.iter(), 0);
             for end in (1..=count).map(|index| index * rows.len() / count) {
@@ -131,7 +146,7 @@ impl Epochs<'_> {
                 }
                 done += chosen.rows.len();
                 if !chosen.rows.is_empty() {
-                    step(&chosen, epoch == self.settings.epochs)?;
+                    step(&chosen, epoch == epochs)?;
                 }
             }
         }

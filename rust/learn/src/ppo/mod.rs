@@ -1,6 +1,7 @@
 //! Proximal policy optimisation (Schulman et al. 2017) with separate actor and critic.
 
 mod advantages;
+mod critic_replay;
 mod epochs;
 mod groups;
 mod loss;
@@ -16,6 +17,7 @@ use crate::parallel::join;
 use crate::workspace::Workspace;
 use crate::{adaptation, inputs, waiting};
 use anyhow::{Result, bail, ensure};
+use critic_replay::CriticReplay;
 use epochs::{CriticBuffers, Epochs};
 use knack_data::clip::Clip;
 use knack_data::rollout::{Outcome, Rollout};
@@ -58,6 +60,7 @@ pub struct Ppo {
     stale_rollouts: usize,
     /// A resumed scene starts afresh, so a checkpoint has no need of them.
     open_episodes: OpenEpisodes,
+    critic_replay: CriticReplay,
     memory_hint: MemoryHint,
     buffers: Workspace<(ActorBuffers, CriticBuffers)>,
 }
@@ -100,6 +103,7 @@ impl Ppo {
             anchor: None,
             stale_rollouts: 0,
             open_episodes: OpenEpisodes::default(),
+            critic_replay: CriticReplay::default(),
             memory_hint: MemoryHint::new(),
             buffers: Workspace::default(),
             behavior,
@@ -136,6 +140,7 @@ impl Ppo {
         if let Some(team) = TeamView::wider_than(width, rollout) {
             self.critic = team.fit(&self.critic, self.actor.model.inputs());
             (self.state.team, self.open_episodes) = (Some(team), OpenEpisodes::default());
+            self.critic_replay = CriticReplay::default();
         }
         Some(self.state.team.as_mut()?.join(rollout))
     }

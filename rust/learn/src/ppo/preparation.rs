@@ -63,6 +63,21 @@ impl Ppo {
         [values, next_values]
     }
 
+    /// The advantage and the return of each row.
+    fn estimate(
+        &self,
+        (rollout, successors): (&Rollout, &[Option<usize>]),
+        fragments: Option<&mut Fragments>,
+    ) -> [Vec<f32>; 2] {
+        let [values, next_values] = self.values_of((rollout, successors), fragments);
+        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
+        let advantages =
+            advantages::estimate(rollout, successors, &values, &next_values, discounts);
+        let returns =
+            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        [advantages, returns]
+    }
+
     /// `for_critic` is the same rollout, with the critic's inputs.
     pub(super) fn prepare<'a>(
         &mut self,
@@ -72,13 +87,16 @@ impl Ppo {
     ) -> Result<PreparedRollout<'a>> {
         let successors = advantages::successors(rollout);
         let mut fragments = self.fragments(for_critic, &successors);
-        let [values, next_values] = self.values_of((for_critic, &successors), fragments.as_mut());
-        let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
-        let advantages =
-            advantages::estimate(rollout, &successors, &values, &next_values, discounts);
-        let returns: Vec<_> =
-            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        let [advantages, returns] = self.estimate((for_critic, &successors), fragments.as_mut());
         check_finite(&returns)?;
+
+        let kept = if fragments.is_some() { 0 } else { self.settings.critic_replay };
+        let earlier = self.critic_replay.exchange(for_critic, kept, &mut self.state.shuffler);
+        let mut targets = returns.clone();
+        for rollout in &earlier {
+            let [_, returns] = self.estimate((rollout, &advantages::successors(rollout)), None);
+            targets.extend(returns);
+        }
 
         let trains_actor = !self.is_warming_up();
         self.state.returns.add(&returns);
@@ -87,10 +105,16 @@ impl Ppo {
         });
         let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
         scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
+        let mut prepared =
+            self.prepared((rollout, for_critic), of_advantages.applied(&advantages), fragments);
+        for rollout in &earlier {
+            let inputs = prepared.critic_inputs.get_or_insert_with(|| prepared.inputs.clone());
+            inputs.extend(self.critic_normalizer().applied(&rollout.inputs));
+        }
         Ok(PreparedRollout {
             trains_actor,
-            value_targets: self.return_scale().applied(&returns),
-            ..self.prepared((rollout, for_critic), of_advantages.applied(&advantages), fragments)
+            value_targets: self.return_scale().applied(&targets),
+            ..prepared
         })
     }
 

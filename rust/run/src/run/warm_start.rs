@@ -161,7 +161,7 @@ pub(super) fn rival_defaults(scene: &Settings, spaces: Option<&Spaces>) -> Resul
     let entropy =
         if has_continuous { "episode_entropy_bonus=0.25" } else { "episode_entropy_bonus=0.6" };
     let mut suggested = Config::default();
-    for assignment in ["steps=5000000", "gae_lambda=0.85", entropy] {
+    for assignment in ["steps=5000000", "gae_lambda=0.85", "critic_replay=100", entropy] {
         suggested.assign(assignment)?;
     }
     suggested.suggest(scene)
