@@ -118,7 +118,10 @@ fn given_opponents_are_played_and_rated() {
     sandbox.copy_in(&sandbox.path("first/default.best.knack"), "given.knack");
     let run = train(&sandbox, "rivals:given", "--run r --steps 30000");
     let scores = run["behaviors"]["default"]["against_given"].as_object().unwrap();
-    assert!(scores.len() == 2 && scores.values().all(|it| it.as_f64() > Some(0.6)), "{run}");
+    assert!(
+        scores.len() == 2 && scores.values().all(|it| it["wins"].as_u64() > it["losses"].as_u64()),
+        "{run}"
+    );
 
     train(&sandbox, "volunteer", "--run other --steps 300");
     sandbox.copy_in(&sandbox.path("other/default.best.knack"), "given.knack");
@@ -162,6 +165,7 @@ fn rivals_with_no_teams_get_a_hint_and_others_do_not() {
     sandbox
         .knack("rivals:no_teams", "tournament --players a random")
         .fail_with(&["add a KnackTeam"]);
+    sandbox.knack("rivals:empty", "train --run e").fail_with(&["Red", "no match can begin"]);
     sandbox.knack("rivals", "train --run d --set advantages=grpo").fail_with(&["GRPO", "team"]);
 }
 

@@ -31,6 +31,8 @@ pub struct Update<'a> {
     pub rescore: Option<Rescore<'a>>,
     /// Whether a learned reward is among those.
     pub has_taste: bool,
+    /// Whether the agents play a rival that learns too.
+    pub has_rival: bool,
     /// See [`crate::reward_source::RewardSource::pace`].
     pub pace: f64,
     pub is_cancelled: IsCancelled<'a>,
@@ -47,6 +49,7 @@ impl<'a> Update<'a> {
             goal: None,
             rescore: None,
             has_taste: false,
+            has_rival: false,
             pace: 1.0,
             is_cancelled,
         }

@@ -70,6 +70,8 @@ pub(crate) struct TeamState {
     /// What a script has said of the present match.
     pub call: Cell<Option<Call>>,
     pub has_new_members: Cell<bool>,
+    /// For how long its rivals have been waiting for it to have an agent.
+    pub ticks_empty: Cell<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -109,6 +109,16 @@ func test_two_claims_of_a_win_are_a_draw_with_a_warning():
 	check_equal(summary(teams[0].get_child(0)), [[0.0, false, false]])
 
 
+func test_a_win_that_is_called_a_tick_late_changes_nothing():
+	var teams = [team("Blue", 1), team("Red", 1)]
+	await ticks(4)
+	teams[0].win()
+	await ticks(1)
+	teams[1].win()
+	await ticks(6)
+	check_equal(results(teams), [[1], [-1]])
+
+
 func test_members_are_found_by_path_and_may_be_spawned_later():
 	var squad = Node.new()
 	squad.name = "Squad"

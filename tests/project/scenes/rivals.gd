@@ -70,6 +70,8 @@ func make_team(side, player):
 	var team = KnackTeam.new()
 	team.name = ["Blue", "Red"][side]
 	team.members = [NodePath("../" + player.name)]
+	if variant == "empty" and side == 1:
+		team.members = []
 	if variant == "given" and side == 1:
 		team.scripted_player = true
 		team.frozen_players = [load(OS.get_environment("PWD").path_join("given.knack"))]

@@ -5,7 +5,8 @@ use knack_infer::episode::Score;
 use knack_play::session::Session;
 use knack_run::evaluation::ShippedScore;
 use knack_run::league::Standing;
-use knack_run::league::ladder::RUNGS;
+use knack_run::league::ladder::{RUNGS, fails_to_beat};
+use knack_run::league::ratings::Record;
 use serde_json::Value;
 
 /// In a game with no notion of success, "0%" would read as a failure.
@@ -80,28 +81,46 @@ pub fn of_best(in_training: Option<&Score>, report: &BehaviorReport) -> String {
     }
 }
 
-fn of_standing(
-    Standing { best, latest, starts_untrained, against_given, .. }: &Standing,
-) -> String {
+fn of_standing(standing: &Standing) -> String {
+    let Standing { best, latest, starts_untrained, against_oldest, against_given, .. } = standing;
     if latest.is_none() {
         return "not rated, since too few matches were played".into();
     }
     let first = if *starts_untrained { "an untrained policy" } else { "the pool's oldest policy" };
-    let against = against_given
-        .iter()
-        .map(|(name, it)| format!(", and about {:.0}% against {name}", 100.0 * it));
+    let against = |(name, record): (&str, &Record)| {
+        let score = 100.0 * record.score().unwrap_or_default();
+        format!("{score:.0}% in {} matches against {name}", record.matches())
+    };
+    let given = against_given.iter().map(|(name, record)| (name.as_str(), record));
+    let met =
+        [("that", against_oldest)].into_iter().chain(given).filter(|(_, it)| it.matches() > 0);
+    let scores: Vec<_> = met.map(against).collect();
+    let scores = if scores.is_empty() {
+        String::new()
+    } else {
+        format!("; it scored {}", scores.join(", and "))
+    };
     format!(
-        "rating {} from {} matches, where {first} has 0{}",
+        "rating {} from {} matches, where {first} has 0{scores}",
         best.rating,
-        grouped(best.rating.matches),
-        against.collect::<String>()
+        grouped(best.rating.matches)
     )
 }
 
 /// `None` for a behaviour with no rival.
 pub fn of_ladder(report: &BehaviorReport) -> Option<String> {
-    let Some(ladder) = &report.standing.as_ref()?.ladder else {
-        return Some("No ladder, since no three snapshots differ enough in strength.".into());
+    let Standing { ladder, starts_untrained, against_oldest, against_pool, .. } =
+        report.standing.as_ref()?;
+    let Some(ladder) = ladder else {
+        let cause = match *starts_untrained && fails_to_beat(*against_oldest) {
+            true => "the best policy does not beat an untrained one, whatever its rating",
+            false => "no three past selves differ enough in strength",
+        };
+        let draws = f64::from(against_pool.draws) / against_pool.matches() as f64;
+        let advice = (draws > 0.5).then(|| {
+            format!(" {:.0}% of its matches were draws; train for longer, or make a draw harder to reach.", 100.0 * draws)
+        });
+        return Some(format!("No ladder, since {cause}.{}", advice.unwrap_or_default()));
     };
     let rungs: Vec<_> =
         RUNGS.iter().zip(ladder).map(|(name, it)| format!("{name} {}", it.rating)).collect();

@@ -86,6 +86,10 @@ impl RoundRobin {
         }
     }
 
+    pub fn has_unlike_teams(&self) -> bool {
+        self.roles.iter().any(|role| *role != self.roles[0])
+    }
+
     fn draw_up(&mut self, sides: &[Side], roles: Vec<Role>) -> Result<Tournament> {
         ensure!(
             sides.len() > 1,
@@ -138,8 +142,10 @@ impl Mode for RoundRobin {
         if self.tournament.is_none() {
             self.tournament = Some(self.draw_up(sides, roles.clone())?);
         }
+        // A member that the game brings back later may be missing.
+        let is_within = |(now, first): (&Role, &Role)| now.iter().all(|it| first.contains(it));
         ensure!(
-            roles == self.roles,
+            roles.len() == self.roles.len() && roles.iter().zip(&self.roles).all(is_within),
             "{}: its match has other teams than the scene's first",
             sides[0].path
         );
@@ -149,7 +155,7 @@ impl Mode for RoundRobin {
     }
 
     fn assign(&mut self, agent: &Agent, assignment: &mut Assignment, _: &Roster) -> Result<()> {
-        if !assignment.config.follows_command() || agent.seat().is_none() {
+        if !assignment.config.follows_command() || !agent.is_on_team() {
             ensure!(
                 self.tournament.is_some() || !assignment.config.follows_command(),
                 "it is on no team, and a tournament needs two; add a KnackTeam for each side"

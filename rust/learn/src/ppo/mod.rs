@@ -176,8 +176,8 @@ impl Learner for Ppo {
             return Ok(Some(scalars));
         }
 
-        // While a taste is taught, the return is not meant to rise.
-        if !self.actor.model.has_memory && !update.has_taste {
+        // While a taste is taught, or against a rival, the return is not meant to rise.
+        if !self.actor.model.has_memory && !update.has_taste && !update.has_rival {
             self.memory_hint.watch(&Played {
                 rollout: &rollout,
                 scaled: &prepared.inputs,

@@ -28,6 +28,8 @@ pub struct Delivery {
     /// Adds its reward to the rollout's own.
     pub reward_model: Option<Arc<Taste>>,
     pub task_floor: Option<TaskFloor>,
+    /// Whether the agents play a rival that learns too.
+    pub has_rival: bool,
     /// As the scene has it now.
     pub goal: Option<GoalRule>,
     /// To be logged with the update's own figures.

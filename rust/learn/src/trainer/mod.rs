@@ -163,6 +163,7 @@ impl Trainer {
             rescore: sources.iter().any(|it| it.is_active()).then_some(&rescore as Rescore),
             pace: pace(&sources),
             has_taste: delivery.reward_model.is_some(),
+            has_rival: delivery.has_rival,
             is_cancelled,
         };
         let figures = match (self.settings.learner_threads, delivery.has_spare_core) {
@@ -181,6 +182,8 @@ impl Trainer {
             self.fallback.follow(standing, &mut learner);
         }
         (self.learner, self.sources, self.mixer) = (learner, sources, mixer);
+        // A return against a rival says nothing of whether the game has changed.
+        self.probation.take_if(|it| it.is_resumed && delivery.has_rival);
         self.follow_returns(&delivery.rollout);
         self.frozen_images.watch(&delivery.rollout);
         self.channels.clone_from(&delivery.channels);

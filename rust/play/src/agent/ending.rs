@@ -132,7 +132,6 @@ impl Agent {
             episode,
             assignment: state.last.assignment.take(),
             reward: state.last_reward,
-            was_in_match: self.seat.borrow().is_some(),
             transition,
             is_shared: take(&mut state.is_shared),
         }

@@ -23,7 +23,6 @@ pub struct EpisodeEnd {
     /// Of the last decision, as is the reward. `None` if there was no decision.
     pub assignment: Option<Rc<Assignment>>,
     pub reward: f64,
-    pub was_in_match: bool,
     pub(super) transition: Option<OwnedTransition>,
     /// Whether a learner has shared the episode with any driver but the game itself.
     pub(super) is_shared: bool,

@@ -168,6 +168,7 @@ pub struct Agent {
     has_new_driver: Cell<bool>,
     /// The last tick of an episode that waits for physics to report it.
     last_tick: Cell<Option<u64>>,
+    is_on_team: Cell<bool>,
     seat: RefCell<Option<Seat>>,
     /// Of its observation, once a teammate's critic has asked for them.
     plain_columns: OnceCell<Vec<usize>>,
@@ -201,6 +202,7 @@ impl Agent {
             has_faulted: Cell::new(false),
             has_new_driver: Cell::new(false),
             last_tick: Cell::new(None),
+            is_on_team: Cell::new(false),
             seat: RefCell::new(None),
             plain_columns: OnceCell::new(),
         }

@@ -60,6 +60,15 @@ impl Seat {
 }
 
 impl Agent {
+    /// It has no seat while another team waits for its members.
+    pub fn is_on_team(&self) -> bool {
+        self.is_on_team.get()
+    }
+
+    pub(crate) fn set_on_team(&self, is_on_team: bool) {
+        self.is_on_team.set(is_on_team);
+    }
+
     pub fn seat(&self) -> Option<Seat> {
         self.seat.borrow().clone()
     }

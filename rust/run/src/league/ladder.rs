@@ -1,6 +1,6 @@
 //! Picks the best of a role's snapshots by their ratings, and two weaker ones below it.
 
-use super::ratings::Rating;
+use super::ratings::{Rating, Record};
 
 pub const RUNGS: [&str; 3] = ["easy", "medium", "hard"];
 /// A snapshot with fewer matches has little more than its neighbours' rating.
@@ -8,6 +8,8 @@ pub const FEWEST_MATCHES: u64 = 10;
 /// An older snapshot is the best only if it leads by this many standard errors. Of many that are
 /// equally strong, one is always ahead by luck.
 const LEAD: f64 = 1.5;
+const FEWEST_DIRECT_MATCHES: u64 = 4;
+const LEAST_SCORE: f64 = 0.6;
 /// Rungs that are closer than this would play alike.
 const LEAST_GAP: f64 = 35.0;
 
@@ -25,19 +27,27 @@ pub fn peak(ratings: &[Rating]) -> Option<usize> {
         .max_by(|&a, &b| ratings[a].interval()[0].total_cmp(&ratings[b].interval()[0]))
 }
 
-/// The snapshots for [`RUNGS`]. With an untrained first snapshot, that is one more step below the
-/// easy one, which so still plays the game. `None` if no three are far enough apart.
-pub fn rungs(ratings: &[Rating], is_first_untrained: bool) -> Option<[usize; 3]> {
-    let hard = best(ratings)?;
+/// Whether its own matches against an untrained policy show it to be no better. A rating can hide
+/// that, where each snapshot beats the one before it, and the untrained one only ever draws.
+pub fn fails_to_beat(record: Record) -> bool {
+    record.matches() >= FEWEST_DIRECT_MATCHES && record.score() < Some(LEAST_SCORE)
+}
+
+/// The snapshots for [`RUNGS`], or `None` if no three are far enough apart. If the first is untrained,
+/// each has its record `against_untrained`. That is then one more step below the easy one, which so
+/// still plays the game.
+pub fn rungs(ratings: &[Rating], against_untrained: Option<&[Record]>) -> Option<[usize; 3]> {
     let elo = |at: usize| ratings[at].elo;
     let plays = |&at: &usize| {
-        let beats_untrained = ratings[at].lead_over(ratings[0]) > 2.0;
-        ratings[at].matches >= FEWEST_MATCHES && (beats_untrained || !is_first_untrained)
+        let beats = |records: &[Record]| {
+            ratings[at].lead_over(ratings[0]) > 2.0 && !fails_to_beat(records[at])
+        };
+        ratings[at].matches >= FEWEST_MATCHES && against_untrained.is_none_or(beats)
     };
-    let open = || (0..ratings.len()).filter(plays);
-    let lowest = match is_first_untrained {
-        true => elo(0) + (elo(hard) - elo(0)) / 3.0,
-        false => open().map(elo).fold(elo(hard), f64::min),
+    let (hard, open) = (best(ratings).filter(plays)?, || (0..ratings.len()).filter(plays));
+    let lowest = match against_untrained {
+        Some(_) => elo(0) + (elo(hard) - elo(0)) / 3.0,
+        None => open().map(elo).fold(elo(hard), f64::min),
     };
     let pairs = open().flat_map(|easy| open().map(move |medium| [easy, medium, hard]));
     let gaps =

@@ -63,8 +63,10 @@ pub struct Standing {
     /// See [`ladder::RUNGS`].
     pub ladder: Option<[Rated; 3]>,
     pub starts_untrained: bool,
-    /// By name: the score that the best policy is expected to get against each given opponent.
-    pub against_given: BTreeMap<String, f64>,
+    /// The best policy's own matches. The given opponents go by name.
+    pub against_oldest: Record,
+    pub against_pool: Record,
+    pub against_given: BTreeMap<String, Record>,
 }
 
 impl League {
@@ -166,15 +168,41 @@ impl League {
         }
     }
 
-    /// The snapshots from the oldest on, and then the given opponents.
-    fn entrants<'a>(&'a self, role: &'a Role) -> impl Iterator<Item = Entrant> + 'a {
-        let past = self.pool.keys().map(|&steps| (role.clone(), Player::Past(steps)));
-        past.chain(self.given.keys().filter(move |(own, _)| own == role).cloned())
+    /// From the oldest on.
+    fn snapshots(&self) -> impl Iterator<Item = Player> + Clone {
+        self.pool.keys().map(|&steps| Player::Past(steps))
     }
 
-    /// Fits the ratings to the results so far.
+    fn given_for(&self, role: &Role) -> impl Iterator<Item = Player> + Clone {
+        self.given.keys().filter(move |(own, _)| own == role).map(|(_, player)| player.clone())
+    }
+
+    /// All matches of `player` in the contest's first role, against `rival`.
+    fn head_to_head(&self, contest: &Contest, player: &Player, rival: &Player) -> Record {
+        let record = |contest: Contest, player: &Player, rival: &Player| {
+            let pairing = Pairing { contest, player: player.clone(), rival: rival.clone() };
+            self.records.get(&pairing).copied().unwrap_or_default()
+        };
+        let Contest { role, rival_role, rivals } = contest.clone();
+        let mirrored = Contest { role: rival_role, rival_role: role, rivals };
+        let seen_by_rival = (rivals == 1).then(|| record(mirrored, rival, player).reversed());
+        seen_by_rival.into_iter().chain([record(contest.clone(), player, rival)]).sum()
+    }
+
+    /// The snapshots for [`ladder::RUNGS`].
+    fn rungs(&self, contest: &Contest) -> Option<[usize; 3]> {
+        let oldest = self.snapshots().next().filter(|_| self.starts_untrained);
+        let against = |oldest| {
+            Vec::from_iter(self.snapshots().map(|it| self.head_to_head(contest, &it, &oldest)))
+        };
+        ladder::rungs(&self.history(&contest.role), oldest.map(against).as_deref())
+    }
+
+    /// Fits the snapshots' ratings to their results so far. A given opponent has no part in that, since
+    /// it may change between two sittings.
     pub fn rate(&mut self) {
-        let all: Vec<_> = self.roles().into_iter().flat_map(|role| self.entrants(role)).collect();
+        let entrants = |role: &Role| Vec::from_iter(self.snapshots().map(|it| (role.clone(), it)));
+        let all: Vec<_> = self.roles().into_iter().flat_map(entrants).collect();
         let index = |role: &Role, player: &Player| {
             all.iter().position(|it| (&it.0, &it.1) == (role, player))
         };
@@ -184,8 +212,7 @@ impl League {
                     (index(&contest.role, player)?, index(&contest.rival_role, rival)?);
                 Some((first, second, Evidence::Played(record, contest.rivals)))
             });
-        let is_successor =
-            |&at: &usize| all[at].0 == all[at - 1].0 && matches!(all[at].1, Player::Past(_));
+        let is_successor = |&at: &usize| all[at].0 == all[at - 1].0;
         let successive =
             (1..all.len()).filter(is_successor).map(|at| (at - 1, at, Evidence::Successive));
         let evidence: Vec<_> = played.chain(successive).collect();
@@ -215,13 +242,10 @@ impl League {
             Some(Rated { steps: policy.steps, policy, rating: history[at] })
         };
         let best = ladder::best(&history)?;
-        let own = self.rating(&contest.role, &Player::Past(*self.pool.keys().nth(best)?));
-        let rivals = self.given.keys().filter(|(role, _)| *role == contest.rival_role);
-        let against = |(role, player): &Entrant| {
-            let rating = Some(self.rating(role, player))
-                .filter(|it| it.matches >= ladder::FEWEST_MATCHES)?;
-            let name = if let Player::Frozen(name) = player { name } else { "script" };
-            Some((name.to_owned(), own.chance_against(rating)))
+        let (own, oldest) = (self.snapshots().nth(best)?, self.snapshots().next()?);
+        let against = |rival: Player| {
+            let name = if let Player::Frozen(name) = &rival { name } else { "script" };
+            (name.to_owned(), self.head_to_head(contest, &own, &rival))
         };
         Some(Standing {
             best: rated(best)?,
@@ -229,11 +253,13 @@ impl League {
                 .iter()
                 .rposition(|it| it.matches >= ladder::FEWEST_MATCHES)
                 .and_then(rated),
-            ladder: ladder::rungs(&history, self.starts_untrained).and_then(
-                |[easy, medium, hard]| Some([rated(easy)?, rated(medium)?, rated(hard)?]),
-            ),
+            ladder: self.rungs(contest).and_then(|[easy, medium, hard]| {
+                Some([rated(easy)?, rated(medium)?, rated(hard)?])
+            }),
             starts_untrained: self.starts_untrained,
-            against_given: rivals.filter_map(against).collect(),
+            against_oldest: self.head_to_head(contest, &own, &oldest),
+            against_pool: self.snapshots().map(|it| self.head_to_head(contest, &own, &it)).sum(),
+            against_given: self.given_for(&contest.rival_role).map(against).collect(),
         })
     }
 }

@@ -11,9 +11,11 @@ use knack_infer::policy::{self, Behavior, Policy};
 use knack_infer::tensor_file::{self, Versioned};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 const VERSION: u32 = 1;
+const MOST_NAMED: usize = 3;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,14 +52,20 @@ impl League {
             }
         };
         let oldest = content.pool.iter().min().copied();
+        let mut lost = Vec::new();
         for at in BTreeSet::from_iter(content.pool).into_iter().filter(|&at| at <= steps) {
             match behaviors.iter().map(|it| read_policy(&folder.pooled(at), it)).collect() {
                 Ok(policies) => drop(self.pool.insert(at, policies)),
-                Err(error) => notes.push(format!(
+                Err(error) => lost.push(format!(
                     "The pool goes on without its snapshot of step {at}: {error:#}."
                 )),
             }
         }
+        let unnamed = lost.drain(MOST_NAMED.min(lost.len())..).count();
+        notes.extend(lost);
+        notes.extend(
+            (unnamed > 0).then(|| format!("{unnamed} more of the pool's snapshots are lost.")),
+        );
         self.starts_untrained =
             content.starts_untrained && self.pool.keys().next() == oldest.as_ref();
         for Results { contest, steps, record } in content.results {
@@ -95,16 +103,15 @@ fn read_policy(folder: &RunFolder, behavior: &Behavior) -> Result<Arc<Policy>> {
 }
 
 impl League {
-    /// `written` holds the steps of the snapshots that this sitting has written.
-    pub fn save(&self, folder: &RunFolder, written: &mut BTreeSet<u64>) -> Result<()> {
-        for (&steps, policies) in self.pool.iter().filter(|(steps, _)| written.insert(**steps)) {
-            let own = folder.pooled(steps);
-            files::create_ignored_folder(own.path())?;
+    /// `written` holds the policy files that this sitting has written.
+    pub fn save(&self, folder: &RunFolder, written: &mut BTreeSet<PathBuf>) -> Result<()> {
+        for (own, policies) in self.pool.iter().map(|(&steps, it)| (folder.pooled(steps), it)) {
             for policy in policies {
-                files::write_atomically(
-                    &own.best_policy(&policy.behavior.name),
-                    &policy.to_bytes()?,
-                )?;
+                let path = own.best_policy(&policy.behavior.name);
+                if written.insert(path.clone()) {
+                    files::create_ignored_folder(own.path())?;
+                    files::write_atomically(&path, &policy.to_bytes()?)?;
+                }
             }
         }
         let results = self.records.iter().filter_map(|(pairing, &record)| match pairing {
@@ -124,15 +131,24 @@ impl League {
         for spare in folder.pool().into_iter().filter(|steps| !self.pool.contains_key(steps)) {
             let _ = std::fs::remove_dir_all(folder.pooled(spare).path());
         }
-        self.behaviors().into_iter().try_for_each(|behavior| self.save_ladder(folder, behavior))
+        written.retain(|path| path.exists());
+        self.behaviors().into_iter().try_for_each(|it| self.save_ladder(folder, it, written))
     }
 
-    fn save_ladder(&self, folder: &RunFolder, behavior: &str) -> Result<()> {
+    /// An earlier sitting's ladder stays until there is a new one.
+    fn save_ladder(
+        &self,
+        folder: &RunFolder,
+        behavior: &str,
+        written: &mut BTreeSet<PathBuf>,
+    ) -> Result<()> {
         let ladder = self.standing(behavior).and_then(|standing| standing.ladder);
         for (at, path) in RUNGS.iter().map(|rung| folder.rung(behavior, rung)).enumerate() {
-            match &ladder {
-                Some(ladder) => files::write_atomically(&path, &ladder[at].policy.to_bytes()?)?,
-                None => drop(std::fs::remove_file(path)),
+            if let Some(ladder) = &ladder {
+                files::write_atomically(&path, &ladder[at].policy.to_bytes()?)?;
+                written.insert(path);
+            } else if written.remove(&path) {
+                let _ = std::fs::remove_file(path);
             }
         }
         Ok(())

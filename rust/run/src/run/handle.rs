@@ -141,6 +141,7 @@ impl LearnerHandle {
             seconds: self.delivered_at.elapsed().as_secs_f64(),
             reward_model: self.reward_model.clone(),
             task_floor: self.task_floor,
+            has_rival: self.standing.is_some(),
             goal: self.goal.clone(),
             scalars: self.scalars.clone(),
         };

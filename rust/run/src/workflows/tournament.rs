@@ -109,28 +109,41 @@ impl Tournament {
         ranking
     }
 
-    pub fn in_words(&self) -> String {
+    /// `by_team` adds a table for each team, as suits teams that are not alike.
+    pub fn in_words(&self, by_team: bool) -> String {
         let ranking = self.ranking();
-        let width = self.players.iter().map(|name| name.chars().count()).fold(6, usize::max);
-        let mut text = format!("    {:width$}  {:>10}", "Player", "Rating");
+        let mut text = self.table("Player", &ranking, |player, rival| self.record(player, rival));
+        for (side, team) in self.teams.iter().enumerate().filter(|_| by_team) {
+            let record =
+                |player, rival| self.by_side(player, rival).remove(&side).unwrap_or_default();
+            text += &format!("\n{}", self.table(&format!("As {team}"), &ranking, record));
+        }
+        text + "Each share is the row's score against that player; a draw counts half. A lead of 200 in rating wins three matches in four."
+    }
+
+    fn table(
+        &self,
+        title: &str,
+        ranking: &[(usize, Rating)],
+        record: impl Fn(usize, usize) -> Record,
+    ) -> String {
+        let names = self.players.iter().map(String::as_str).chain([title]);
+        let width = names.map(|name| name.chars().count()).max().unwrap_or(0);
+        let mut text = format!("    {title:width$}  {:>10}", "Rating");
         text.extend((1..=ranking.len()).map(|place| format!("{:>6}", format!("v {place}"))));
-        text += "   Won Drawn  Lost";
+        text += "   Won Drawn  Lost\n";
         for (place, &(player, rating)) in ranking.iter().enumerate() {
-            text += &format!(
-                "\n{:>2}  {:width$}  {:>10}",
-                place + 1,
-                self.players[player],
-                rating.to_string()
-            );
-            let records = || ranking.iter().map(|&(rival, _)| self.record(player, rival));
+            let (name, rating) = (&self.players[player], rating.to_string());
+            text += &format!("{:>2}  {name:width$}  {rating:>10}", place + 1);
+            let records = || ranking.iter().map(|&(rival, _)| record(player, rival));
             let cell = |record: Record| {
                 record.score().map_or("-".into(), |it| format!("{:.0}%", 100.0 * it))
             };
             text.extend(records().map(|record| format!("{:>6}", cell(record))));
             let Record { wins, draws, losses } = records().sum();
-            text += &format!("{wins:>6}{draws:>6}{losses:>6}");
+            text += &format!("{wins:>6}{draws:>6}{losses:>6}\n");
         }
-        text + "\nEach share is the row's score against that player; a draw counts half. A lead of 200 in rating wins three matches in four."
+        text
     }
 
     pub fn to_json(&self) -> Value {

@@ -6,8 +6,9 @@ use knack_infer::episode::Episode;
 use knack_infer::policy::Policy;
 use knack_infer::random::{Rng, generator};
 use knack_learn::trainer::Trainer;
+use knack_run::league::ladder::rungs;
 use knack_run::league::matchmaking::{Entry, Matchmaker, Pairing, Player, contest_of};
-use knack_run::league::ratings::{Evidence, Record, fit};
+use knack_run::league::ratings::{Evidence, Rating, Record, fit};
 use knack_run::league::zero_sum::ZeroSumHint;
 use knack_run::league::{League, POOL_SIZE};
 use rand::RngExt;
@@ -120,6 +121,15 @@ fn a_run_that_declines_keeps_its_peak_and_an_even_ladder_in_a_bounded_pool() {
         behind.load(&folder, 20, &[&behavior()]);
         assert!(behind.newest() <= Some(20));
     }
+}
+
+#[test]
+fn snapshots_that_beat_each_other_but_not_the_untrained_one_make_no_ladder() {
+    let rating = |at: u32| Rating { elo: 150.0 * f64::from(at), error: 20.0, matches: 100 };
+    let ratings = Vec::from_iter((0..4).map(rating));
+    let against_untrained = |wins| [Record { wins, draws: 20 - wins, losses: 0 }; 4];
+    assert_eq!(rungs(&ratings, Some(&against_untrained(15))), Some([1, 2, 3]));
+    assert_eq!(rungs(&ratings, Some(&against_untrained(1))), None);
 }
 
 #[test]

@@ -90,6 +90,11 @@ impl Arguments {
             _ if folder.path().is_dir() => {
                 return Ok(self.entrant(name, load_run(&folder, RunFolder::best_policy)?));
             }
+            _ if !paths::exists(name) && !name.contains('=') => {
+                bail!(
+                    "there is no player {name}; give a policy file, a run folder, script or random"
+                )
+            }
             _ => return Ok(self.entrant(name, vec![load_policy(name)?])),
         };
         Ok(Entrant { name: name.into(), kind, is_yardstick: false })
@@ -146,7 +151,8 @@ impl Job for Tournament {
             line.show(|| format!("Playing: {} of {} matches", grouped(done), grouped(wanted)));
             return Ok(JobState::Working(mode.decisions));
         }
-        let (mut lines, mut json) = (vec![tournament.in_words()], tournament.to_json());
+        let (mut lines, mut json) =
+            (vec![tournament.in_words(mode.has_unlike_teams())], tournament.to_json());
         lines.extend(figures::parameters(context.session));
         json["parameters"] = figures::parameters_as_json(context.session);
         Ok(JobState::Done(Report { text: lines.join("\n"), json }))

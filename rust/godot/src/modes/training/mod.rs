@@ -299,7 +299,7 @@ impl Mode for Training {
             }
             Event::EpisodeEnded(end) => {
                 self.finish_scored_episode(agent.id, &end.episode);
-                if !end.was_in_match
+                if !agent.is_on_team()
                     && end.assignment.as_ref().is_some_and(|it| it.learner.is_some())
                 {
                     self.zero_sum.note_end(&end.episode, end.reward);

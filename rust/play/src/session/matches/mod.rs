@@ -10,8 +10,8 @@ pub use sides::Side;
 use super::Session;
 use crate::agent::{Agent, Assignment, EpisodeEnd, Event};
 use crate::attached::Link;
-use crate::diagnostics;
 use crate::team::{KnackTeam, NO_RIVAL};
+use crate::{diagnostics, pace};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
 use referee::Match;
@@ -20,7 +20,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-const NOBODY: &str = "this team had no agent in a match, so that does not count. Pick its members; an opponent that your own code moves needs an RLAgent too, with control_mode Manual";
+const NOBODY: &str = "it has had no agent for five seconds, so no match can begin. Pick its members, or spawn them sooner; an opponent that your own code moves needs an RLAgent too, with control_mode Manual";
+const PATIENCE_SECONDS: u32 = 5;
 /// Bounds the inputs of a critic in a large team.
 const MOST_SEEN_TEAMMATES: usize = 15;
 
@@ -164,9 +165,6 @@ impl Session {
         over.pay_out(now);
         let verdict = over.conclude(now);
         over.members().for_each(|member| member.agent.set_seat(None));
-        for team in over.teams.iter().filter(|team| team.members.is_empty() && over.is_over()) {
-            diagnostics::warn(Some(&team.side.path), NOBODY.into());
-        }
         self.mode().end_match(id, verdict);
         for (index, team) in over.teams.into_iter().enumerate() {
             for (agent, (end, _)) in
@@ -224,6 +222,20 @@ impl Session {
         };
         let teams = sides.iter().map(|side| checked(side).with_context(|| side.path.clone()));
         let teams = teams.collect::<Result<_>>()?;
+        if let Some(empty) = sides.iter().find(|it| !it.agents.iter().any(|it| it.is_switched_on()))
+        {
+            let ticks = empty.state.ticks_empty.get().saturating_add(1);
+            empty.state.ticks_empty.set(ticks);
+            // In a shipped game, a team may well stay empty.
+            let is_needed = self.is_commanded || self.mode().is_training();
+            ensure!(
+                ticks < PATIENCE_SECONDS * pace::tick_rate() || !is_needed,
+                "{}: {NOBODY}",
+                empty.path
+            );
+            return Ok(());
+        }
+        sides.iter().for_each(|side| side.state.ticks_empty.set(0));
         let id = self.matches.begun.replace(self.matches.begun.get() + 1);
         under_way.entry(id).or_insert(Match::new(id, *parent, teams)).admit(sides);
         drop(under_way);

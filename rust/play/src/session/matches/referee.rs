@@ -16,7 +16,7 @@ pub enum Verdict {
     /// By the side with this index.
     Won(usize),
     Drawn,
-    /// It was broken off, no agent made a decision in it, or one side had nobody.
+    /// It was broken off, or no agent made a decision in it.
     Void,
 }
 
@@ -31,6 +31,8 @@ pub(super) struct Member {
 pub(super) struct Team {
     pub side: Side,
     config: TeamConfig,
+    /// What its script had said when the match was decided. A later call comes too late.
+    call: Option<Call>,
     pub members: Vec<Member>,
 }
 
@@ -71,7 +73,7 @@ impl Team {
     }
 
     fn claims_win(&self) -> bool {
-        self.side.state.call.get() == Some(Call::Win) || self.ends().any(|end| end.episode.success)
+        self.call == Some(Call::Win) || self.ends().any(|end| end.episode.success)
     }
 
     fn is_standing(&self) -> bool {
@@ -89,7 +91,7 @@ impl Match {
             side.state.call.set(None);
             side.state.account.sharing.set(config.shared_reward);
             side.state.account.unpaid.take();
-            Team { side, config, members: Vec::new() }
+            Team { side, config, call: None, members: Vec::new() }
         };
         Self { id, parent, teams: sides.into_iter().map(team).collect(), decided_at: None }
     }
@@ -151,11 +153,14 @@ impl Match {
 
     /// If the match has just been decided, gives the agents that still play, and how their episodes end.
     pub fn decide(&mut self, now: u64) -> Option<(Vec<Rc<Agent>>, Outcome)> {
-        let present = || self.teams.iter().filter(|team| !team.members.is_empty());
-        let is_called = present().any(|it| it.claims_win() || it.side.state.call.get().is_some());
-        let standing = present().filter(|team| team.is_standing()).count();
-        let is_over = is_called || standing < present().count().min(2);
-        if self.decided_at.is_some() || !(is_over || self.members().any(Member::was_cut_short)) {
+        if self.decided_at.is_some() {
+            return None;
+        }
+        self.teams.iter_mut().for_each(|team| team.call = team.side.state.call.get());
+        let is_called = self.teams.iter().any(|team| team.claims_win() || team.call.is_some());
+        let standing = self.teams.iter().filter(|team| team.is_standing()).count();
+        let is_over = is_called || standing < self.teams.len().min(2);
+        if !(is_over || self.members().any(Member::was_cut_short)) {
             return None;
         }
         self.decided_at = Some(now);
@@ -177,7 +182,7 @@ impl Match {
     pub fn conclude(&mut self, now: u64) -> Verdict {
         let (verdict, decided_at) = (self.verdict(), self.decided_at.unwrap_or(now));
         let has_rivals = self.teams.len() > 1;
-        for (index, Team { side, config, members }) in self.teams.iter_mut().enumerate() {
+        for (index, Team { side, config, members, .. }) in self.teams.iter_mut().enumerate() {
             let result = config.win_reward * f64::from(verdict.result_for(index));
             let own_loss = if has_rivals { -config.win_reward } else { 0.0 };
             let when_out = config.shared_reward * result;
@@ -205,13 +210,13 @@ impl Match {
     fn verdict(&self) -> Verdict {
         let ends = || self.teams.iter().flat_map(Team::ends);
         let is_played = self.decided_at.is_some() && ends().any(|end| end.episode.length > 0);
-        if !is_played || self.teams.iter().any(|team| team.members.is_empty()) {
+        if !is_played {
             return Verdict::Void;
         }
         let those = |is_one: &dyn Fn(&Team) -> bool| {
             Vec::from_iter((0..self.teams.len()).filter(|&at| is_one(&self.teams[at])))
         };
-        let is_drawn = self.teams.iter().any(|it| it.side.state.call.get() == Some(Call::Draw));
+        let is_drawn = self.teams.iter().any(|it| it.call == Some(Call::Draw));
         match (&those(&Team::claims_win)[..], &those(&Team::is_standing)[..]) {
             (&[winner], _) => return Verdict::Won(winner),
             (&[first, second, ..], _) => {
@@ -219,7 +224,7 @@ impl Match {
                 diagnostics::warn(
                     Some(&first.path),
                     format!(
-                        "the teams {:?} and {:?} both claim a win in one match, so it counts as a draw. Only the winners may call end_episode(true), or pass their verifier",
+                        "the teams {:?} and {:?} both claim a win in one match, so it counts as a draw. Only the winners may call win() or end_episode(true), or pass their verifier",
                         first.name, second.name
                     ),
                 );

@@ -70,7 +70,9 @@ pub(super) fn arrange(
         let above = ancestors(&agent.node).map(|node| node.instance_id());
         let mut holders =
             agent.adopted_node().into_iter().chain([agent.node.instance_id()]).chain(above);
-        if let Some(&(at, side)) = holders.find_map(|id| places.get(&id)) {
+        let place = holders.find_map(|id| places.get(&id));
+        agent.set_on_team(place.is_some());
+        if let Some(&(at, side)) = place {
             arenas[at].sides[side].agents.push(agent.clone());
         }
     }

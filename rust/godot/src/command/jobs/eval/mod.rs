@@ -169,7 +169,8 @@ impl Eval {
 
 fn can_succeed(session: &Session, behavior: &str) -> bool {
     let has_way = |agent: &Rc<Agent>| {
-        agent.config().behavior == behavior && (agent.has_node_for_success() || agent.has_goal())
+        agent.config().behavior == behavior
+            && (agent.has_node_for_success() || agent.has_goal() || agent.is_on_team())
     };
     session.scripts.speak_of_success() || session.roster.agents().iter().any(has_way)
 }
