@@ -8,6 +8,7 @@ mod nodes;
 mod on_screen;
 mod panel;
 mod project;
+mod rivals;
 mod set_up;
 mod takeover;
 mod teaching;

@@ -125,3 +125,18 @@ fn a_version_3_run_with_a_memory_and_every_encoder_plays_and_resumes_with_its_re
     let last = sandbox.json_lines("r/metrics.jsonl").pop().unwrap();
     assert!(last["step"] == steps && last["reward_model/weight"].as_f64() > Some(0.0), "{last}");
 }
+
+#[test]
+fn a_version_1_league_resumes_with_its_pool_and_its_results() {
+    let sandbox = with_fixture("league_run_v1", "r");
+    let read =
+        || serde_json::from_slice::<serde_json::Value>(&sandbox.read("r/league.json")).unwrap();
+    let before = read();
+    let run =
+        sandbox.knack("rivals", "train --run r --resume --steps 9000 --json").succeed().json();
+    assert_eq!(run["behaviors"]["default"]["advice"], serde_json::json!([]));
+    for key in ["pool", "results"] {
+        let count = |league: &serde_json::Value| league[key].as_array().unwrap().len();
+        assert!(count(&read()) > count(&before) && count(&before) > 2, "{key}");
+    }
+}

@@ -84,6 +84,7 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("duel", |_, seed| rivals::duel(seed)),
     ("tic-tac-toe", |_, seed| rivals::tic_tac_toe(seed)),
     ("rock-paper-scissors", |_, seed| rivals::rock_paper_scissors(seed)),
+    ("sacrifice", |_, seed| rivals::sacrifice(seed)),
     ("teams", |_, seed| rivals::teams(seed)),
     ("van", |args, seed| demos::van(args.game.as_deref(), seed)),
     ("carry", |args, seed| demos::carry(args.game.as_deref(), seed)),

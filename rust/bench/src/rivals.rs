@@ -13,8 +13,10 @@ use std::path::Path;
 
 const DUEL: &str = "examples/duel/duel";
 const TWO_ON_TWO: &str = "examples/two_on_two/two_on_two";
-/// Both sides learn all the time. Its last policy is the result.
-const NAIVE: &str = "--set pool_share=0 --set episode_entropy_bonus=0";
+/// Both sides learn all the time, on the defaults of a scene with no teams. Its last policy is the result.
+const NAIVE: &str =
+    "--set pool_share=0 --set episode_entropy_bonus=0 --set critic_replay=0 --set gae_lambda=0.95";
+const APART: &str = "--set team_critic=false";
 /// A point may take two minutes, and the ball is faster than the paddles long before that.
 const PONG: Demo = Demo::of("pong", &[("Left", 120, ""), ("Right", 120, "")]);
 
@@ -210,7 +212,7 @@ fn bias(file: &Path) -> Result<f64> {
 
 /// Independent learners have the same pool and steps, but each has its own reward and its own critic.
 pub fn teams(seed: u64) -> Result<Figures> {
-    let (game, apart) = (&Game::with_knack(&project()?)?, "--set team_critic=false");
+    let game = &Game::with_knack(&project()?)?;
     let arena = Arena { game, scene: TWO_ON_TWO, seed };
     let mut all = cost(&arena.train("run", "")?)?;
     arena.keep("two_on_two", &["best"])?;
@@ -221,7 +223,7 @@ pub fn teams(seed: u64) -> Result<Figures> {
     let changes = [0, 1].map(|at| (&*members[at], &*selfish[at]));
     game.edit("examples/two_on_two/arena", "selfish_arena", &changes)?;
     game.edit(TWO_ON_TWO, "selfish", &[("examples/two_on_two/arena", "selfish_arena")])?;
-    Arena { scene: "selfish", ..arena }.train("independent", apart)?;
+    Arena { scene: "selfish", ..arena }.train("independent", APART)?;
     all.extend(figures([
         (
             "share_against_independent",
@@ -234,13 +236,18 @@ pub fn teams(seed: u64) -> Result<Figures> {
         ),
     ]));
 
+    all.extend(sacrifice(seed)?);
+    Ok(all)
+}
+
+pub fn sacrifice(seed: u64) -> Result<Figures> {
+    let (game, mut all) = (Game::with_knack(&project()?)?, Figures::new());
     let alone = "cooperative = true\nshared_reward = 0.0";
-    game.edit("bench/sacrifice", "selfish_sacrifice", &[("cooperative = true", alone)])?;
-    for (prefix, scene, options) in [
-        ("sacrifice_", "bench/sacrifice", ""),
-        ("independent_sacrifice_", "selfish_sacrifice", apart),
-    ] {
-        let learned = game.learn(scene, (prefix, options), "--episodes 2000", seed)?;
+    game.edit("bench/sacrifice", "selfish", &[("cooperative = true", alone)])?;
+    for (scene, run) in
+        [("bench/sacrifice", ("sacrifice_", "")), ("selfish", ("independent_sacrifice_", APART))]
+    {
+        let learned = game.learn(scene, run, "--episodes 2000", seed)?;
         all.extend(learned.into_iter().filter(|(key, _)| key.ends_with("success_rate")));
     }
     Ok(all)

@@ -99,7 +99,7 @@ macro_rules! with_settings {
             /// The number of episodes that `grpo` plays from each start.
             group_size: usize = 8, int(2, 1024);
             /// How much `gae` relies on the real rewards (at 1) rather than on the critic's
-            /// predictions (at 0). With rivals, `memory`, a list, a grid or a camera, the default is
+            /// predictions (at 0). With teams, `memory`, a list, a grid or a camera, the default is
             /// lower.
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// The number of decisions that are collected for each update, over all agents. 0
@@ -115,10 +115,10 @@ macro_rules! with_settings {
             /// spread evenly. Raise it if the agent stops exploring too early.
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// Is added to `entropy_bonus`, divided by the root of the episodes' length. The longer an
-            /// episode is, the less one decision tells of its result. With rivals, the default is higher.
+            /// episode is, the less one decision tells of its result. With teams, the default is higher.
             episode_entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// How many earlier rollouts the critic keeps, to learn from again. It helps where rewards
-            /// are rare, and has no effect with `memory`. With rivals, the default is higher.
+            /// are rare, and has no effect with `memory`. With teams, the default is higher.
             critic_replay: usize = 0, int(0, 10_000);
             /// The gradient of each network is scaled down to at most this length.
             max_gradient_norm: f64 = 0.5, float(0.001, 1_000_000.0);

@@ -29,6 +29,9 @@ pub struct LearnerInfo {
     pub(super) hindsight: Hindsight,
     pub(super) gamma: f64,
     pub(crate) sees_teammates: bool,
+    /// Whether a transition may end in a teammate's state. A memory does not go on there, and curiosity
+    /// and a taste, which comes with the previous action, would take the change for a move.
+    pub(super) may_hand_over: bool,
 }
 
 impl LearnerInfo {
@@ -48,6 +51,8 @@ impl LearnerInfo {
                 seed,
             },
             gamma: settings.gamma,
+            may_hand_over: !(settings.memory || settings.previous_action)
+                && settings.curiosity_weight == 0.0,
             sees_teammates: settings.team_critic && !settings.is_off_policy(),
         }
     }

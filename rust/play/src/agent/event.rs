@@ -29,13 +29,16 @@ pub struct EpisodeEnd {
 }
 
 impl EpisodeEnd {
+    fn open_transition(&mut self) -> Option<&mut OwnedTransition> {
+        self.transition.as_mut().filter(|it| !it.is_handed_over)
+    }
+
     /// Pays the last decision for what came about this many ticks after the episode's end.
     pub(crate) fn add_late_reward(&mut self, amount: f64, channel: &GString, ticks: u64) {
-        let Some(assignment) = self.assignment.as_ref().filter(|_| amount != 0.0) else { return };
+        let Some(assignment) = self.assignment.clone().filter(|_| amount != 0.0) else { return };
         *self.episode.channels.entry(channel.to_string()).or_default() += amount;
         self.reward += amount;
-        if let Some((transition, learner)) =
-            self.transition.as_mut().zip(assignment.learner.as_ref())
+        if let Some((transition, learner)) = self.open_transition().zip(assignment.learner.as_ref())
         {
             let decisions = ticks.checked_div(assignment.decision_period.into()).unwrap_or(0);
             let discounted = amount * learner.gamma.powf(decisions as f64);
@@ -46,7 +49,7 @@ impl EpisodeEnd {
     /// An episode that was cut short turns out to have nothing more to earn.
     pub(crate) fn make_final(&mut self) {
         if std::mem::take(&mut self.episode.truncated) {
-            self.transition.iter_mut().for_each(|it| it.outcome = Outcome::Ended);
+            self.open_transition().into_iter().for_each(|it| it.outcome = Outcome::Ended);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! An agent's place in a team: what it shares of its rewards, and what a critic sees of its teammates.
 
-use super::Agent;
+use super::{Agent, EpisodeEnd};
 use anyhow::Result;
 use godot::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -90,6 +90,12 @@ impl Agent {
         let mut seen = std::mem::take(&mut self.state.borrow_mut().next.teammates);
         fill(&mut seen);
         self.state.borrow_mut().next.teammates = seen;
+    }
+
+    /// Lets the last step of a teammate that is out lead to the decision that it has prepared.
+    pub(crate) fn take_over_from(&self, end: &mut EpisodeEnd) {
+        let transition = end.transition.as_mut().filter(|_| !self.has_goal());
+        transition.into_iter().for_each(|it| it.hand_over(&self.state.borrow().next));
     }
 
     /// Appends 1 and the plain values of its latest observation, or only zeros if it is out.

@@ -25,9 +25,24 @@ pub struct OwnedTransition {
     pub(super) outcome: Outcome,
     ruling: Option<Ruling>,
     teammates: [Vec<f32>; 2],
+    /// Whether its next state is a teammate's, whose value holds all that the team goes on to earn.
+    pub(super) is_handed_over: bool,
 }
 
 impl OwnedTransition {
+    /// For a member that is out. What the critic expects of the teammate that makes this `decision` is
+    /// much less noisy than the result of their one match.
+    pub(super) fn hand_over(&mut self, decision: &Decision) {
+        let learner = decision.assignment.as_ref().and_then(|it| it.driving_learner());
+        let fits = learner.is_some_and(|it| it.id == self.learner && it.may_hand_over);
+        if fits && !self.is_handed_over && self.payments.iter().all(|it| it.potential == 0.0) {
+            (self.next_input, self.next_mask) =
+                (decision.input.clone(), Some(decision.mask.clone()));
+            self.teammates[1].clone_from(&decision.teammates);
+            (self.outcome, self.is_handed_over) = (Outcome::Truncated, true);
+        }
+    }
+
     /// `learner` is the one that made its decision.
     pub(super) fn add_reward(&mut self, amount: f32, channel: &GString, learner: &LearnerInfo) {
         self.reward += amount;
@@ -130,6 +145,7 @@ impl State {
             outcome,
             ruling,
             teammates: [take(&mut decision.teammates), next_teammates],
+            is_handed_over: false,
         })
     }
 }

@@ -199,7 +199,7 @@ impl Session {
             None => {}
         }
         agent.prepare_decision(&assignment)?;
-        self.matches.show_teammates(agent, &assignment);
+        self.matches.link_teammates(agent, &assignment);
         if assignment.driver == Driver::Scripted {
             self.mode().decide_by_script(agent, &assignment);
         }

@@ -1,6 +1,6 @@
 //! Starts the training of one behaviour: settles its settings, checks them, and gives it a learner.
 
-use super::warm_start::rival_defaults;
+use super::warm_start::team_defaults;
 use super::{LearnerHandle, Run, WarmStart, memory_limits, share};
 use crate::evaluation::{Evaluator, Selection};
 use crate::threads::LearnerThread;
@@ -37,8 +37,8 @@ impl Run {
                 layers.iter().try_fold(base, |settings, layer| layer.apply(behavior, &settings));
             settings.map(|settings| warm_start.shape(settings))
         };
-        let scene = &match self.self_play.has_rival(behavior) {
-            true => rival_defaults(scene, spaces)?,
+        let scene = &match self.on_teams.contains(behavior) && !self.has_taste() {
+            true => team_defaults(scene, spaces, self.self_play.has_rival(behavior))?,
             false => scene.clone(),
         };
         over(warm_start.base(scene, &over(scene.clone())?, spaces)?)

@@ -30,7 +30,7 @@ use knack_infer::random::generator;
 use knack_learn::algorithms::explore;
 use knack_learn::checkpoint;
 use knack_learn::curriculum::Curriculum;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -96,6 +96,8 @@ pub struct Run {
     pub free_cores: isize,
     /// By behaviour, until it is added: what the values of its sensors mean.
     pub arrangements: HashMap<String, BTreeMap<String, Arrangement>>,
+    /// The behaviours whose agents are on teams.
+    pub on_teams: BTreeSet<String>,
     pub self_play: SelfPlay,
     options: RunOptions,
     seed: u64,
@@ -163,6 +165,7 @@ impl Run {
             // A game that is being played has other threads to run.
             free_cores: cores - if options.lockstep { 1 } else { 2 },
             arrangements: HashMap::new(),
+            on_teams: BTreeSet::new(),
             options,
             seed,
             resolved,

@@ -153,15 +153,21 @@ fn model_defaults(scene: &Settings, resolved: &Settings, spaces: &Spaces) -> Res
     suggested.suggest(scene)
 }
 
-/// A rival keeps changing the task, so there is more to learn. A policy that has stopped trying things
-/// cannot answer a new trick, and goes round in circles with its rival.
-/// Noise in a continuous action is in every move, while a choice can still be sure where it matters.
-pub(super) fn rival_defaults(scene: &Settings, spaces: Option<&Spaces>) -> Result<Settings> {
+/// A team is paid seldom, and for what several have done, so its critic keeps what it has seen, and its
+/// policy goes on trying things. One that has stopped cannot answer a rival's new trick either. Noise in a
+/// continuous action is in every move, while a choice can still be sure where it matters.
+pub(super) fn team_defaults(
+    scene: &Settings,
+    spaces: Option<&Spaces>,
+    has_rival: bool,
+) -> Result<Settings> {
     let has_continuous = spaces.is_some_and(|it| it.action.continuous_size() > 0);
     let entropy =
         if has_continuous { "episode_entropy_bonus=0.25" } else { "episode_entropy_bonus=0.6" };
     let mut suggested = Config::default();
-    for assignment in ["steps=5000000", "gae_lambda=0.85", "critic_replay=100", entropy] {
+    let for_rival = has_rival.then_some("steps=5000000");
+    for assignment in ["gae_lambda=0.85", "critic_replay=100", entropy].into_iter().chain(for_rival)
+    {
         suggested.assign(assignment)?;
     }
     suggested.suggest(scene)

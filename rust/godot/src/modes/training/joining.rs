@@ -128,6 +128,7 @@ impl Training {
         }
         let given = settings.as_ref().map(|(_, settings)| settings.clone()).unwrap_or_default();
         self.run.arrangements.insert(behavior.name.clone(), agent.arrangements()?);
+        self.run.on_teams.extend(agent.is_on_team().then(|| behavior.name.clone()));
         let index = self.run.add(behavior, &with_parameters(given), agent.goal_rule()?)?;
         self.first_agents.push(FirstAgent {
             path: agent.path.clone(),

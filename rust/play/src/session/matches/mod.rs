@@ -79,16 +79,24 @@ impl Matches {
         parents.any(|parent| parent == *root || root.is_ancestor_of(&parent))
     }
 
-    /// Gives the decision that `agent` is preparing what its teammates see.
-    pub fn show_teammates(&self, agent: &Agent, assignment: &Assignment) {
-        let is_wanted = assignment.driving_learner().is_some_and(|it| it.sees_teammates);
-        let Some(seat) = agent.seat().filter(|_| is_wanted) else { return };
-        let under_way = self.under_way.borrow();
-        let Some(its_match) = under_way.get(&seat.match_id) else { return };
-        let others = its_match.teams[seat.side].members.iter().filter(|it| it.agent.id != agent.id);
+    /// Call once `agent` has prepared a decision. If its learner makes that, the critic gets to see its
+    /// teammates, and the last steps of those that are out lead on to it.
+    pub fn link_teammates(&self, agent: &Agent, assignment: &Assignment) {
+        let Some((seat, learner)) = agent.seat().zip(assignment.driving_learner()) else { return };
+        let mut under_way = self.under_way.borrow_mut();
+        let Some(its_match) = under_way.get_mut(&seat.match_id) else { return };
+        let members = &mut its_match.teams[seat.side].members;
+        let others = members.iter().filter(|it| it.agent.id != agent.id && learner.sees_teammates);
         agent.set_teammates(|seen| {
             others.take(MOST_SEEN_TEAMMATES).for_each(|it| it.agent.show_to_teammate(seen))
         });
+        // Only where all is shared is a teammate's future worth as much to them.
+        if seat.account.sharing.get() == 1.0 {
+            members
+                .iter_mut()
+                .filter_map(|it| it.end.as_mut())
+                .for_each(|(end, _)| agent.take_over_from(end));
+        }
     }
 
     pub fn shut_down(&self) {
