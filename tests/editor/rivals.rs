@@ -17,7 +17,7 @@ fn a_designer_trains_a_duel_and_gets_a_ladder() {
     assert!(editor.find("ReturnInTrainingChart").is_none());
 
     editor.click("EvaluateRun");
-    editor.wait_for_text("TournamentState", "A draw counts half");
+    editor.wait_for_text("State", "A draw counts half");
     editor.click("Close");
     editor.click("UseThisPolicyRun");
     editor.wait_for_text("Status/Message", "duel-easy.knack");

@@ -8,6 +8,8 @@ const RATING := "league/rating"
 ## Against a rival that learns too, these stay level however well it plays.
 const LEVEL_WITH_RIVALS: PackedStringArray = ["rollout/mean_return", "rollout/success_rate"]
 const LENGTH := "rollout/mean_length"
+## Of the tags of a value and of its interval.
+const ENDS: PackedStringArray = ["", "_low", "_high"]
 const CHANNEL := "reward/"
 ## The title and the help of each metric, in the order shown. The reward channels come before KL.
 const BEFORE_CHANNELS: Dictionary[String, Array] = {
@@ -42,16 +44,24 @@ var _grid := GridContainer.new()
 var _charts: Dictionary[String, Chart] = {}
 
 
-## The curves of a run that has ended, with its best policy's figure as the last score.
-static func with_figure(curves: Dictionary, shipped: Dictionary, steps: int) -> Dictionary:
-	var all := curves.duplicate(true)
+## The curves of a run that has ended, with its best policy's figure as the last score or rating.
+## `about` is what its status says of the behavior.
+static func with_figure(curves: Dictionary, about: Dictionary) -> Dictionary:
+	var figures := {}
+	if about.get("rating") != null:
+		var margin: float = 1.96 * about.rating.error
+		figures[RATING] = [about.rating.elo, about.rating.elo - margin, about.rating.elo + margin]
 	var intervals := {"mean_return": "return_interval", "success_rate": "success_interval"}
-	for key: String in intervals:
+	var shipped: Dictionary = about.shipped if about.get("shipped") != null else {}
+	for key: String in intervals if shipped else {}:
 		var ends: Array = shipped[intervals[key]] if shipped[intervals[key]] else [shipped[key]]
-		var values := {"": shipped[key], "_low": ends[0], "_high": ends[-1]}
-		for end: String in values:
-			var points: PackedVector2Array = all.get("eval/" + key + end, PackedVector2Array())
-			all["eval/" + key + end] = points + PackedVector2Array([Vector2(steps, values[end])])
+		figures["eval/" + key] = [shipped[key], ends[0], ends[-1]]
+	var all := curves.duplicate(true)
+	for tag: String in figures:
+		for end in ENDS.size():
+			var points: PackedVector2Array = all.get(tag + ENDS[end], PackedVector2Array())
+			var last := Vector2(about.steps, figures[tag][end])
+			all[tag + ENDS[end]] = points + PackedVector2Array([last])
 	return all
 
 

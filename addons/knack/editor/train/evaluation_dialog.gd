@@ -1,59 +1,36 @@
 @tool
-extends AcceptDialog
+extends "command_dialog.gd"
 ## Scores a run's best policy on fresh episodes, beside the baselines, in any scene.
 
-const GodotProcess := preload("../godot_process.gd")
-const Look := preload("../../viewer/look.gd")
-const OpenScene := preload("../open_scene.gd")
-const Wording := preload("../../viewer/wording.gd")
 const SIZE := Vector2(700, 360)
 const EPISODES := 50
 const SKILLS := "1,0.75,0.5,0.25,0"
 const COLUMNS: Array[String] = ["Player", "Return", "Success", "Episode length"]
 const CAPTION := "Fresh episodes, played as in your game. The true mean is very likely within ±."
 
-var _folder := ""
-var _scene_path := ""
-var _process := GodotProcess.new()
 var _scene: Button
 var _episodes: SpinBox
 var _snapshots := CheckBox.new()
 var _skills := CheckBox.new()
-var _start: Button
-var _table := Tree.new()
-var _state: Label
 
 
 func _init() -> void:
+	super(CAPTION)
 	name = "Evaluation"
-	ok_button_text = "Close"
-	get_ok_button().name = "Close"
-	var page := VBoxContainer.new()
-	var row := Look.add_row(page)
 	_scene = Look.add_button(
-		row, "Scene", "Choose another scene, to test on a level that it has not seen"
+		_row, "Scene", "Choose another scene, to test on a level that it has not seen"
 	)
 	_scene.clip_text = true
 	_scene.size_flags_horizontal = Control.SIZE_EXPAND_FILL
 	_scene.pressed.connect(
 		EditorInterface.popup_quick_open.bind(_use_scene, [&"PackedScene"] as Array[StringName])
 	)
-	_episodes = Look.add_number(row, "episodes", 1, 100_000)
+	_episodes = Look.add_number(_row, "episodes", 1, 100_000)
 	_episodes.value = EPISODES
-	_add_option(row, _snapshots, "Snapshots", "Also score the policies that the run has kept")
-	_add_option(row, _skills, "Skills", "Score five settings of the skill dial")
-	_start = Look.add_text_button(row, "Score Again", "")
-	_start.pressed.connect(_score)
-	_set_up_table()
-	page.add_child(_table)
-	_state = Look.add_paragraph(page, "State")
-	_state.max_lines_visible = 4
-	add_child(page)
-	add_child(_process)
-	_process.printed.connect(_on_printed)
-	_process.finished.connect(_on_finished)
-	confirmed.connect(_process.stop)
-	canceled.connect(_process.stop)
+	_add_option(_snapshots, "Snapshots", "Also score the policies that the run has kept")
+	_add_option(_skills, "Skills", "Score five settings of the skill dial")
+	Look.add_text_button(_row, "Score Again", "").pressed.connect(_score)
+	_set_columns(COLUMNS)
 
 
 func ask(run_folder: String, scene_path: String) -> void:
@@ -65,25 +42,6 @@ func ask(run_folder: String, scene_path: String) -> void:
 	_use_scene(scene_path)
 
 
-func _add_option(row: Control, box: CheckBox, text: String, tooltip: String) -> void:
-	box.name = text
-	box.text = text
-	box.tooltip_text = tooltip
-	row.add_child(box)
-
-
-func _set_up_table() -> void:
-	_table.name = "Scores"
-	_table.hide_root = true
-	_table.hide_folding = true
-	_table.columns = COLUMNS.size()
-	_table.column_titles_visible = true
-	_table.size_flags_vertical = Control.SIZE_EXPAND_FILL
-	for column in COLUMNS.size():
-		_table.set_column_title(column, COLUMNS[column])
-		_table.set_column_title_alignment(column, HORIZONTAL_ALIGNMENT_LEFT)
-
-
 ## An empty path means that the choice was cancelled.
 func _use_scene(path: String) -> void:
 	if path:
@@ -93,29 +51,18 @@ func _use_scene(path: String) -> void:
 
 
 func _score() -> void:
-	OpenScene.save_as_play_does()
-	var command: PackedStringArray = ["eval", "--run", _folder, "--json", "--baselines"]
+	var command: PackedStringArray = ["eval", "--baselines"]
 	command.append_array(["--episodes", str(Look.read_number(_episodes))])
 	if _snapshots.button_pressed and not _snapshots.disabled:
 		command.append("--snapshots")
 	if _skills.button_pressed:
 		command.append_array(["--skill", SKILLS])
-	_process.start(_scene_path, command)
-	_table.clear()
-	if _process.is_running():
-		_state.text = "Starting"
+	_run(command)
 
 
-func _on_printed(line: String) -> void:
-	if line.begins_with("Playing"):
-		_state.text = line
-
-
-func _on_finished(failure: String) -> void:
-	_state.text = Wording.sentence(failure) if failure else CAPTION
-	_table.clear()
+func _show_players(players: Array) -> void:
 	var root := _table.create_item()
-	for player: Dictionary in _process.report.get("players", []):
+	for player: Dictionary in players:
 		for behavior: String in player.behaviors:
 			var score: Dictionary = player.behaviors[behavior]
 			var who := Wording.sentence(player.player).trim_suffix(".")

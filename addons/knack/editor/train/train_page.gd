@@ -214,8 +214,8 @@ func _show_charts() -> void:
 	var runs: Array[Dictionary] = []
 	for folder in curves:
 		var of_behavior: Dictionary = curves[folder][1].get(_behavior.chosen(), {})
-		if folder == _run.folder and _run.state() == "done" and _about().get("shipped") != null:
-			of_behavior = Charts.with_figure(of_behavior, _about().shipped, int(_about().steps))
+		if folder == _run.folder and _run.state() == "done":
+			of_behavior = Charts.with_figure(of_behavior, _about())
 		var can_succeed: bool = folder == _run.folder and _about().get("can_succeed", false)
 		runs.append(
 			{"curves": of_behavior, "color": _list.color_of(folder), "can_succeed": can_succeed}

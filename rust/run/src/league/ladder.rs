@@ -4,7 +4,9 @@ use super::ratings::{Rating, Record};
 
 pub const RUNGS: [&str; 3] = ["easy", "medium", "hard"];
 /// A snapshot with fewer matches has little more than its neighbours' rating.
-pub const FEWEST_MATCHES: u64 = 10;
+pub const FEWEST_MATCHES: u64 = 3;
+/// For the two lower rungs, whose place matters and not just their order.
+const FEWEST_RUNG_MATCHES: u64 = 10;
 /// An older snapshot is the best only if it leads by this many standard errors. Of many that are
 /// equally strong, one is always ahead by luck.
 const LEAD: f64 = 1.5;
@@ -42,9 +44,11 @@ pub fn rungs(ratings: &[Rating], against_untrained: Option<&[Record]>) -> Option
         let beats = |records: &[Record]| {
             ratings[at].lead_over(ratings[0]) > 2.0 && !fails_to_beat(records[at])
         };
-        ratings[at].matches >= FEWEST_MATCHES && against_untrained.is_none_or(beats)
+        against_untrained.is_none_or(beats)
     };
-    let (hard, open) = (best(ratings).filter(plays)?, || (0..ratings.len()).filter(plays));
+    let (hard, open) = (best(ratings).filter(plays)?, || {
+        (0..ratings.len()).filter(plays).filter(|&at| ratings[at].matches >= FEWEST_RUNG_MATCHES)
+    });
     let lowest = match against_untrained {
         Some(_) => elo(0) + (elo(hard) - elo(0)) / 3.0,
         None => open().map(elo).fold(elo(hard), f64::min),
