@@ -17,7 +17,7 @@ fn a_designer_trains_a_duel_and_gets_a_ladder() {
     assert!(editor.find("ReturnInTrainingChart").is_none());
 
     editor.click("EvaluateRun");
-    editor.wait_for_text("State", "A draw counts half");
+    editor.wait_for_text("Tournament/VBoxContainer/State", "A draw counts half");
     editor.click("Close");
     editor.click("UseThisPolicyRun");
     editor.wait_for_text("Status/Message", "duel-easy.knack");
@@ -25,7 +25,7 @@ fn a_designer_trains_a_duel_and_gets_a_ladder() {
     assert_eq!(read("examples/duel/duel-medium.knack"), read("runs/duel/default.medium.knack"));
     editor.press("ctrl+s");
     editor.wait_until("the scene to be saved", || {
-        project.read("examples/duel/duel.tscn").contains("trained_policy")
+        project.read("examples/duel/duel.tscn").contains("duel-2.knack")
     });
     editor.quit_with("ctrl+q");
 }

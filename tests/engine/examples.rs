@@ -27,3 +27,15 @@ fn scripted_controllers_solve_what_random_play_does_not() {
         assert_eq!(success_rate(example, "random"), 0.0, "{example}");
     }
 }
+
+#[test]
+fn each_rung_of_the_shipped_duel_beats_the_one_below() {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.godot("godot_project");
+    let rungs = ["duel", "medium", "easy"].map(|name| format!("res://examples/duel/{name}.knack"));
+    command.args(["res://examples/duel/duel.tscn", "--", "--knack", "tournament", "--json"]);
+    let table =
+        command.args(["--matches", "20", "--players", "random"]).args(&rungs).succeed().json();
+    let order = table["players"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(order), [&*rungs[0], &rungs[1], &rungs[2], "random"]);
+}

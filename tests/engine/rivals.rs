@@ -165,6 +165,8 @@ fn rivals_with_no_teams_get_a_hint_and_others_do_not() {
     sandbox
         .knack("rivals:no_teams", "tournament --players a random")
         .fail_with(&["add a KnackTeam"]);
+    let audit = sandbox.knack("rivals", "audit --steps 512 --no-pictures").succeed().output;
+    assert!(audit.contains("on teams") && !audit.contains("no_signal"), "{audit}");
     sandbox.knack("rivals:empty", "train --run e").fail_with(&["Red", "no match can begin"]);
     sandbox.knack("rivals", "train --run d --set advantages=grpo").fail_with(&["GRPO", "team"]);
 }

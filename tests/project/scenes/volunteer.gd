@@ -1,6 +1,6 @@
 extends Node
-## Eight teams of two. One of each is called on, and must give itself up at a cost before the other can
-## win. VARIANT "selfish" shares no reward, and "freed" frees the one that is out.
+## Eight teams of two. One of each is called on, and must give itself up at a cost before the
+## other can win. VARIANT "selfish" shares no reward, and "freed" frees the one that is out.
 
 var variant = OS.get_environment("VARIANT")
 

@@ -14,7 +14,10 @@ const CHANNEL := "reward/"
 ## The title and the help of each metric, in the order shown. The reward channels come before KL.
 const BEFORE_CHANNELS: Dictionary[String, Array] = {
 	RATING:
-	["Rating", "How strong it is beside its past selves. A lead of 200 wins three matches in four."],
+	[
+		"Rating",
+		"How strong it is beside its past selves. A lead of 200 wins three matches in four."
+	],
 	"eval/mean_return":
 	[
 		"Return",

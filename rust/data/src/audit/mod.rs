@@ -30,6 +30,8 @@ pub struct Evidence {
     pub can_succeed: bool,
     /// Whether other behaviours played too, so that a success may be another's failing.
     pub has_rivals: bool,
+    /// Its attempts then lack what their matches paid, which comes after an episode's end.
+    pub is_on_team: bool,
     /// The observation's parts, as messages name them, and their columns.
     pub observed: Vec<(String, Range<usize>)>,
     /// With a goal that hindsight relabels: where the achieved one lies in an observation.

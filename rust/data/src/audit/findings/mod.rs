@@ -14,6 +14,13 @@ pub fn all(analysis: &Analysis, notes: &mut Vec<String>) -> Vec<Finding> {
 }
 
 fn of_reward(analysis: &Analysis, notes: &mut Vec<String>) -> Vec<Finding> {
+    if analysis.evidence.is_on_team {
+        notes.push("These agents are on teams. The figures leave out who won and what that paid, so only resets, observations and farmable rewards were checked; tournament compares ways of playing.".into());
+        return exploits::farmable(analysis)
+            .into_iter()
+            .chain(signal::constant_observation(analysis))
+            .collect();
+    }
     let no_signal = signal::no_signal(analysis);
     if no_signal.is_some() && analysis.evidence.settings.curiosity_weight > 0.0 {
         notes.push("Nothing was earned yet, so all rests on curiosity; raise --steps to see whether it finds a reward.".into());

@@ -17,6 +17,7 @@ fn evidence(has_rivals: bool) -> Evidence {
         wired_channels: Vec::new(),
         can_succeed: false,
         has_rivals,
+        is_on_team: false,
         observed: Vec::new(),
         achieved_goal: None,
         censuses: Vec::new(),

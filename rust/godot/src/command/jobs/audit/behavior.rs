@@ -60,6 +60,7 @@ impl AuditedBehavior {
             wired_channels,
             can_succeed: agent.has_node_for_success() || session.scripts.speak_of_success(),
             has_rivals: false,
+            is_on_team: agent.is_on_team(),
             observed: agent.observed_parts()?,
             achieved_goal: agent.achieved_columns(),
             censuses: Vec::new(),
