@@ -14,6 +14,8 @@ fn sharpened(policy: &[u8], gain: f32) -> Vec<u8> {
         }
     }
     policy.log_std_mut().fill(-30.0);
+    // Noise takes its seed from the game's generator, which would move the later starts.
+    policy.play.noise = 0.0;
     policy.to_bytes().unwrap()
 }
 
@@ -29,15 +31,16 @@ fn trace(sandbox: &Sandbox, (project, scene): (&str, &str), command: &str) -> Ve
     godot.succeed().lines_after("tick: ").into_iter().map(String::from).collect()
 }
 
-const TRAIN: &str = "train --steps 100 --start-from sharp.knack --set learning_rate=0 --set curriculum=false \
---set warmup_steps=0 --set random_action_rate=0 --set chunk_steps=128";
+/// Long enough for three episodes of four agents.
+const TRAIN: &str = "train --steps 400 --start-from sharp.knack --set learning_rate=0 --set curriculum=false \
+--set warmup_steps=0 --set random_action_rate=0 --set chunk_steps=512 --set action_noise=0";
 
 /// Gives the trace of the plain run.
 fn assert_one_game(sandbox: &Sandbox, arena: (&str, &str)) -> Vec<String> {
     let played = trace(sandbox, arena, "");
     let different: std::collections::HashSet<_> = played.iter().collect();
     assert!(different.len() > 8, "{arena:?} hardly moves: {played:?}");
-    for command in [TRAIN, "eval --episodes 4"] {
+    for command in [TRAIN, "eval --episodes 16"] {
         let other = trace(sandbox, arena, command);
         let first = played.iter().zip(&other).enumerate().find(|(_, (a, b))| a != b);
         assert!(first.is_none() && played.len() == other.len(), "{arena:?}, {command}: {first:#?}");

@@ -17,10 +17,12 @@ func _initialize() -> void:
 	var scene: Node = load(arguments[0]).instantiate()
 	for tiler in scene.find_children("*", "KnackArenaTiler"):
 		tiler.arenas = 1
-	var agent: RLAgent = scene.find_children("*", "RLAgent", true, false)[0]
-	agent.trained_policy = KnackPolicy.new()
-	agent.trained_policy.data = FileAccess.get_file_as_bytes(arguments[1])
-	agent.max_episode_steps = MOST_DECISIONS
+	var agents := scene.find_children("*", "RLAgent", true, false)
+	for each: RLAgent in agents:
+		each.trained_policy = KnackPolicy.new()
+		each.trained_policy.data = FileAccess.get_file_as_bytes(arguments[1])
+		each.max_episode_steps = MOST_DECISIONS
+	var agent: RLAgent = agents[0]
 	agent.episode_ended.connect(_on_episode_ended)
 	# A fresh copy would have none of this.
 	for node in agent.get_children():
