@@ -28,7 +28,7 @@ impl Export {
         );
         fs::write(copy.join("export_presets.cfg"), preset)?;
         if has_knack {
-            export.0.install_knack()?;
+            export.0.install_knack(&engine::project()?)?;
         }
         output_of(export.0.godot()?.arg("--import"))?;
         output_of(export.0.godot()?.args(["--export-release", "Linux"]).arg(export.game()))?;

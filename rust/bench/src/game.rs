@@ -24,8 +24,13 @@ impl Game {
 
     /// Imported, and with `rust/bench/scenes` as `res://bench`.
     pub fn with_knack(project: &Path) -> Result<Self> {
+        Self::with_build(project, &engine::project()?)
+    }
+
+    /// The same with the addon that the project `build` has.
+    pub fn with_build(project: &Path, build: &Path) -> Result<Self> {
         let game = Self::copy(project)?;
-        game.install_knack()?;
+        game.install_knack(build)?;
         copy(&root()?.join("rust/bench/scenes"), &game.project().join("bench"))?;
         output_of(game.godot()?.arg("--import"))?;
         Ok(game)
@@ -40,10 +45,10 @@ impl Game {
         self.path("project")
     }
 
-    pub fn install_knack(&self) -> Result<()> {
+    pub fn install_knack(&self, build: &Path) -> Result<()> {
         let project = self.project();
         fs::create_dir_all(project.join("addons"))?;
-        copy(&engine::project()?.join("addons/knack"), &project.join("addons/knack"))?;
+        copy(&build.join("addons/knack"), &project.join("addons/knack"))?;
         // Without this list, the first import aborts as it exits.
         fs::create_dir(project.join(".godot"))?;
         let list = project.join(".godot/extension_list.cfg");
@@ -64,9 +69,15 @@ impl Game {
     }
 
     pub fn knack(&self, scene: &str, arguments: &str) -> Result<Outcome> {
+        Outcome::of(&mut self.knack_command(scene, arguments)?)
+    }
+
+    /// For the caller to start.
+    pub fn knack_command(&self, scene: &str, arguments: &str) -> Result<Command> {
         let mut godot = self.godot()?;
         godot.args(["--fixed-fps", "60", &format!("res://{scene}.tscn"), "--", "--knack"]);
-        Outcome::of(godot.args(arguments.split_whitespace()).arg("--json"))
+        godot.args(arguments.split_whitespace()).arg("--json");
+        Ok(godot)
     }
 
     /// Saves a copy of a scene, in which the first of each text is replaced.

@@ -25,6 +25,7 @@ mod sensors;
 mod shortcut;
 mod speed;
 mod style;
+mod suite;
 mod takeover;
 mod tastes;
 
@@ -39,6 +40,7 @@ use std::process::Command;
 type Experiment = fn(&Arguments, u64) -> Result<Figures>;
 
 const EXPERIMENTS: &[(&str, Experiment)] = &[
+    ("suite", Arguments::run_suite),
     ("cartpole", |_, seed| rewards::learn("cartpole", 100_000, "", seed)),
     ("pendulum", |_, seed| rewards::learn("pendulum", 500_000, "", seed)),
     ("pendulum-sac", |_, seed| rewards::learn("pendulum", 20_000, "--set algorithm=sac", seed)),
@@ -102,7 +104,7 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
 /// These need no Godot, so another build of them is another `knack-bench` program.
 const WITHOUT_GODOT: [&str; 4] = ["learner-ppo", "learner-sac", "kernels", "replay"];
 /// These put the other build among their own runs, which is closer than one seed after another.
-const PAIRED: [&str; 2] = ["engine", "live"];
+const PAIRED: [&str; 3] = ["suite", "engine", "live"];
 
 /// Runs one experiment, and ends with each figure's median and range over the seeds: as a table,
 /// and as one line of JSON that also has every seed's value. Every label comes from a scripted
@@ -122,6 +124,15 @@ struct Arguments {
     /// platformer), or of a game for Godot RL Agents: any for `takeover`; `workers` uses the guard without one
     #[arg(long, value_name = "DIR")]
     game: Option<PathBuf>,
+    /// For `suite`: the folder with checkouts of godot-demo-projects and godot_rl_agents_examples
+    #[arg(long, value_name = "DIR")]
+    games: Option<PathBuf>,
+    /// For `suite`: names of tasks, `quick` or `long` [default: all but the long ones]
+    #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
+    tasks: Vec<String>,
+    /// For `suite`: a setting of this build's runs
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
     /// For `tastes` and `taste-ceilings`: only these, and no control
     #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
     tastes: Vec<String>,
@@ -144,6 +155,12 @@ struct Arguments {
 }
 
 impl Arguments {
+    fn run_suite(&self, seed: u64) -> Result<Figures> {
+        let (games, base) = (self.games.as_deref(), self.base_project()?);
+        suite::Suite { tasks: &self.tasks, games, settings: &self.set, base: base.as_deref() }
+            .run(seed)
+    }
+
     fn take_over(&self, task: takeover::Task, seed: u64) -> Result<Figures> {
         task.run(self.game.as_deref(), !self.no_peer, seed)
     }

@@ -36,7 +36,8 @@ impl Outcome {
         }
         while processes.iter().any(|(_, process)| !process.has_ended) {
             for (_, process) in processes.iter_mut().filter(|(_, process)| !process.has_ended) {
-                process.take_turn()?;
+                let end = Instant::now() + TURN;
+                process.run_until(|| Instant::now() >= end)?;
             }
         }
         processes.into_iter().map(|(name, process)| Ok((name, process.outcome()?))).collect()
@@ -63,27 +64,27 @@ pub fn output_of(command: &mut Command) -> Result<String> {
     Process::start(command)?.output()
 }
 
-struct Process {
+pub struct Process {
     name: String,
     child: Child,
     /// Its standard output and error.
     logs: [NamedTempFile; 2],
-    has_ended: bool,
+    pub has_ended: bool,
     seconds: f64,
     peak_megabytes: f64,
 }
 
 impl Process {
-    fn start(command: &mut Command) -> Result<Self> {
+    pub fn start(command: &mut Command) -> Result<Self> {
         let (name, logs) = (format!("{command:?}"), [NamedTempFile::new()?, NamedTempFile::new()?]);
         command.stdout(logs[0].reopen()?).stderr(logs[1].reopen()?);
         let child = command.spawn().context(name.clone())?;
         Ok(Self { name, child, logs, has_ended: false, seconds: 0.0, peak_megabytes: 0.0 })
     }
 
-    fn wait(&mut self, limit: Duration) -> Result<()> {
+    fn wait(&mut self, is_due: impl Fn() -> bool) -> Result<()> {
         let started = Instant::now();
-        while !self.has_ended && started.elapsed() < limit {
+        while !self.has_ended && !is_due() {
             std::thread::sleep(Duration::from_millis(20));
             self.peak_megabytes =
                 megabytes(self.child.id(), "VmHWM").unwrap_or(self.peak_megabytes);
@@ -93,14 +94,15 @@ impl Process {
         Ok(())
     }
 
-    fn take_turn(&mut self) -> Result<()> {
+    /// Stops it again afterwards, and gives the seconds of all its turns.
+    pub fn run_until(&mut self, is_due: impl Fn() -> bool) -> Result<f64> {
         self.signal("CONT")?;
-        self.wait(TURN)?;
+        self.wait(is_due)?;
         // It runs on while the signal is being sent.
         let stopping = Instant::now();
         self.signal("STOP")?;
         self.seconds += stopping.elapsed().as_secs_f64();
-        Ok(())
+        Ok(self.seconds)
     }
 
     fn signal(&self, signal: &str) -> Result<()> {
@@ -110,8 +112,8 @@ impl Process {
         Ok(())
     }
 
-    fn output(&mut self) -> Result<String> {
-        self.wait(Duration::MAX)?;
+    pub fn output(&mut self) -> Result<String> {
+        self.wait(|| false)?;
         let read = |log| std::fs::read(log).map(|it| String::from_utf8_lossy(&it).into_owned());
         ensure!(self.child.wait()?.success(), "{}:\n{}", self.name, read(&self.logs[1])?);
         Ok(read(&self.logs[0])?)

@@ -119,9 +119,8 @@ pub fn duel(seed: u64) -> Result<Figures> {
 }
 
 /// As "Make This Character Learn" sets the paddles up, with a team for each, and an end for a miss.
-pub fn pong(project: Option<&Path>, seed: u64) -> Result<Figures> {
-    let game = open(project)?;
-    PONG.set_up(&game, "learning", "")?;
+pub fn set_up_pong(game: &Game) -> Result<()> {
+    PONG.set_up(game, "learning", "")?;
     let nodes = ["Left", "Right"].map(|side| {
         format!(
             r#"[node name="Miss" type="KnackSignalReward" parent="{side}/Agent" node_paths=PackedStringArray("source")]
@@ -148,7 +147,12 @@ members = Array[NodePath]([NodePath("../{side}")])
             (&scripted[0], &with_script[0]),
             (&scripted[1], &with_script[1]),
         ],
-    )?;
+    )
+}
+
+pub fn pong(project: Option<&Path>, seed: u64) -> Result<Figures> {
+    let game = open(project)?;
+    set_up_pong(&game)?;
     let arena = Arena { game: &game, scene: "rivals", seed };
     let mut all = cost(&arena.train("run", "")?)?;
     all.extend(figures([
