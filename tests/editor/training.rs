@@ -54,7 +54,9 @@ fn train_across_a_restart<'a>(project: &Project, desktop: &'a Desktop) -> Window
 }
 
 fn resume_with_two_workers(project: &Project, editor: &Window) {
-    editor.fill("Workers", "2");
+    editor.click("Workers");
+    editor.input(&["key", "Down", "Down", "Down", "Return"]);
+    editor.wait_for_text("Workers", "2 workers");
     editor.click("ResumeRun");
     editor.wait_for_text("Progress", "steps a second");
     assert_eq!(project.commands(), 2);

@@ -1,6 +1,7 @@
 //! Runs each `test_` function of `tests/project/cases/NAME.gd` in a Godot of its own.
 
 use knack_tests::{Launch, Sandbox, root};
+use std::path::Path;
 use std::process::Command;
 
 fn run_cases(file: &str) {
@@ -9,6 +10,15 @@ fn run_cases(file: &str) {
 
 /// `is_wanted` is given the source of a case.
 pub fn run_chosen_cases(file: &str, is_wanted: fn(&str) -> bool, prepare: fn(&mut Command)) {
+    run_cases_in(Path::new("tests/project"), file, is_wanted, prepare);
+}
+
+fn run_cases_in(
+    project: &Path,
+    file: &str,
+    is_wanted: fn(&str) -> bool,
+    prepare: fn(&mut Command),
+) {
     let source =
         std::fs::read_to_string(root().join(format!("tests/project/cases/{file}.gd"))).unwrap();
     let cases = source.split("\nfunc test_").skip(1).filter(|case| is_wanted(case));
@@ -16,7 +26,7 @@ pub fn run_chosen_cases(file: &str, is_wanted: fn(&str) -> bool, prepare: fn(&mu
     assert!(!names.is_empty());
     let run = |name: &str| {
         let sandbox = Sandbox::default();
-        let mut godot = sandbox.godot("tests/project");
+        let mut godot = sandbox.godot(project);
         prepare(godot.args(["res://support/runner.tscn", "--", file, name]));
         let finished = godot.finish();
         let expected: Vec<_> =
@@ -27,6 +37,15 @@ pub fn run_chosen_cases(file: &str, is_wanted: fn(&str) -> bool, prepare: fn(&mu
     let failed: Vec<_> =
         names.into_iter().filter(|name| std::panic::catch_unwind(|| run(name)).is_err()).collect();
     assert!(failed.is_empty(), "failed in {file}: {failed:?}");
+}
+
+#[test]
+fn joints_on_jolt() {
+    let sandbox = Sandbox::default();
+    sandbox.copy_in(&root().join("tests/project"), "jolt");
+    sandbox.write("jolt/override.cfg", "[physics]\n3d/physics_engine=\"Jolt Physics\"\n");
+    let project = sandbox.path("jolt");
+    run_cases_in(&project, "joints", |_| true, |_| ());
 }
 
 macro_rules! case_files {
@@ -51,6 +70,7 @@ case_files!(
     fixtures,
     gameplay,
     goals,
+    joints,
     live_training,
     policies,
     recording,

@@ -33,7 +33,7 @@ fn trace(sandbox: &Sandbox, (project, scene): (&str, &str), command: &str) -> Ve
 
 /// Long enough for three episodes of four agents.
 const TRAIN: &str = "train --steps 400 --start-from sharp.knack --set learning_rate=0 --set curriculum=false \
---set warmup_steps=0 --set random_action_rate=0 --set chunk_steps=512 --set action_noise=0";
+--set warmup_steps=0 --set random_action_rate=0 --set updates_per_step=0.001 --set action_noise=0";
 
 /// Gives the trace of the plain run.
 fn assert_one_game(sandbox: &Sandbox, arena: (&str, &str)) -> Vec<String> {

@@ -29,7 +29,9 @@ fn an_agent_with_no_script_learns_and_its_copies_can_be_recorded() {
     let sandbox = Sandbox::default();
     first_agent(&sandbox, "train --run r --steps 30000 --set observation_stack=2").succeed();
     let rows = sandbox.json_lines("r/metrics.jsonl");
-    let before = rows.iter().find_map(|row| row["rollout/success_rate"].as_f64()).unwrap();
+    // The first episodes to end are the lucky ones, so each agent must have had one.
+    let first = rows.iter().find(|row| row["rollout/episodes"].as_f64() >= Some(16.0)).unwrap();
+    let before = first["rollout/success_rate"].as_f64().unwrap();
     let score = first_agent(&sandbox, "eval --run r --json").succeed().json();
     assert!(before < 0.6 && score["success_rate"].as_f64().unwrap() > 0.9, "{before}, {score}");
     let status = &sandbox.json_lines("r/status.json")[0];

@@ -22,6 +22,42 @@ fn workers_feed_one_learner_and_the_run_can_be_repeated() {
 }
 
 #[test]
+fn a_long_run_of_a_game_with_physics_gets_workers_unless_they_fail() {
+    let sandbox = Sandbox::default();
+    let train = |scene, run: &str, options: &str| {
+        let quick = "--set epochs=1 --set hidden_size=8";
+        sandbox.knack(scene, &format!("train --run {run} --json {options} {quick}")).finish()
+    };
+    let has_cores = std::thread::available_parallelism().unwrap().get() > 1;
+    for (scene, run, options, has_workers) in [
+        ("laden", "a", "--steps 64000", has_cores),
+        ("laden", "b", "--steps 64000", has_cores),
+        ("laden", "short", "--steps 6000", false),
+        ("laden", "alone", "--steps 64000 --workers 1", false),
+        ("framed", "light", "--steps 64000", false),
+    ] {
+        let workers = train(scene, run, options).expect(0, &[]).json()["workers"].as_u64();
+        assert_eq!(workers > Some(1), has_workers, "{run}");
+    }
+    assert!(sandbox.read("a/default.last.knack") == sandbox.read("b/default.last.knack"));
+    if has_cores {
+        let failing = train("laden:worker_crash", "c", "--steps 64000");
+        let summary = failing.expect(0, &["goes on with one copy", "was replaced"]).json();
+        assert_eq!((&summary["workers"], &summary["steps"]), (&1.into(), &64000.into()));
+    }
+}
+
+#[test]
+fn the_costliest_script_is_named_and_hears_nothing_of_being_timed() {
+    let summary =
+        Sandbox::default().knack("laden:slow", "train --steps 10000 --json").succeed().json();
+    let first = &summary["time"]["costliest"][0];
+    assert_eq!((&first["name"], &first["nodes"]), (&"sluggard.gd".into(), &2.into()), "{summary}");
+    let words = summary["time"]["costliest_in_words"].as_str().unwrap();
+    assert!(words.contains("sluggard.gd (Foe9 and 1 more)") && words.contains("KnackLeaveOut"));
+}
+
+#[test]
 fn each_copy_of_a_turn_based_game_makes_its_share_of_moves_from_the_curriculums_start() {
     let sandbox = Sandbox::default();
     let train = format!("train --steps 3000 --workers 3 {QUICK} --set curriculum=true");

@@ -183,10 +183,9 @@ fn stored_labels_serve_the_probe_dpo_and_any_training() {
     );
 
     let top = probed["best"][0]["id"].as_str().unwrap();
-    let corrected = run(&sandbox, &format!("probe --library clips --wrong {top} --top 200")).json();
-    let now =
-        corrected["best"].as_array().unwrap().iter().find(|listed| listed["id"] == top).unwrap();
-    assert!(now["score"].as_f64() < probed["best"][0]["score"].as_f64());
+    let corrected = run(&sandbox, &format!("probe --library clips --wrong {top}")).json();
+    let marked = library(&sandbox, "clips").labels().last().map(|it| (it.a.to_string(), it.choice));
+    assert_eq!((marked, &corrected["labels"]), (Some((top.into(), Choice::Wrong)), &151.into()));
 
     run(&sandbox, "dpo --policy BASE --library clips --output dpo.knack");
     assert_eq!(win_rate(&sandbox, "--before BASE --after dpo.knack"), 1.0);

@@ -13,7 +13,7 @@ var _material := StandardMaterial3D.new()
 
 
 static func is_sensor(node: Node) -> bool:
-	return node.get_class().match("Knack*Sensor")
+	return node.get_class().match("Knack*Sensor") or node is KnackJoints
 
 
 func _init(sensor: Node) -> void:

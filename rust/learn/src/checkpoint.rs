@@ -72,10 +72,12 @@ pub fn restore(trainer: &mut Trainer, bytes: &[u8]) -> Result<()> {
     for (name, here) in shape_of(&trainer.settings) {
         let there =
             header.shape.get(&name).with_context(|| format!("it is damaged (it lacks {name})"))?;
-        let remedy = if name == "memory" && here == "true" {
-            format!("; {GAIN_MEMORY}")
-        } else {
-            String::new()
+        let remedy = match (name.as_str(), here.as_str()) {
+            ("memory", "true") => format!("; {GAIN_MEMORY}"),
+            ("previous_action", "true") if trainer.settings.smoothness > 0.0 => {
+                "; smoothness needs that input, so start a new run with --start-from".into()
+            }
+            _ => String::new(),
         };
         ensure!(
             here == *there,

@@ -2,6 +2,7 @@
 
 #![allow(clippy::too_many_arguments, reason = "the signature of `log_error` is Godot's")]
 
+use crate::node_times::timed;
 use anyhow::{Result, anyhow, bail, ensure};
 use godot::classes::{ILogger, Os, ScriptBacktrace, logger::ErrorType};
 use godot::prelude::*;
@@ -83,7 +84,8 @@ pub fn call_hook<T>(
 
 fn call(node: &Gd<Object>, hook: &StringName, arguments: &[Variant]) -> Result<Variant> {
     ensure!(node.is_instance_valid(), "it was freed");
-    let (returned, script_error) = during(|| node.clone().try_call(hook, arguments));
+    let (returned, script_error) =
+        during(|| timed(node.instance_id(), || node.clone().try_call(hook, arguments)));
     if let Some(error) = script_error {
         bail!("{hook}: script error: {error}");
     }

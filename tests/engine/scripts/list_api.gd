@@ -8,6 +8,7 @@ const INTERNAL = [
 	"ErrorListener",
 	"PolicyLoader",
 	"PolicySaver",
+	"Probe",
 	"Stepper",
 	"SyncPlace",
 	"TickEnd"

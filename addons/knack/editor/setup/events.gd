@@ -41,6 +41,28 @@ static func find(body: Node, level: Level) -> Array[Offer]:
 	return events
 
 
+## A body that must first learn to move finds nothing by chance, and can fall.
+static func for_jointed(body: Node, level: Level) -> Array[Offer]:
+	var events: Array[Offer] = []
+	for thing in level.things:
+		if thing.node != null:
+			var words := "%s comes nearer to %s" % [body.name, thing.name]
+			events.append(_event("Near" + thing.name, {"target": thing.node}, words))
+			events[-1].type = &"KnackApproachReward"
+	if body is RigidBody3D:
+		var placed: Basis = body.global_basis if body.is_inside_tree() else body.basis
+		var up := placed.orthonormalized().inverse().y.snappedf(0.01)
+		var values := {"condition": "(global_basis * Vector3%s).y < 0.5" % up}
+		events.append(_event("Fall", values, "%s falls over" % body.name))
+	return events
+
+
+## The worths that the event can have come before this one.
+static func first_unfit_worth(event: Offer) -> int:
+	var can_end := event.name != TIME and event.type == &"KnackSignalReward"
+	return Worth.size() if can_end else Worth.WINS
+
+
 static func give_worth(event: Offer, worth: Worth) -> void:
 	event.is_chosen = worth != Worth.NOTHING
 	event.properties.amount = 1.0 if worth in [Worth.GOOD, Worth.WINS] else -1.0

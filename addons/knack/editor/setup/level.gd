@@ -2,6 +2,7 @@
 extends RefCounted
 ## What a scene holds besides the character, as far as can be seen without running it.
 
+const Limbs := preload("limbs.gd")
 const ScriptText := preload("script_text.gd")
 const Thing := preload("thing.gd")
 ## What all copies of a scene in one process would share.
@@ -16,6 +17,8 @@ const STARTS := (
 var root: Node
 var scripts: Array[ScriptText] = []
 var things: Array[Thing] = []
+## Those of the character, which are no things.
+var limbs: Array[Node]
 ## Those that the scene's scripts use.
 var autoloads: PackedStringArray = []
 
@@ -30,6 +33,7 @@ var _seen_files: Dictionary[String, bool] = {}
 func _init(scene_root: Node, body: Node) -> void:
 	root = scene_root
 	_body = body
+	limbs = Limbs.of(body)
 	_seen_files[body.scene_file_path] = true
 	var nodes: Array[Node] = [root]
 	nodes.append_array(root.find_children("*", "", true, false))
@@ -118,10 +122,11 @@ func _look_under(parent: Node, instances: Dictionary) -> void:
 			and node.get_child_count() > 0
 			and (instances[file] > 1 or file in _seen_files)
 		)
-		if node == _body:
+		if node == _body or node in limbs:
 			continue
 		if (
 			node.is_ancestor_of(_body)
+			or limbs.any(node.is_ancestor_of)
 			or not _is_thing(node)
 			or not (is_whole or Thing.collider_of(node) == node)
 		):

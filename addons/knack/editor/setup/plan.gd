@@ -11,6 +11,7 @@ const Sensors := preload("sensors.gd")
 const DECISIONS_PER_SECOND := 15.0
 ## A fiftieth of what an event earns.
 const CURIOSITY := 0.02
+const SMOOTHNESS := 1.0
 
 var body: Node
 var root: Node
@@ -25,6 +26,8 @@ var episode_seconds := 30.0
 var notes: PackedStringArray
 
 var _has_taps: bool
+## Whether the agent is to move the body's joints, since no script does.
+var _is_jointed: bool
 
 
 ## Why `node` cannot be set up, or an empty string.
@@ -44,8 +47,13 @@ func _init(of_body: Node, scene_root: Node) -> void:
 	actions = found.offers
 	_has_taps = found.has_taps
 	notes = found.notes
-	sensors = Sensors.new(body, level).offers
+	_is_jointed = actions.is_empty() and not level.limbs.is_empty()
+	sensors = Sensors.new(body, level, _is_jointed).offers
 	events = Events.find(body, level)
+	if _is_jointed:
+		var words := "Moves and senses its %d limbs" % level.limbs.size()
+		actions.append(Offer.new("Joints", &"KnackJoints", {}, words))
+		events.append_array(Events.for_jointed(body, level))
 	_plan_episodes(level)
 	if actions.is_empty():
 		notes.append("No script of %s reads the Input Map. Add a KnackAction yourself." % body.name)
@@ -80,6 +88,9 @@ func apply() -> Array[Node]:
 
 func _settings() -> KnackSettings:
 	var settings := KnackSettings.new()
+	if _is_jointed:
+		settings.smoothness = SMOOTHNESS
+		return settings
 	# To press a button anew, it must know that it is holding it.
 	settings.previous_action = _has_taps
 	# Otherwise it stays with the first rewards that it finds, and behind the first danger. A body

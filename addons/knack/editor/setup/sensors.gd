@@ -22,12 +22,14 @@ var _script: ScriptText
 var _steers: bool
 
 
-func _init(body: Node, level: Level) -> void:
+func _init(body: Node, level: Level, is_jointed: bool) -> void:
 	_body = body
 	_script = ScriptText.new(body)
-	_steers = body is VehicleBody3D or _script.has(TURNS)
-	_sense_body(level)
-	_sense_ground(level)
+	_steers = is_jointed or body is VehicleBody3D or _script.has(TURNS)
+	# Its joints tell it how it moves, and rays would see its own limbs.
+	if not is_jointed:
+		_sense_body(level)
+		_sense_ground(level)
 	var things := level.things.duplicate()
 	things.sort_custom(func(a: Thing, b: Thing) -> bool: return _rank(a) > _rank(b))
 	for index in things.size():

@@ -101,7 +101,7 @@ func _add_reward(event: Offer) -> void:
 	line.tooltip_text = event.description
 	var worth := OptionButton.new()
 	worth.name = "Worth" + event.name
-	for index: int in Events.Worth.WINS if event.name == Events.TIME else Events.Worth.size():
+	for index: int in Events.first_unfit_worth(event):
 		worth.add_item(Events.WORTH_WORDS[index])
 	worth.item_selected.connect(func(index: int) -> void: Events.give_worth(event, index))
 	row.add_child(worth)

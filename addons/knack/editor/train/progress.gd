@@ -13,6 +13,7 @@ var _bar := ProgressBar.new()
 var _score: Label
 var _ladder: Label
 var _pace: Label
+var _costs: Label
 var _warnings: Label
 
 
@@ -34,6 +35,7 @@ func _init() -> void:
 	_score = Look.add_line(self, "Score")
 	_ladder = Look.add_line(self, "Ladder")
 	_pace = Look.add_line(self, "Pace")
+	_costs = Look.add_line(self, "Costs")
 	_warnings = Look.add_paragraph(self, "Warnings")
 	_warnings.max_lines_visible = 3
 	_warnings.mouse_filter = MOUSE_FILTER_PASS
@@ -80,6 +82,9 @@ func _show_score(about: Dictionary, is_done: bool) -> void:
 func _show_pace(time: Dictionary) -> void:
 	_pace.visible = not time.is_empty()
 	_pace.text = PanelWords.of_pace(time.get("advice", ""))
+	_costs.visible = time.get("costliest_in_words") != null
+	_costs.text = time.costliest_in_words if _costs.visible else ""
+	_costs.tooltip_text = _costs.text
 	var tasks := ["engine", "hooks", "inference", "recording", "waiting", "learning"]
 	var spent := func(task: String) -> String: return "%s %.1f s" % [task, time.get(task, 0.0)]
 	_pace.tooltip_text = "%s\nTime: %s alongside." % [_pace.text, ", ".join(tasks.map(spent))]

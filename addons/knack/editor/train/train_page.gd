@@ -14,9 +14,9 @@ const Run := preload("../run.gd")
 const RunList := preload("run_list.gd")
 const Setup := preload("../setup/setup.gd")
 const TournamentDialog := preload("tournament_dialog.gd")
+const WorkersMenu := preload("workers_menu.gd")
 const REFRESH_SECONDS := 1.0
 const LIST_WIDTH := 190
-const MAX_WORKERS := 256
 const EXPLANATION := (
 	"Press Train. The scene runs in the background, much faster than in play, and goes on if you "
 	+ "close the editor. The Audit page checks its reward first."
@@ -32,7 +32,7 @@ var _curves: Dictionary[String, Array] = {}
 
 var _behavior := BehaviorMenu.new()
 var _steps: SpinBox
-var _workers: SpinBox
+var _workers := WorkersMenu.new()
 var _train: Button
 var _stop: Button
 var _resume: Button
@@ -53,14 +53,7 @@ var _timer := Timer.new()
 
 func _init() -> void:
 	tools.alignment = ALIGNMENT_END
-	_workers = Look.add_number(tools, "workers", 1, MAX_WORKERS)
-	_workers.tooltip_text = (
-		(
-			"Copies of the game that train together (--workers). Each takes a core; this machine has %d."
-			% OS.get_processor_count()
-		)
-		+ "\nWith 1, Knack adds more if the scene's tiler needs them."
-	)
+	tools.add_child(_workers)
 	_steps = Look.add_number(tools, "steps", 1000, 1_000_000_000)
 	_steps.tooltip_text = "How long to train, in decisions of all agents together"
 	_train = _add_button(tools, "Train", "Start a new run on the open scene", _start)
@@ -102,7 +95,10 @@ func _init() -> void:
 
 
 func _ready() -> void:
-	_workers.value = workspace.recall("workers", 1)
+	# Under the older key, 1 left the number to Knack.
+	var older: int = workspace.recall("workers", 1)
+	var count: int = workspace.recall("worker_count", older if older > 1 else 0)
+	_workers.selected = mini(count, _workers.item_count - 1)
 	var setup := Setup.new(status_bar)
 	add_child(setup)
 	_set_up.pressed.connect(setup.start)
@@ -227,9 +223,8 @@ func _show_charts() -> void:
 func _prepare() -> PackedStringArray:
 	OpenScene.save_as_play_does()
 	status_bar.dismiss()
-	var workers := Look.read_number(_workers)
-	workspace.remember("workers", workers)
-	return ["train", "--workers", str(workers)] if workers > 1 else ["train"]
+	workspace.remember("worker_count", _workers.selected)
+	return PackedStringArray(["train"]) + _workers.options()
 
 
 func _start(more: PackedStringArray = []) -> void:

@@ -10,8 +10,14 @@ use rand::RngExt;
 const INSISTING: f64 = 0.75;
 const MOST_REDRAWS: usize = 16;
 
-/// The row whose achieved goal is to be a step's, and what a scripted rule said of that.
-type HindsightGoal = (usize, Option<bool>);
+#[derive(Clone, Copy)]
+enum Goal {
+    Own,
+    /// The achieved goal of this row, and what a scripted rule said of that.
+    Hindsight(usize, Option<bool>),
+    /// The desired goal of this row.
+    Borrowed(usize),
+}
 
 #[derive(Clone, Copy)]
 pub struct Relabelling<'a> {
@@ -19,6 +25,9 @@ pub struct Relabelling<'a> {
     pub strategy: Strategy,
     /// Hindsight goals for each real one.
     pub goals: usize,
+    /// The share of those that give way to the real goal of any other step. Hindsight goals lie where the
+    /// agent has been, and these tie what it did there to where it is asked to go (Pitis et al. 2020).
+    pub borrowed_share: f64,
     /// What the future is worth after a failure; at 0, dying would beat searching.
     pub failure_value: f32,
 }
@@ -51,11 +60,15 @@ impl Replay {
         let columns = &self.columns;
         for _ in 0..count {
             let goals = relabelling.zip(self.goals);
-            let (index, hindsight) = match goals {
+            let (index, goal) = match goals {
                 Some((relabelling, goals)) if rng.random_range(0..=relabelling.goals) > 0 => {
-                    self.step_with_hindsight(relabelling, goals, rng)
+                    let (index, hindsight) = self.step_with_hindsight(relabelling, goals, rng);
+                    // A script has ruled on hindsight goals alone.
+                    let borrows = !relabelling.rule.is_scripted
+                        && rng.random_bool(relabelling.borrowed_share);
+                    (index, if borrows { Goal::Borrowed(self.any_step(rng)) } else { hindsight })
                 }
-                _ => (self.any_step(rng), None),
+                _ => (self.any_step(rng), Goal::Own),
             };
             let (row, next) = (self.table.row(index), self.table.row(index + 1));
             let steps = &mut drawn.steps;
@@ -69,7 +82,7 @@ impl Replay {
             let goes_on = row[IS_ENDED] == 0.0;
             steps.outcomes.push(if goes_on { Outcome::Continued } else { Outcome::Ended });
             if let Some((relabelling, goals)) = goals {
-                self.give_goal(index, hindsight, relabelling, goals, drawn);
+                self.give_goal(index, goal, relabelling, goals, drawn);
             }
         }
     }
@@ -95,17 +108,16 @@ impl Replay {
         relabelling: Relabelling,
         goals: GoalColumns,
         rng: &mut Rng,
-    ) -> (usize, Option<HindsightGoal>) {
+    ) -> (usize, Goal) {
         let achieved = |index: usize| &self.input(index)[goals.achieved()];
         let mut redraws = if rng.random_bool(INSISTING) { MOST_REDRAWS } else { 0 };
         loop {
             let index = self.any_step(rng);
-            let hindsight = self.hindsight(index, relabelling.strategy, rng);
-            let was_met = |(source, _)| {
-                relabelling.rule.is_within_tolerance(achieved(index), achieved(source))
-            };
-            if redraws == 0 || !hindsight.is_some_and(was_met) {
-                return (index, hindsight);
+            let goal = self.hindsight(index, relabelling.strategy, rng).unwrap_or(Goal::Own);
+            let was_met = matches!(goal, Goal::Hindsight(source, _)
+                if relabelling.rule.is_within_tolerance(achieved(index), achieved(source)));
+            if redraws == 0 || !was_met {
+                return (index, goal);
             }
             redraws -= 1;
         }
@@ -115,16 +127,17 @@ impl Replay {
     fn give_goal(
         &self,
         index: usize,
-        hindsight: Option<HindsightGoal>,
+        given: Goal,
         relabelling: Relabelling,
         goals: GoalColumns,
         drawn: &mut ReplaySample,
     ) {
         let (rule, row, input) =
             (relabelling.rule, self.table.row(index), |index| self.input(index));
-        let (desired, ruled) = match hindsight {
-            Some((source, ruled)) => (&input(source)[goals.achieved()], ruled),
-            None => (
+        let (desired, ruled) = match given {
+            Goal::Hindsight(source, ruled) => (&input(source)[goals.achieved()], ruled),
+            Goal::Borrowed(source) => (&input(source)[goals.desired()], None),
+            Goal::Own => (
                 &input(index)[goals.desired()],
                 row[self.columns.ruling.clone()].first().map(|&x| x != 0.0),
             ),
@@ -132,8 +145,9 @@ impl Replay {
         let is_reached = ruled.unwrap_or_else(|| {
             rule.is_within_tolerance(&input(index + 1)[goals.achieved()], desired)
         });
-        drawn.relabelled += usize::from(hindsight.is_some());
-        drawn.relabelled_successes += usize::from(hindsight.is_some() && is_reached);
+        let is_hindsight = matches!(given, Goal::Hindsight(..));
+        drawn.relabelled += usize::from(is_hindsight);
+        drawn.relabelled_successes += usize::from(is_hindsight && is_reached);
 
         let steps = &mut drawn.steps;
         let last = steps.len() - 1;
@@ -149,20 +163,23 @@ impl Replay {
         }
     }
 
-    fn hindsight(&self, index: usize, strategy: Strategy, rng: &mut Rng) -> Option<HindsightGoal> {
+    fn hindsight(&self, index: usize, strategy: Strategy, rng: &mut Rng) -> Option<Goal> {
         let row = self.table.row(index);
         // The start of the oldest stretch may have been dropped.
         let (before, after) = ((row[BEFORE] as usize).min(index), row[AFTER] as usize);
         let source = |ahead: i32| index.saturating_add_signed(ahead as isize);
         let Some((_, verdicts)) = row[self.columns.ruling.clone()].split_first() else {
             let ahead = strategy.pick(before, after, rng);
-            return Some((ahead.map_or_else(|| self.any_step(rng) + 1, source), None));
+            return Some(Goal::Hindsight(
+                ahead.map_or_else(|| self.any_step(rng) + 1, source),
+                None,
+            ));
         };
         let verdict =
             verdicts.chunks_exact(2).nth(rng.random_range(0..(verdicts.len() / 2).max(1)))?;
         let ahead = verdict[0] as i32;
         (-(before as i32)..=after as i32)
             .contains(&ahead)
-            .then(|| (source(ahead), Some(verdict[1] != 0.0)))
+            .then(|| Goal::Hindsight(source(ahead), Some(verdict[1] != 0.0)))
     }
 }

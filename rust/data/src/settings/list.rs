@@ -49,7 +49,8 @@ macro_rules! with_settings {
             /// step. `ddpg` is TD3 with one critic, no actor delay and no target noise.
             algorithm: Algorithm = Algorithm::Auto, choice(&["auto", "ppo", "sac", "td3", "ddpg", "dqn"]);
             /// The step size of the Adam optimiser. Lower it if the return rises and then
-            /// collapses. With a list, a grid or a camera, PPO's default is lower.
+            /// collapses. PPO's default is higher with a window of rollouts, and lower with a list, a
+            /// grid or a camera.
             learning_rate: f64 = 1e-3, float(0.0, 1.0);
             /// The discount factor: how much a reward is worth when it comes one decision later.
             /// The agent looks about 1 / (1 - gamma) decisions ahead. 0 chooses 0.99, or 0.95 with
@@ -62,6 +63,9 @@ macro_rules! with_settings {
             /// deviation of that bonus per step. The bonus fades to zero over `steps`. Try a
             /// fiftieth of the reward for success.
             curiosity_weight: f64 = 0.0, float(0.0, 10_000.0);
+            /// Makes the character move smoothly, by charging for each change of its action. Try 1,
+            /// and more if it still twitches. Above 0, the policy also sees its previous action.
+            smoothness: f64 = 0.0, float(0.0, 1000.0);
             /// Whether `get_curriculum_difficulty()` starts at 0 and rises to 1 as the agent succeeds.
             curriculum: bool = false, flag();
             /// The share of recent episodes that must succeed for the difficulty to rise.
@@ -99,20 +103,30 @@ macro_rules! with_settings {
             /// The number of episodes that `grpo` plays from each start.
             group_size: usize = 8, int(2, 1024);
             /// How much `gae` relies on the real rewards (at 1) rather than on the critic's
-            /// predictions (at 0). With teams, `memory`, a list, a grid or a camera, the default is
-            /// lower.
+            /// predictions (at 0). With a window of rollouts, teams, `memory`, a list, a grid or a
+            /// camera, the default is lower.
             gae_lambda: f64 = 0.95, float(0.0, 1.0);
             /// The number of decisions that are collected for each update, over all agents. 0
-            /// chooses 2,048. With 0, a `gae` run from scratch with no `memory` starts at 512 and
+            /// chooses 2,048. With 0, a `gae` run from scratch with no `memory` starts at 256 and
             /// reaches 2,048 after about 130,000 steps, because early learning needs less data.
+            /// Both sizes then grow with the root of the number of workers.
             rollout_steps: usize = 0, int(0, 1_000_000);
-            /// How many times an update goes through its rollout.
+            /// How many of the latest rollouts an update learns from together, at most `epochs`. 0
+            /// chooses 10 where the rollout grows and the rewards stay the same, and otherwise 1. It
+            /// has no effect with `memory` or `grpo`.
+            rollout_window: usize = 0, int(0, 100);
+            /// How many times PPO goes through each rollout. In a window of rollouts, these passes
+            /// are spread over several updates.
             epochs: usize = 10, int(1, 100_000);
             /// How far one update may change the probability of an action, as a share of that
-            /// probability.
+            /// probability. With a window of rollouts, the default is lower.
             clip_range: f64 = 0.2, float(0.001, 10.0);
+            /// The policy's learning rate is lowered while an update moves it further than this, in
+            /// nats of KL divergence. 0 turns this off. With a window of rollouts, it is on by default.
+            target_kl: f64 = 0.0, float(0.0, 100.0);
             /// Rewards the policy for staying random. The bonus is highest when the actions are
-            /// spread evenly. Raise it if the agent stops exploring too early.
+            /// spread evenly. Raise it if the agent stops exploring too early. With a window of
+            /// rollouts, the default is higher.
             entropy_bonus: f64 = 0.0, float(0.0, 10.0);
             /// Is added to `entropy_bonus`, divided by the root of the episodes' length. The longer an
             /// episode is, the less one decision tells of its result. With teams, the default is higher.
@@ -161,6 +175,9 @@ macro_rules! with_settings {
             goal_strategy: Strategy = Strategy::Future, choice(&["future", "final", "episode", "random"]);
             /// The number of hindsight goals for each real goal. 0 turns hindsight off.
             hindsight_goals: usize = 4, int(0, 64);
+            /// The share of hindsight goals that are replaced by the real goal of another episode.
+            /// It has no effect if a script decides when a goal is reached.
+            borrowed_goal_share: f64 = 0.4, float(0.0, 1.0);
 
             #[export_group(name = "Teams")]
             /// The share of training matches in which the rival is a past self, or an opponent that

@@ -17,7 +17,7 @@ use knack_infer::space::Spaces;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-const FIRST_ROLLOUT_STEPS: usize = 512;
+const FIRST_ROLLOUT_STEPS: usize = 256;
 pub const FULL_ROLLOUT_STEPS: usize = 2048;
 /// Between the two, a rollout has one step for every so many that came before it.
 const ROLLOUT_GROWTH: u64 = 64;
@@ -141,6 +141,7 @@ impl Settings {
     pub fn resolved(&self, spaces: &Spaces) -> Self {
         let has_goals = GoalColumns::of(&spaces.observation).is_some();
         let mut settings = self.clone();
+        settings.previous_action |= self.smoothness > 0.0;
         if self.algorithm == Algorithm::Auto {
             settings.algorithm = match spaces.action.continuous_size() {
                 _ if !has_goals => Algorithm::Ppo,
@@ -181,19 +182,37 @@ impl Settings {
         !matches!(self.algorithm, Algorithm::Auto | Algorithm::Ppo)
     }
 
-    /// The decisions in the delivery to the learner that follows `steps` others.
-    pub fn delivery_steps(&self, steps: u64) -> usize {
+    /// The decisions in the delivery to the learner that follows `steps` others, from so many `copies`
+    /// of the game.
+    pub fn delivery_steps(&self, steps: u64, copies: u64) -> usize {
         match self.rollout_steps {
             _ if self.is_off_policy() => self.chunk_steps,
-            0 => (steps / ROLLOUT_GROWTH)
-                .clamp(FIRST_ROLLOUT_STEPS as u64, FULL_ROLLOUT_STEPS as u64)
-                as usize,
+            0 => {
+                // In step with the copies, each update would take as long, but there would be too few.
+                let [first, full] = [FIRST_ROLLOUT_STEPS, FULL_ROLLOUT_STEPS]
+                    .map(|it| (it as f64 * (copies as f64).sqrt()) as u64);
+                (steps / ROLLOUT_GROWTH).clamp(first, full) as usize
+            }
             fixed => fixed,
         }
     }
 
     pub fn largest_delivery(&self) -> usize {
-        self.delivery_steps(u64::MAX)
+        self.delivery_steps(u64::MAX, 1)
+    }
+
+    /// Whether PPO's rollouts are left to Knack. These settings are resolved.
+    pub fn has_growing_rollouts(&self) -> bool {
+        !self.is_off_policy() && self.rollout_steps == 0
+    }
+
+    /// How many rollouts an update learns from, so that whole passes over them add up to about `epochs`.
+    pub fn window_length(&self) -> usize {
+        if self.is_off_policy() || self.memory || self.advantages == Advantages::Grpo {
+            return 1;
+        }
+        let passes = self.epochs.div_ceil(self.rollout_window.max(1));
+        self.epochs.div_ceil(passes)
     }
 
     /// These settings with rollouts that do not start short.

@@ -59,7 +59,13 @@ fn walk(replay: &mut Replay, start: usize, steps: usize, ending: Outcome) {
 fn drawn(replay: &Replay, strategy: Strategy, ends_on_success: bool) -> ReplaySample {
     let rule = GoalRule { tolerance: 0.5, ends_on_success, ..GoalRule::default() };
     let (relabelling, mut drawn) = (
-        Relabelling { rule: &rule, strategy, goals: 4, failure_value: FAILURE },
+        Relabelling {
+            rule: &rule,
+            strategy,
+            goals: 4,
+            borrowed_share: 0.0,
+            failure_value: FAILURE,
+        },
         ReplaySample::default(),
     );
     replay.sample(2000, Some(relabelling), &mut generator(1, "test"), &mut drawn);
@@ -237,4 +243,30 @@ fn images_take_less_room_and_come_back_as_they_were() {
         (rollout.inputs, rollout.next_inputs)
     );
     assert!(replay.bytes_per_row() < 4 * layout.size(&spaces) * 6 / 10);
+}
+
+#[test]
+fn a_share_of_hindsight_goals_gives_way_to_real_ones_unless_a_script_rules() {
+    let mut replay = buffer(100, None);
+    walk(&mut replay, 0, 3, Outcome::Truncated);
+    let real_share = |borrowed_share, is_scripted| {
+        let rule = GoalRule { tolerance: 0.5, is_scripted, ..GoalRule::default() };
+        let relabelling = Relabelling {
+            rule: &rule,
+            strategy: Strategy::Future,
+            goals: 4,
+            borrowed_share,
+            failure_value: FAILURE,
+        };
+        let mut drawn = ReplaySample::default();
+        replay.sample(2000, Some(relabelling), &mut generator(1, "test"), &mut drawn);
+        let rows = drawn.steps.inputs.chunks(3).zip(&drawn.steps.rewards);
+        let real = rows.filter(|&(input, &reward)| input[1] == FAR && reward == -1.0).count();
+        assert_eq!(drawn.relabelled, 2000 - real);
+        (real as f64 / 200.0).round() / 10.0
+    };
+    assert_eq!(
+        [real_share(0.0, false), real_share(0.5, false), real_share(0.5, true)],
+        [0.2, 0.6, 0.2]
+    );
 }

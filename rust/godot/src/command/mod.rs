@@ -8,6 +8,7 @@ mod child;
 mod console_wrapper;
 mod figures;
 mod jobs;
+mod profiler;
 mod progress;
 mod renderer;
 mod status;

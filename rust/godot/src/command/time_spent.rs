@@ -1,5 +1,6 @@
 //! The part of a run's summary that says where its time went, and what to change.
 
+use super::profiler::Cost;
 use crate::modes::Summary;
 use knack_play::session::{Session, Timed};
 use serde::Serialize;
@@ -18,6 +19,8 @@ pub struct TimeSpent {
     /// Of the busiest learner, on threads of its own.
     learning: f64,
     pub advice: String,
+    costliest: Vec<Cost>,
+    pub costliest_in_words: Option<String>,
 }
 
 /// What the advice depends on, besides the times.
@@ -25,6 +28,7 @@ pub struct Circumstances {
     pub workers: u32,
     pub waited_for_workers: f64,
     pub is_off_policy: bool,
+    pub costliest: Vec<Cost>,
 }
 
 impl TimeSpent {
@@ -47,6 +51,8 @@ impl TimeSpent {
             waiting,
             learning: learning.unwrap_or_default().as_secs_f64(),
             advice: String::new(),
+            costliest_in_words: name_costs(&circumstances.costliest, seconds),
+            costliest: circumstances.costliest.clone(),
         };
         spent.advice = spent.advise(for_learners / seconds, circumstances);
         spent
@@ -95,4 +101,17 @@ impl TimeSpent {
             share(learning.min(whole))
         )
     }
+}
+
+fn name_costs(costs: &[Cost], whole: f64) -> Option<String> {
+    let name = |Cost { name, nodes, example, seconds, .. }: &Cost| {
+        let others = if *nodes > 1 { format!(" and {} more", nodes - 1) } else { String::new() };
+        format!("{name} ({example}{others}) {:.0}%", 100.0 * seconds / whole)
+    };
+    let names = Vec::from_iter(costs.iter().map(name)).join(", ");
+    let remedy = match costs.iter().all(|cost| cost.is_needed) {
+        true => "",
+        false => " A KnackLeaveOut switches off what training does not need.",
+    };
+    (!costs.is_empty()).then(|| format!("The costliest nodes: {names}.{remedy}"))
 }

@@ -11,7 +11,9 @@ use std::mem::discriminant;
 /// For each old column, the new one that takes its place.
 pub type Targets = Vec<Option<usize>>;
 
-type Observed<'a> = (&'a ObservationSpace, &'a BTreeMap<String, Arrangement>);
+type Arrangements = BTreeMap<String, Arrangement>;
+type Observed<'a> = (&'a ObservationSpace, &'a Arrangements);
+type Acted<'a> = (&'a ActionSpace, &'a Arrangements);
 
 /// A place has a successor if one lies within this share of the gap to that one's neighbour.
 const REACH: f32 = 0.75;
@@ -58,7 +60,7 @@ pub fn observations(old: Observed, new: Observed, changes: &mut Changes) -> Targ
     targets
 }
 
-pub fn actions(old: &ActionSpace, new: &ActionSpace, changes: &mut Changes) -> Targets {
+pub fn actions((old, were): Acted, (new, are): Acted, changes: &mut Changes) -> Targets {
     let is_same = |a: &ActionPart, b: &ActionPart| {
         a.name == b.name && discriminant(&a.kind) == discriminant(&b.kind)
     };
@@ -67,7 +69,13 @@ pub fn actions(old: &ActionSpace, new: &ActionSpace, changes: &mut Changes) -> T
     for part in old.parts() {
         let columns =
             new.parts().iter().find(|it| is_same(it, part)).map_or(0..0, |it| it.columns.clone());
-        let within = by_position(part.kind.size(), columns.len());
+        let (key, size) = (Arrangement::action_key(&part.name), part.kind.size());
+        let within = match (were.get(&key), are.get(&key)) {
+            (Some(was), Some(is)) if (was.size(), is.size()) == (size, columns.len()) => {
+                by_meaning(was, is)
+            }
+            _ => by_position(size, columns.len()),
+        };
         changes.note(&label(part), &within, columns.len());
         targets.extend(within.iter().map(|at| Some(columns.start + (*at)?)));
     }

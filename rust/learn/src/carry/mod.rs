@@ -40,7 +40,11 @@ pub fn carry(
         (&new.observation, arrangements),
         &mut changes,
     );
-    let acted = matching::actions(&old.action, &new.action, &mut changes);
+    let acted = matching::actions(
+        (&old.action, &policy.history.arrangements),
+        (&new.action, arrangements),
+        &mut changes,
+    );
     for (targets, noun) in [(&observed, "observation"), (&acted, "action")] {
         ensure!(
             targets.iter().any(Option::is_some),

@@ -191,6 +191,7 @@ impl OffPolicy {
             rule,
             strategy: self.settings.goal_strategy,
             goals: self.settings.hindsight_goals,
+            borrowed_share: self.settings.borrowed_goal_share,
             failure_value: (-gamma * minibatch::horizon(gamma)) as f32,
         });
         let share = if self.demonstrations.is_empty() { 0.0 } else { demonstration_share };

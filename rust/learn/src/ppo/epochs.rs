@@ -11,6 +11,7 @@ use knack_data::rollout::Rollout;
 use knack_data::settings::Settings;
 use knack_infer::random::Rng;
 use rand::seq::SliceRandom;
+use std::borrow::Cow;
 
 /// A rollout that is still growing gets this many steps in each pass.
 const FEWEST_MINIBATCHES: usize = 4;
@@ -24,6 +25,8 @@ pub struct PreparedRollout<'a> {
     pub inputs: Vec<f32>,
     /// For the critic, if that sees teammates too, or earlier rollouts after this one.
     pub critic_inputs: Option<Vec<f32>>,
+    /// Under the policy that the clipping holds the actor near.
+    pub log_probabilities: Cow<'a, [f32]>,
     pub advantages: Vec<f32>,
     pub value_targets: Vec<f32>,
     /// What the anchor's policy outputs for the inputs.
@@ -47,7 +50,8 @@ pub struct Epochs<'a> {
     pub compute: &'a Compute,
     pub settings: &'a Settings,
     pub shuffler: Rng,
-    pub learning_rate: f32,
+    pub actor_rate: f32,
+    pub critic_rate: f32,
     pub is_cancelled: IsCancelled<'a>,
 }
 
@@ -69,13 +73,16 @@ impl Epochs<'_> {
                 gather_into(&mut batch.inputs, inputs, actor.model.inputs(), &chosen.input_rows);
                 gather_into(&mut batch.masks, &rollout.masks, space.mask_size(), rows);
                 gather_into(&mut batch.samples, &rollout.samples, space.size(), rows);
-                gather_into(&mut batch.log_probabilities, &rollout.log_probabilities, 1, rows);
+                gather_into(
+                    &mut batch.log_probabilities,
+                    &self.prepared.log_probabilities,
+                    1,
+                    rows,
+                );
                 gather_into(&mut batch.advantages, advantages, 1, rows);
                 gather_into(&mut batch.reference, reference, reference.len() / rollout.len(), rows);
-                self.descend(
-                    actor,
-                    loss.gradient(actor, buffers, is_last_epoch.then_some(&mut totals)),
-                )
+                let gradient = loss.gradient(actor, buffers, is_last_epoch.then_some(&mut totals));
+                self.descend(actor, gradient, self.actor_rate)
             },
         )?;
         Ok(totals)
@@ -100,7 +107,7 @@ impl Epochs<'_> {
                 gather_into(inputs, table, critic.model.inputs(), input_rows);
                 gather_into(targets, &self.prepared.value_targets, 1, rows);
                 let gradient = regression.gradient(self.compute, critic, (inputs, &[]), targets);
-                self.descend(critic, gradient)?;
+                self.descend(critic, gradient, self.critic_rate)?;
                 total += f64::from(is_last_epoch) * f64::from(regression.loss) * rows.len() as f64;
                 Ok(())
             },
@@ -108,9 +115,9 @@ impl Epochs<'_> {
         Ok(total * own_share)
     }
 
-    fn descend(&self, network: &mut Network, gradient: &[f32]) -> Result<()> {
+    fn descend(&self, network: &mut Network, gradient: &[f32], rate: f32) -> Result<()> {
         let max_norm = self.settings.max_gradient_norm as f32;
-        network.descend(self.compute, gradient, self.learning_rate, max_norm)
+        network.descend(self.compute, gradient, rate, max_norm)
     }
 
     fn each_minibatch(

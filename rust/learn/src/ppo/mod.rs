@@ -9,6 +9,7 @@ mod memory_hint;
 mod preparation;
 mod recurrence;
 mod team_view;
+mod window;
 
 use crate::anchor::{Anchor, KL_TAG};
 use crate::learner::{Learner, Update, saved_state};
@@ -30,12 +31,14 @@ use knack_infer::random::{Rng, generator};
 use knack_infer::tensor_file::{TensorReader, TensorWriter};
 use loss::{ActorBuffers, Loss};
 use memory_hint::{MemoryHint, Played};
+use preparation::Steps;
 use rand::SeedableRng;
 use recurrence::OpenEpisodes;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
 use team_view::TeamView;
+use window::Window;
 
 const STATE_KEY: &str = "ppo";
 /// At the slowest pace. With less, a task that was lost could not be won back.
@@ -60,6 +63,8 @@ pub struct Ppo {
     stale_rollouts: usize,
     /// A resumed scene starts afresh, so a checkpoint has no need of them.
     open_episodes: OpenEpisodes,
+    /// With the actor's inputs, and with the critic's if those are others. They are in no checkpoint.
+    windows: [Window; 2],
     critic_replay: CriticReplay,
     memory_hint: MemoryHint,
     buffers: Workspace<(ActorBuffers, CriticBuffers)>,
@@ -78,6 +83,9 @@ struct State {
     /// Present once the critic has seen teammates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     team: Option<TeamView>,
+    /// Of the learning rate, for the actor. Present with a `target_kl`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rate_share: Option<f64>,
 }
 
 impl Ppo {
@@ -99,10 +107,12 @@ impl Ppo {
                 shuffler: rng,
                 anchor_weight: None,
                 team: None,
+                rate_share: None,
             },
             anchor: None,
             stale_rollouts: 0,
             open_episodes: OpenEpisodes::default(),
+            windows: Default::default(),
             critic_replay: CriticReplay::default(),
             memory_hint: MemoryHint::new(),
             buffers: Workspace::default(),
@@ -140,10 +150,16 @@ impl Ppo {
         if let Some(team) = TeamView::wider_than(width, rollout) {
             self.critic = team.fit(&self.critic, self.actor.model.inputs());
             (self.state.team, self.open_episodes) = (Some(team), OpenEpisodes::default());
-            self.critic_replay = CriticReplay::default();
+            (self.critic_replay, self.windows) = Default::default();
         }
         Some(self.state.team.as_mut()?.join(rollout))
     }
+}
+
+/// The clip alone does not hold a policy with many actions or little noise. `excess` is the divergence
+/// over its target. It grows with the square of the rate, so this goes half of the way.
+fn next_rate_share(share: f64, excess: f64) -> f64 {
+    (share * excess.max(0.0).powf(-0.25).clamp(0.5, 1.2)).min(1.0)
 }
 
 impl Learner for Ppo {
@@ -166,10 +182,18 @@ impl Learner for Ppo {
             return Ok(Some(scalars));
         }
         let for_critic = self.has_critic().then(|| self.with_teammates(&rollout)).flatten();
+        let length = self.settings.window_length();
+        let widen = |window: &mut Window, newest: Option<&Rollout>| {
+            newest.filter(|_| length > 1).map(|it| window.extend(it, update.follows_gap, length))
+        };
+        let [own, of_critic] = &mut self.windows;
+        let (all, all_for_critic) =
+            (widen(own, Some(&rollout)), widen(of_critic, for_critic.as_ref()));
+        let (all, newest) =
+            (all.as_ref().unwrap_or(&rollout), for_critic.as_ref().unwrap_or(&rollout));
+        let for_critic = all_for_critic.as_ref().or(for_critic.as_ref()).unwrap_or(all);
         let prepared = &match self.settings.advantages {
-            Advantages::Gae => {
-                self.prepare(&rollout, for_critic.as_ref().unwrap_or(&rollout), &mut scalars)?
-            }
+            Advantages::Gae => self.prepare(Steps { all, for_critic, newest }, &mut scalars)?,
             Advantages::Grpo => self.prepare_groups(&rollout, &mut scalars)?,
         };
         if prepared.rows.is_empty() {
@@ -178,22 +202,28 @@ impl Learner for Ppo {
 
         // While a taste is taught, or against a rival, the return is not meant to rise.
         if !self.actor.model.has_memory && !update.has_taste && !update.has_rival {
+            let older = all.len() - rollout.len();
             self.memory_hint.watch(&Played {
                 rollout: &rollout,
-                scaled: &prepared.inputs,
-                advantages: &prepared.advantages,
+                scaled: &prepared.inputs[older * self.actor.model.inputs()..],
+                advantages: &prepared.advantages[older..],
                 actor: (&self.actor.model, &self.actor.parameters),
                 space: &self.behavior.spaces.action,
             });
         }
 
         let trains_critic = self.has_critic();
-        let settings =
-            &Settings { entropy_bonus: self.entropy_bonus(&rollout), ..self.settings.clone() };
+        let settings = &Settings {
+            entropy_bonus: self.entropy_bonus(all),
+            epochs: self.settings.epochs.div_ceil(length),
+            ..self.settings.clone()
+        };
+        let rate_share = self.state.rate_share.unwrap_or(1.0);
         let Self { compute, actor, critic, buffers, .. } = self;
         let shuffler = Rng::from_rng(&mut self.state.shuffler);
-        let learning_rate = learning_rate as f32;
-        let epochs = Epochs { prepared, compute, settings, shuffler, learning_rate, is_cancelled };
+        let (actor_rate, critic_rate) = ((rate_share * learning_rate) as f32, learning_rate as f32);
+        let epochs =
+            Epochs { prepared, compute, settings, shuffler, actor_rate, critic_rate, is_cancelled };
         let space = &self.behavior.spaces.action;
         let loss = Loss {
             compute,
@@ -220,6 +250,12 @@ impl Learner for Ppo {
                 .for_each(|it| *it = it.min(LAST_LOG_STD_WITH_TASTE * progress as f32));
         }
         let rows = prepared.rows.len() as f64;
+        let target_kl = self.settings.target_kl * remaining;
+        self.state.rate_share = (target_kl > 0.0)
+            .then(|| next_rate_share(rate_share, totals.divergence / rows / target_kl));
+        scalars.extend(
+            self.state.rate_share.map(|_| ("train/actor_learning_rate".into(), actor_rate.into())),
+        );
         let means = [
             ("train/actor_loss", totals.loss / rows),
             ("train/entropy", totals.entropy / rows),
@@ -263,7 +299,7 @@ impl Learner for Ppo {
         let mut parameters = parameters.clone();
         adaptation::loosen(model, &mut parameters, loss, INITIAL_LOG_STD);
         self.actor = Network::new(model.clone(), parameters);
-        self.stale_rollouts = self.settings.policy_lag;
+        (self.stale_rollouts, self.windows) = (self.settings.policy_lag, Default::default());
     }
 
     fn baseline(&self) -> Option<&Arc<Policy>> {

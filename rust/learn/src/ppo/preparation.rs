@@ -3,6 +3,7 @@
 use super::epochs::PreparedRollout;
 use super::recurrence::{CutRollout, Fragments};
 use super::{Ppo, advantages, groups};
+use crate::head::Head;
 use crate::inputs;
 use crate::learner::Learner;
 use crate::network::gather;
@@ -10,6 +11,20 @@ use anyhow::{Result, ensure};
 use knack_data::rollout::Rollout;
 use knack_data::run_folder::metrics::Scalars;
 use knack_infer::normalizer::{Normalizer, RunningMoments};
+use std::borrow::Cow;
+
+/// The most that an action counts for, which the policy takes far more often now than when it did.
+const MOST_WEIGHT: f32 = 2.0;
+
+/// The steps of one update.
+#[derive(Clone, Copy)]
+pub struct Steps<'a> {
+    /// The newest rollout, after any others of its window.
+    pub all: &'a Rollout,
+    /// The same with the critic's inputs, and the newest rollout alone with those.
+    pub for_critic: &'a Rollout,
+    pub newest: &'a Rollout,
+}
 
 impl Ppo {
     fn return_scale(&self) -> Normalizer {
@@ -67,52 +82,75 @@ impl Ppo {
     fn estimate(
         &self,
         (rollout, successors): (&Rollout, &[Option<usize>]),
+        ratios: &[f32],
         fragments: Option<&mut Fragments>,
     ) -> [Vec<f32>; 2] {
         let [values, next_values] = self.values_of((rollout, successors), fragments);
         let discounts = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
         let advantages =
-            advantages::estimate(rollout, successors, &values, &next_values, discounts);
-        let returns =
-            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+            advantages::estimate(rollout, successors, [&values, &next_values], ratios, discounts);
+        let return_of = |row| values[row] + advantages::trace(ratios, row) * advantages[row];
+        let returns = (0..rollout.len()).map(return_of).collect();
         [advantages, returns]
     }
 
-    /// `for_critic` is the same rollout, with the critic's inputs.
+    /// Of each row's action, under the policy as it is now. It has no memory.
+    fn log_probabilities(&self, rollout: &Rollout) -> Vec<f32> {
+        let (space, actor, mut head) = (&self.behavior.spaces.action, &self.actor, Head::default());
+        let outputs = actor.outputs(&self.compute, &self.normalizer().applied(&rollout.inputs));
+        head.read(
+            space,
+            &outputs,
+            &actor.parameters[actor.model.parameter_count()..],
+            &rollout.masks,
+        );
+        let samples = rollout.samples.chunks_exact(space.size()).enumerate();
+        samples.map(|(row, sample)| head.row(row).log_probability(sample)).collect()
+    }
+
+    /// In a window, the clipping holds the policy near what it is now, and each action is weighted by how
+    /// much likelier it has become (Hilton et al. 2022).
     pub(super) fn prepare<'a>(
         &mut self,
-        rollout: &'a Rollout,
-        for_critic: &Rollout,
+        steps: Steps<'a>,
         scalars: &mut Scalars,
     ) -> Result<PreparedRollout<'a>> {
-        let successors = advantages::successors(rollout);
+        let Steps { all, for_critic, newest } = steps;
+        let now = (self.settings.window_length() > 1).then(|| self.log_probabilities(all));
+        let pairs = now.iter().flatten().zip(&all.log_probabilities);
+        let ratios = Vec::from_iter(pairs.map(|(now, then)| (now - then).exp().min(MOST_WEIGHT)));
+        let successors = advantages::successors(all);
         let mut fragments = self.fragments(for_critic, &successors);
-        let [advantages, returns] = self.estimate((for_critic, &successors), fragments.as_mut());
+        let [advantages, returns] =
+            self.estimate((for_critic, &successors), &ratios, fragments.as_mut());
         check_finite(&returns)?;
 
         let kept = if fragments.is_some() { 0 } else { self.settings.critic_replay };
-        let earlier = self.critic_replay.exchange(for_critic, kept, &mut self.state.shuffler);
+        let earlier = self.critic_replay.exchange(newest, kept, &mut self.state.shuffler);
         let mut targets = returns.clone();
         for rollout in &earlier {
-            let [_, returns] = self.estimate((rollout, &advantages::successors(rollout)), None);
+            let [_, returns] =
+                self.estimate((rollout, &advantages::successors(rollout)), &[], None);
             targets.extend(returns);
         }
 
         let trains_actor = !self.is_warming_up();
-        self.state.returns.add(&returns);
+        self.state.returns.add(&returns[all.len() - newest.len()..]);
         let [of_advantages, of_returns] = [&advantages, &returns].map(|values| {
             RunningMoments::of(values, 1).normalizer_in_units_of(&self.state.returns)
         });
         let unexplained = (of_advantages.std[0] / of_returns.std[0]).powi(2);
         scalars.insert("train/explained_variance".into(), 1.0 - f64::from(unexplained));
-        let mut prepared =
-            self.prepared((rollout, for_critic), of_advantages.applied(&advantages), fragments);
+        let mut advantages = of_advantages.applied(&advantages);
+        advantages::weigh(&mut advantages, &ratios);
+        let mut prepared = self.prepared(steps, advantages, fragments);
         for rollout in &earlier {
             let inputs = prepared.critic_inputs.get_or_insert_with(|| prepared.inputs.clone());
             inputs.extend(self.critic_normalizer().applied(&rollout.inputs));
         }
         Ok(PreparedRollout {
             trains_actor,
+            log_probabilities: now.map_or(prepared.log_probabilities, Cow::Owned),
             value_targets: self.return_scale().applied(&targets),
             ..prepared
         })
@@ -129,7 +167,11 @@ impl Ppo {
         scalars.insert("grpo/groups".into(), rollout.groups.len() as f64);
         scalars.insert("grpo/skipped_groups".into(), skipped as f64);
         let fragments = self.fragments(rollout, &advantages::successors(rollout));
-        let mut prepared = self.prepared((rollout, rollout), advantages, fragments);
+        let mut prepared = self.prepared(
+            Steps { all: rollout, for_critic: rollout, newest: rollout },
+            advantages,
+            fragments,
+        );
         let mut counts = vec![false; rollout.len()];
         rows.iter().for_each(|&row| counts[row] = true);
         prepared.cut.sequences.retain(|it| it.own_rows().iter().any(|&row| counts[row]));
@@ -139,7 +181,7 @@ impl Ppo {
     /// For the actor, from every row.
     fn prepared<'a>(
         &mut self,
-        (rollout, for_critic): (&'a Rollout, &Rollout),
+        Steps { all: rollout, for_critic, newest }: Steps<'a>,
         advantages: Vec<f32>,
         mut fragments: Option<Fragments>,
     ) -> PreparedRollout<'a> {
@@ -147,7 +189,8 @@ impl Ppo {
         for network in [&mut self.actor, &mut self.critic] {
             inputs::clear_ignored(&so_far, &network.model, &mut network.parameters);
         }
-        self.state.inputs.add(&self.actor.model, &rollout.inputs);
+        let unseen = (rollout.len() - newest.len()) * self.actor.model.inputs();
+        self.state.inputs.add(&self.actor.model, &rollout.inputs[unseen..]);
         let normalizer = self.normalizer();
         let mut inputs = normalizer.applied(&rollout.inputs);
         let reference = match (&self.anchor, &mut fragments) {
@@ -167,6 +210,7 @@ impl Ppo {
         PreparedRollout {
             rollout,
             reference,
+            log_probabilities: Cow::Borrowed(&rollout.log_probabilities),
             trains_actor: true,
             inputs,
             critic_inputs,

@@ -6,6 +6,7 @@
 
 mod curiosity;
 mod learned;
+mod smoothness;
 
 use anyhow::Result;
 use dyn_clone::DynClone;
@@ -25,6 +26,9 @@ use std::sync::Arc;
 /// The sources of one behaviour, in the order in which they change a reward.
 pub fn all(behavior: &Behavior, settings: &Settings, seed: u64) -> Vec<Box<dyn RewardSource>> {
     let mut sources: Vec<Box<dyn RewardSource>> = Vec::new();
+    if settings.smoothness > 0.0 {
+        sources.push(Box::new(smoothness::Smoothness::new(behavior, settings)));
+    }
     sources.push(Box::new(learned::LearnedReward::new(behavior, settings)));
     if settings.curiosity_weight > 0.0 {
         sources.push(Box::new(curiosity::Curiosity::new(behavior, settings, seed)));

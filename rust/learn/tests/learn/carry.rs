@@ -109,3 +109,21 @@ fn a_grid_that_was_learned_as_a_vector_stays_one() {
     let (new, _) = carry(&old, &observing(&old, space), &BTreeMap::new(), false).unwrap();
     assert_eq!((new.model, new.parameters), (old.model, old.parameters));
 }
+
+#[test]
+fn a_joint_keeps_its_action_in_another_order_which_is_refused_without_carrying() {
+    let joints = |names: [&str; 2]| {
+        let driven = Arrangement { places: vec![[0.0; 3]], channels: names.map(Into::into).into() };
+        BTreeMap::from([(Arrangement::action_key("move"), driven)])
+    };
+    let mut old = small_policy();
+    old.history.arrangements = joints(["hip", "knee"]);
+    let (swapped, input) = (joints(["knee", "hip"]), [0.3, 0.1, 0.2]);
+    old.history.check_order_of_actions(&joints(["renamed", "knee"])).unwrap();
+    assert_refused(old.history.check_order_of_actions(&swapped), &["knee is in the place of hip"]);
+    let (new, _) = carry(&old, &old.behavior, &swapped, false).unwrap();
+    new.history.check_order_of_actions(&swapped).unwrap();
+    let mut expected = outputs(&old, &input);
+    expected.swap(0, 1);
+    assert_close(&outputs(&new, &input), &expected);
+}

@@ -9,6 +9,7 @@ mod ppo;
 mod preferences;
 #[path = "../../../infer/tests/infer/refusal.rs"]
 mod refusal;
+mod smoothness;
 mod starting;
 #[path = "../../../infer/tests/infer/support.rs"]
 #[allow(dead_code)]

@@ -37,6 +37,43 @@ fn it_learns_at_any_reward_scale_and_not_from_shuffled_rewards() {
 }
 
 #[test]
+fn a_window_of_rollouts_learns_the_task_and_the_worth_of_the_policy_as_it_is_now() {
+    for seed in 1..=3 {
+        let [in_window, plain] = [10, 1].map(|rollout_window| {
+            let settings = Settings { rollout_window, epochs: 10, ..world::settings() };
+            let mut ppo = Ppo::new(behavior(), settings, seed);
+            // All of the play is that of the first policy, which picks the right side half the time.
+            let untrained = ppo.policy(0);
+            for update in 0..40 {
+                ppo.update(Update::of(&explore(&untrained, 1000 * seed + update, 256))).unwrap();
+            }
+            (world::score(&ppo.policy(0)), ppo.values(&[500.5])[0])
+        });
+        assert!(in_window.0 > 0.85 && in_window.1 > 0.4, "{in_window:?}");
+        assert!(plain.1 < 0.1, "{plain:?}");
+    }
+}
+
+#[test]
+fn a_target_kl_lowers_a_learning_rate_that_is_too_high_and_raises_none() {
+    let last_update = |learning_rate, target_kl| {
+        let settings = Settings { learning_rate, target_kl, ..world::settings() };
+        let mut ppo = Ppo::new(behavior(), settings, 1);
+        let mut update = |seed| {
+            let rollout = explore(&ppo.policy(0), seed, 256);
+            ppo.update(Update::of(&rollout)).unwrap().unwrap()
+        };
+        (0..20).map(&mut update).collect::<Vec<_>>().pop().unwrap()
+    };
+    let (held, free) = (last_update(0.01, 0.0005), last_update(0.01, 0.0));
+    assert!(
+        held["train/approx_kl"] < 0.003 && free["train/approx_kl"] > 0.003,
+        "{held:?} {free:?}"
+    );
+    assert_eq!(last_update(1e-5, 1.0)["train/actor_learning_rate"] as f32, 1e-5);
+}
+
+#[test]
 fn a_truncation_keeps_the_future_and_an_end_does_not() {
     let value_with = |fifth: Outcome| {
         let settings = Settings { gamma: 0.9, ..world::settings() };

@@ -252,9 +252,13 @@ impl Assignment {
     pub fn take_policy(&mut self, agent: &Agent, policy: Arc<Policy>, source: &str) -> Result<()> {
         let warn = |text| diagnostics::warn(Some(&agent.path), text);
         let trained = &policy.behavior;
-        agent.spaces()?.check_matches(&trained.spaces, "the policy").map_err(|error| {
-            anyhow!("{source} does not fit: {error}; train on from it with --start-from")
-        })?;
+        let in_order = match agent.hooks()?.attached.has_joints() {
+            true => policy.history.check_order_of_actions(&agent.arrangements()?),
+            false => Ok(()),
+        };
+        agent.spaces()?.check_matches(&trained.spaces, "the policy").and(in_order).map_err(
+            |error| anyhow!("{source} does not fit: {error}; train on from it with --start-from"),
+        )?;
         let (here, there) = (self.decision_period, trained.decision_period);
         *self = self.playing(policy.clone());
         if here != there {

@@ -3,7 +3,9 @@
 use crate::attached::{nodes_of, part_name};
 use crate::codec::{KnackPart, declare_continuous, declare_discrete};
 use crate::controls::{self, Arena, Binding, KnackAction, KnackReset, KnackRestart, Presser};
-use crate::sensors::{Sensor, as_sensor};
+use crate::joints::KnackJoints;
+use crate::node_times::timed;
+use crate::sensors::{Sensor, SensorNode, as_sensor};
 use anyhow::{Context, Result, bail, ensure};
 use godot::prelude::*;
 use knack_infer::part::PartKind;
@@ -31,7 +33,7 @@ impl<T> Attached<T> {
     fn using<R>(&self, act: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         let label = &self.label;
         ensure!(self.id.lookup_validity(), "{label} was freed; keep it for as long as its agent");
-        act(&self.part).with_context(|| label.clone())
+        timed(self.id, || act(&self.part)).with_context(|| label.clone())
     }
 
     fn add_to(&self, parts: &mut VarDictionary, value: &Variant) -> Result<()> {
@@ -51,10 +53,18 @@ impl Attached<Gd<KnackAction>> {
     }
 }
 
+impl Attached<Gd<KnackJoints>> {
+    fn change<R>(&self, act: impl FnOnce(&mut KnackJoints) -> R) -> Result<R> {
+        self.using(|node| Ok(act(&mut node.clone().bind_mut())))
+    }
+}
+
 #[derive(Default)]
 pub struct AttachedNodes {
     sensors: Vec<Attached<Box<dyn Sensor>>>,
     actions: Vec<Attached<Gd<KnackAction>>>,
+    /// These are among the sensors too.
+    joints: Vec<Attached<Gd<KnackJoints>>>,
     resets: Vec<Attached<Gd<KnackReset>>>,
     restart: Option<Attached<Gd<KnackRestart>>>,
     /// Whether a person can play through them.
@@ -73,6 +83,14 @@ impl AttachedNodes {
             } else if let Ok(action) = node.clone().try_cast::<KnackAction>() {
                 all.has_inputs |= action.bind().binding().has_inputs();
                 all.actions.push(Attached::new(&node, action.clone(), action.bind().problems())?);
+            } else if let Ok(mut joints) = node.clone().try_cast::<KnackJoints>() {
+                joints.bind_mut().set_up();
+                ensure!(
+                    !all.joints.iter().any(|other| other.part.bind().overlaps(&joints.bind())),
+                    "two of its KnackJoints drive the same limbs; keep one"
+                );
+                all.joints.push(Attached::new(&node, joints.clone(), joints.problems())?);
+                all.sensors.push(Attached::new(&node, Box::new(joints) as _, Vec::new())?);
             } else if let Ok(reset) = node.clone().try_cast::<KnackReset>() {
                 all.resets.push(Attached::new(&node, reset.clone(), reset.bind().problems())?);
             } else if let Ok(restart) = node.clone().try_cast::<KnackRestart>() {
@@ -89,7 +107,7 @@ impl AttachedNodes {
     }
 
     pub fn can_act(&self) -> bool {
-        !self.actions.is_empty()
+        !self.actions.is_empty() || !self.joints.is_empty()
     }
 
     pub fn can_reset(&self) -> bool {
@@ -103,7 +121,19 @@ impl AttachedNodes {
 
     pub fn arrangements(&self) -> BTreeMap<String, Arrangement> {
         let sensors = self.sensors.iter().filter(|sensor| sensor.id.lookup_validity());
-        sensors.filter_map(|it| Some((it.key.to_string(), it.part.arrangement()?))).collect()
+        let sensed = sensors.filter_map(|it| Some((it.key.to_string(), it.part.arrangement()?)));
+        let joints = self.joints.iter().filter(|it| it.id.lookup_validity());
+        let driven = joints.filter_map(|it| {
+            let [_, driven] = it.part.bind().arrangements()?;
+            Some((Arrangement::action_key(&it.key.to_string()), driven))
+        });
+        let mut all = BTreeMap::new();
+        all.extend(sensed.chain(driven));
+        all
+    }
+
+    pub fn has_joints(&self) -> bool {
+        !self.joints.is_empty()
     }
 
     pub fn aim_cameras(&self) {
@@ -130,7 +160,7 @@ impl AttachedNodes {
     }
 
     pub fn complete_action_space(&self, scripted: &Variant) -> Result<Variant> {
-        self.complete_actions(scripted, |binding| match binding.kind {
+        self.complete_actions(scripted, |kind, _| match kind {
             ActionKind::Continuous(size) => declare_continuous(size as i64).to_variant(),
             ActionKind::Discrete(size) => declare_discrete(size as i64).to_variant(),
         })
@@ -142,7 +172,7 @@ impl AttachedNodes {
             return Ok(scripted.clone());
         };
         let mut all: VarDictionary =
-            self.complete_actions(&VarDictionary::new().to_variant(), |it| it.by_hand())?.to();
+            self.complete_actions(&VarDictionary::new().to_variant(), controls::read_inputs)?.to();
         all.extend_dictionary(&own, true);
         Ok(all.to_variant())
     }
@@ -150,11 +180,18 @@ impl AttachedNodes {
     fn complete_actions(
         &self,
         scripted: &Variant,
-        value: fn(Binding) -> Variant,
+        value: fn(ActionKind, &[StringName]) -> Variant,
     ) -> Result<Variant> {
         let Some(mut parts) = copy_of(scripted) else { return Ok(scripted.clone()) };
         for action in &self.actions {
-            action.add_to(&mut parts, &action.with_binding(|binding| Ok(value(binding)))?)?;
+            action.add_to(
+                &mut parts,
+                &action.with_binding(|binding| Ok(value(binding.kind, &binding.inputs)))?,
+            )?;
+        }
+        for joints in &self.joints {
+            let kind = ActionKind::Continuous(joints.change(|it| it.action_size())?);
+            joints.add_to(&mut parts, &value(kind, &[]))?;
         }
         Ok(parts.to_variant())
     }
@@ -166,6 +203,10 @@ impl AttachedNodes {
         presser: Option<Presser>,
         left_alone: &[String],
     ) -> Result<()> {
+        for joints in self.joints.iter().filter(|it| !left_alone.contains(&it.key.to_string())) {
+            let action: PackedFloat32Array = decided.at(&joints.key).try_to().unwrap_or_default();
+            joints.change(|it| it.aim(action.as_slice()))?;
+        }
         self.actions.iter().try_for_each(|action| {
             action.using(|node| {
                 if left_alone.iter().any(|name| *name == action.key.to_string()) {
@@ -199,6 +240,7 @@ impl AttachedNodes {
             let binding = action.part.bind().binding_to_let_go();
             binding.let_go();
         }
+        self.joints.iter().for_each(|joints| drop(joints.change(|it| it.aim(&[]))));
         controls::deliver_presses();
     }
 
@@ -212,6 +254,7 @@ impl AttachedNodes {
         for reset in &self.resets {
             reset.using(KnackReset::put_back)?;
         }
+        self.joints.iter().try_for_each(|joints| joints.change(KnackJoints::reset))?;
         let forget = |sensor: &Attached<Box<dyn Sensor>>| {
             sensor.using(|sensor| {
                 sensor.forget();

@@ -131,7 +131,7 @@ pub struct Binding {
     target: Option<Gd<Node>>,
     member: GString,
     strength: f32,
-    inputs: Vec<StringName>,
+    pub inputs: Vec<StringName>,
 }
 
 impl KnackAction {
@@ -224,13 +224,9 @@ impl Binding {
         Ok(())
     }
 
-    /// In the form that `_act()` takes, as are the next two.
+    /// In the form that `_act()` takes, as is `action` below.
     fn at_rest(&self) -> Variant {
         input_map::read(self.kind, &[])
-    }
-
-    pub fn by_hand(&self) -> Variant {
-        input_map::read(self.kind, &self.inputs)
     }
 
     /// What `member` gets for `action`, when it holds `held`.

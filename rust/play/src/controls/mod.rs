@@ -10,7 +10,7 @@ mod restart;
 
 pub use action::{Binding, KnackAction, let_go_for_those_that_left};
 pub use copies::give_own_input;
-pub use input_map::{Presser, deliver as deliver_presses};
+pub use input_map::{Presser, deliver as deliver_presses, read as read_inputs};
 pub use reset::KnackReset;
 pub use restart::{Arena, KnackRestart};
 

@@ -8,7 +8,9 @@ use godot::prelude::*;
 pub fn of(agent: &Gd<Node>, config: &AgentConfig) -> PackedStringArray {
     let nodes = nodes_of(agent);
     let has = |class: &str| nodes.iter().any(|node| node.is_class(class));
-    let can_sense = has("HerGoalEnv") || nodes.iter().any(|node| as_sensor(node).is_some());
+    let can_sense = has("HerGoalEnv")
+        || has("KnackJoints")
+        || nodes.iter().any(|node| as_sensor(node).is_some());
     let is_paid = nodes.iter().any(|node| node.clone().try_dynify::<dyn Payer>().is_ok());
     let has_own_actions = agent.has_method("_action_space");
     // A script may pay and end episodes in ways that cannot be seen from here.
@@ -16,7 +18,7 @@ pub fn of(agent: &Gd<Node>, config: &AgentConfig) -> PackedStringArray {
     let policy_problem = config.policy.as_ref().and_then(|policy| policy.bind().policy().err());
     let warnings = [
         (!can_sense && !agent.has_method("_observe")).then(|| format!("It sees nothing; {SEES_NOTHING}.")),
-        (!has_own_actions && !has("KnackAction")).then(|| format!("It can do nothing; {DOES_NOTHING}.")),
+        (!has_own_actions && !has("KnackAction") && !has("KnackJoints")).then(|| format!("It can do nothing; {DOES_NOTHING}.")),
         (has_own_actions && !agent.has_method("_act"))
             .then(|| "Its script has _action_space(), so it needs _act() too.".into()),
         (is_all_nodes && !is_paid).then(|| {

@@ -140,7 +140,7 @@ pub fn as_sensor(node: &Gd<Node>) -> Option<Box<dyn Sensor>> {
         .or_else(|| cast::<property::KnackPropertySensor>(node))
 }
 
-fn read_for_script(sensor: &dyn Sensor) -> PackedFloat32Array {
+pub fn read_for_script(sensor: &dyn Sensor) -> PackedFloat32Array {
     let mut values = Vec::new();
     let reader = if IS_OBSERVING.get() { Reader::Policy } else { Reader::Onlooker };
     if let Err(error) = sensor.sense_for(reader, &mut values) {

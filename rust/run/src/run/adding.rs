@@ -1,11 +1,11 @@
 //! Starts the training of one behaviour: settles its settings, checks them, and gives it a learner.
 
-use super::warm_start::team_defaults;
+use super::defaults::team_defaults;
 use super::{LearnerHandle, Run, WarmStart, memory_limits, share};
 use crate::evaluation::{Evaluator, Selection};
 use crate::threads::LearnerThread;
 use crate::writer::WriteJob;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use knack_data::groups::Groups;
 use knack_data::preferences::demonstrations;
 use knack_data::settings::{Advantages, Settings};
@@ -41,7 +41,8 @@ impl Run {
             true => team_defaults(scene, spaces, self.self_play.has_rival(behavior))?,
             false => scene.clone(),
         };
-        over(warm_start.base(scene, &over(scene.clone())?, spaces)?)
+        let has_steady_rewards = !self.on_teams.contains(behavior) && !self.has_taste();
+        over(warm_start.base(scene, &over(scene.clone())?, spaces, has_steady_rewards)?)
     }
 
     /// Starts training a behaviour, and gives the index of its learner.
@@ -99,6 +100,13 @@ impl Run {
                 .with_context(|| format!("cannot resume from {}", path.display()))?;
             selection = Selection::load(self.folder(), &name)?;
             trainer.notes.extend(shape::note_on_resume(scene_settings, &settings));
+        }
+        if let Some(policy) = selection.best.as_ref().or(warm_start.policy.as_ref()) {
+            policy.history.check_order_of_actions(&trainer.arrangements).map_err(|error| {
+                anyhow!(
+                    "{error}; to go on after this edit, start a new run with train --start-from"
+                )
+            })?;
         }
         let reward_model = self.keep_reward_model(&trainer, &warm_start)?;
         self.resolved.pin(&name, &settings);

@@ -57,13 +57,15 @@ impl Run {
             self.join_learners();
             self.stage = Stage::Choosing;
             self.open_final_round();
-            if let Scoring::AlsoAfter { copies } = self.scoring {
+            if self.scoring == Scoring::AlsoAfter {
+                let copies = self.copies;
                 self.each_learner(|learner| learner.evaluator.choose_last(&learner.status, copies));
             }
         }
         if self.stage == Stage::Choosing && self.is_round_over() {
             self.stage = Stage::Scoring;
-            if let Scoring::AlsoAfter { copies } = self.scoring {
+            if self.scoring == Scoring::AlsoAfter {
+                let copies = self.copies;
                 self.each_learner(|learner| learner.evaluator.score_best(&learner.status, copies));
             }
         }

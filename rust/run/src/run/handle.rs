@@ -112,8 +112,8 @@ impl LearnerHandle {
         }
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        let steps = self.settings.delivery_steps(self.earlier_steps);
+    pub(super) fn is_full(&self, copies: u64) -> bool {
+        let steps = self.settings.delivery_steps(self.earlier_steps, copies);
         let longest =
             if self.settings.is_off_policy() { steps } else { steps.max(FULL_ROLLOUT_STEPS) };
         self.rollout.len() >= longest.min((steps as f64 / self.status.pace) as usize)
@@ -206,7 +206,7 @@ impl LearnerHandle {
         self.take_updates();
         if self.status.learning_time.is_zero() && !self.rollout.is_empty() {
             let gathered = std::mem::take(&mut self.rollout).len();
-            let needed = self.settings.delivery_steps(self.earlier_steps);
+            let needed = self.settings.delivery_steps(self.earlier_steps, 1);
             self.status.advice.push(waiting::for_rollout(&self.settings, gathered, needed));
         }
         result.map(drop).with_context(|| format!("behavior {:?}", self.name()))

@@ -13,7 +13,10 @@ pub fn check_network(behavior: &Behavior, settings: &Settings) -> Result<()> {
     let model = settings.model(&behavior.spaces);
     let (rows, names) = match settings.is_off_policy() {
         true => (settings.minibatch_size.max(settings.chunk_steps), "minibatch_size, chunk_steps"),
-        false => (settings.largest_delivery(), "rollout_steps"),
+        false => (
+            settings.largest_delivery() * settings.window_length(),
+            "rollout_steps, rollout_window",
+        ),
     };
     ensure!(
         model.width() * rows <= MAX_BATCH_VALUES,

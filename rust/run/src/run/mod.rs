@@ -1,6 +1,7 @@
 //! A training run as the simulation sees it: transitions go in, policies come out.
 
 mod adding;
+mod defaults;
 mod ending;
 mod handle;
 mod memory_limits;
@@ -8,10 +9,11 @@ mod rivals;
 mod rollback;
 mod warm_start;
 
+pub use defaults::{TEACHING_STEPS, teaching_steps};
 pub use handle::LearnerHandle;
 pub use rivals::SelfPlay;
 pub use rollback::roll_back;
-pub use warm_start::{TEACHING_STEPS, WarmStart, teaching_steps};
+pub use warm_start::WarmStart;
 
 use crate::threads::{BackgroundThread, Signals};
 use crate::writer::{WriteJob, write_all};
@@ -79,10 +81,8 @@ impl StopReason {
 pub enum Scoring {
     Never,
     DuringTraining,
-    /// After it too, which holds the game up. This many copies of the game train.
-    AlsoAfter {
-        copies: u64,
-    },
+    /// After it too, which holds the game up.
+    AlsoAfter,
 }
 
 pub struct Run {
@@ -92,13 +92,14 @@ pub struct Run {
     pub is_teaching: bool,
     /// The machine's memory, where it is known.
     pub memory_bytes: Option<u64>,
-    /// Cores that no simulation is using.
-    pub free_cores: isize,
     /// By behaviour, until it is added: what the values of its sensors mean.
     pub arrangements: HashMap<String, BTreeMap<String, Arrangement>>,
     /// The behaviours whose agents are on teams.
     pub on_teams: BTreeSet<String>,
     pub self_play: SelfPlay,
+    /// Of the game, this one included.
+    copies: u64,
+    cores: isize,
     options: RunOptions,
     seed: u64,
     /// The settings of every behaviour so far, as `config.toml` has them.
@@ -162,8 +163,8 @@ impl Run {
             scoring: Scoring::DuringTraining,
             is_teaching: false,
             memory_bytes: None,
-            // A game that is being played has other threads to run.
-            free_cores: cores - if options.lockstep { 1 } else { 2 },
+            copies: 1,
+            cores,
             arrangements: HashMap::new(),
             on_teams: BTreeSet::new(),
             options,
@@ -203,6 +204,11 @@ impl Run {
         let writer = BackgroundThread::spawn("writer", move || write_all(&folder, log, queue))?;
         (self.jobs, self.writer) = (Some(jobs), Some(writer));
         Ok(())
+    }
+
+    /// How many copies of the game feed it, this one included.
+    pub fn set_copies(&mut self, copies: u32) {
+        self.copies = copies.into();
     }
 
     pub fn has_begun(&self) -> bool {
@@ -300,14 +306,16 @@ impl Run {
         self.steps += 1;
         self.learners[learner].record(transition);
         self.learners[learner].rollout.episodes.extend(finished);
-        if self.learners[learner].is_full() {
+        if self.learners[learner].is_full(self.copies) {
             self.deliver(learner);
         }
     }
 
     fn deliver(&mut self, learner: usize) {
         let progress = share(self.steps, self.step_limit());
-        let free_cores = self.free_cores - self.learners.len() as isize;
+        // A game that is being played has other threads to run.
+        let busy = self.copies as usize + self.learners.len() + usize::from(!self.options.lockstep);
+        let free_cores = self.cores - busy as isize;
         let learner = &mut self.learners[learner];
         learner.deliver(progress, !self.options.lockstep, free_cores);
         if self.options.lockstep {

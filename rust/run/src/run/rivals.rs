@@ -203,8 +203,7 @@ impl Run {
             self.add_to_averages();
             self.take_snapshot();
         }
-        let copies =
-            if let Scoring::AlsoAfter { copies } = self.scoring { copies } else { u64::MAX };
+        let copies = if self.scoring == Scoring::AlsoAfter { self.copies } else { u64::MAX };
         let decisions = (FINAL_SHARE * (steps - began_at) as f64) as u64 / copies;
         self.self_play.final_round = Some((decisions, MOST_FINAL_MATCHES));
         self.publish_ratings();

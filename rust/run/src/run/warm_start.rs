@@ -1,9 +1,10 @@
 //! How a behaviour starts, when not from nothing on its own rewards.
 
+use super::defaults::{model_defaults, teaching_defaults, window_defaults};
 use anyhow::{Result, anyhow, ensure};
 use knack_data::config::Config;
 use knack_data::library::Library;
-use knack_data::settings::{Advantages, Algorithm, Settings};
+use knack_data::settings::{Algorithm, Settings};
 use knack_infer::distribution::Squash;
 use knack_infer::policy::{Arrangement, Behavior, HeadKind, Policy};
 use knack_infer::space::Spaces;
@@ -12,9 +13,6 @@ use knack_learn::shape;
 use knack_taste::model::Taste;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-pub const TEACHING_STEPS: u64 = 200_000;
-const OFF_POLICY_TEACHING_STEPS: u64 = 80_000;
 
 #[derive(Clone, Default)]
 pub struct WarmStart {
@@ -49,16 +47,18 @@ impl WarmStart {
     }
 
     /// The scene's settings with the defaults for its model and for teaching. `settings` are those that
-    /// the run would have without these.
+    /// the run would have without these. `has_steady_rewards` is false with a taste or with teams.
     pub(super) fn base(
         &self,
         scene: &Settings,
         settings: &Settings,
         spaces: Option<&Spaces>,
+        has_steady_rewards: bool,
     ) -> Result<Settings> {
         let Some(spaces) = spaces else { return Ok(scene.clone()) };
         let resolved = settings.resolved(spaces);
         let scene = model_defaults(scene, &resolved, spaces)?;
+        let scene = window_defaults(&scene, &resolved, spaces, has_steady_rewards)?;
         if self.is_teaching {
             teaching_defaults(&scene, &resolved, self.policy.is_some())
         } else {
@@ -135,78 +135,4 @@ fn algorithm_for(policy: &Policy, settings: &Settings) -> Algorithm {
         (Algorithm::Auto, HeadKind::Distribution) if usual == Algorithm::Dqn => Algorithm::Sac,
         (chosen, _) => chosen,
     }
-}
-
-/// An encoder can fit a rollout's noise, so PPO takes smaller steps, on advantages that have less of it.
-/// A memory needs the larger steps. Its critic knows the whole episode, and can be relied on more.
-fn model_defaults(scene: &Settings, resolved: &Settings, spaces: &Spaces) -> Result<Settings> {
-    let assignments: &[&str] = match (spaces.observation.kinds().next().is_some(), resolved.memory)
-    {
-        _ if resolved.is_off_policy() => &[],
-        (false, false) => &[],
-        (true, false) => &["learning_rate=0.0003", "gae_lambda=0.9"],
-        (false, true) => &["gae_lambda=0.8"],
-        (true, true) => &["learning_rate=0.0006", "gae_lambda=0.8"],
-    };
-    let mut suggested = Config::default();
-    assignments.iter().try_for_each(|assignment| suggested.assign(assignment))?;
-    suggested.suggest(scene)
-}
-
-/// A team is paid seldom, and for what several have done, so its critic keeps what it has seen, and its
-/// policy goes on trying things. One that has stopped cannot answer a rival's new trick either. Noise in a
-/// continuous action is in every move, while a choice can still be sure where it matters.
-pub(super) fn team_defaults(
-    scene: &Settings,
-    spaces: Option<&Spaces>,
-    has_rival: bool,
-) -> Result<Settings> {
-    let has_continuous = spaces.is_some_and(|it| it.action.continuous_size() > 0);
-    let entropy =
-        if has_continuous { "episode_entropy_bonus=0.25" } else { "episode_entropy_bonus=0.6" };
-    let mut suggested = Config::default();
-    let for_rival = has_rival.then_some("steps=5000000");
-    for assignment in ["gae_lambda=0.85", "critic_replay=100", entropy].into_iter().chain(for_rival)
-    {
-        suggested.assign(assignment)?;
-    }
-    suggested.suggest(scene)
-}
-
-/// A run from scratch has its task to learn as well, and keeps the usual defaults for that.
-fn teaching_defaults(
-    scene: &Settings,
-    resolved: &Settings,
-    has_baseline: bool,
-) -> Result<Settings> {
-    let mut suggested = Config::default();
-    if has_baseline && resolved.protect_task {
-        suggested.assign("learned_reward_weight=15")?;
-    }
-    // A taste is paid at every step, so a few hundred of them show the way, and updates can come often.
-    if has_baseline
-        && resolved.protect_task
-        && !resolved.is_off_policy()
-        && resolved.advantages == Advantages::Gae
-    {
-        for assignment in
-            ["rollout_steps=512", "minibatch_size=128", "learning_rate=0.0015", "gae_lambda=0.9"]
-        {
-            suggested.assign(assignment)?;
-        }
-    }
-    // The promise guards the task better than the anchor does, which holds the taste back too.
-    if has_baseline && resolved.protect_task && !resolved.stop_on_gaming {
-        suggested.assign("kl_budget=0")?;
-    }
-    let steps = teaching_steps(resolved);
-    // A scene's curiosity is for finding its task. Later it pays for what no label asked for.
-    let curiosity_weight =
-        if has_baseline && resolved.protect_task { 0.0 } else { scene.curiosity_weight };
-    Ok(Settings { steps, curiosity_weight, ..suggested.suggest(scene)? })
-}
-
-/// The default for resolved settings.
-pub fn teaching_steps(settings: &Settings) -> u64 {
-    if settings.is_off_policy() { OFF_POLICY_TEACHING_STEPS } else { TEACHING_STEPS }
 }

@@ -4,8 +4,11 @@
 //! in a set order. So a run with workers is repeatable too, unless one of them dies.
 
 pub mod connection;
+mod count;
 pub mod messages;
 mod process;
+
+pub use count::Workload;
 
 use crate::league::matchmaking::Player;
 use crate::run::{Run, SelfPlay};
@@ -101,6 +104,10 @@ impl WorkerPool {
             need: None,
             rounds_waited: 0,
         })
+    }
+
+    pub fn count(&self) -> u32 {
+        self.workers.len() as u32 + 1
     }
 
     pub fn replaced(&self) -> u64 {

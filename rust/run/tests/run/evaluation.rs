@@ -15,7 +15,7 @@ fn train(
     mut earn: impl FnMut(&Policy) -> f64,
 ) -> (Run, u64) {
     let (mut run, mut world) = (open(options(folder, resume, settings)).unwrap(), World::new(1));
-    run.scoring = Scoring::AlsoAfter { copies: 1 };
+    run.scoring = Scoring::AlsoAfter;
     run.learners_mut()[0]
         .evaluator
         .add_agent(0, AgentLimits { episode_limit: 1, can_restart: true });

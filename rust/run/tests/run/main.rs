@@ -1,3 +1,4 @@
+mod defaults;
 mod evaluation;
 mod league;
 #[path = "../../../infer/tests/infer/refusal.rs"]

@@ -217,8 +217,13 @@ fn a_fault_that_panics_the_learner_is_reported_and_the_run_resumes() {
 #[test]
 fn rollouts_start_short_and_grow_unless_their_size_is_set() {
     let sizes =
-        |settings: Settings| [0, 64_000, 1_000_000].map(|steps| settings.delivery_steps(steps));
-    assert_eq!(sizes(Settings::default()), [512, 1000, 2048]);
+        |settings: Settings| [0, 64_000, 1_000_000].map(|steps| settings.delivery_steps(steps, 1));
+    assert_eq!(sizes(Settings::default()), [256, 1000, 2048]);
+    assert_eq!(
+        [0, 1_000_000].map(|steps| Settings::default().delivery_steps(steps, 4)),
+        [512, 4096]
+    );
+    assert_eq!(world::settings().delivery_steps(0, 4), 256);
     assert_eq!(sizes(world::settings()), [256; 3]);
 }
 

@@ -17,6 +17,7 @@ mod train;
 mod trials;
 mod tune;
 mod work;
+mod workers;
 
 pub use work::tell_of_failure;
 

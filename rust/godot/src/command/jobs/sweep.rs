@@ -21,6 +21,9 @@ const VERSION: u32 = 1;
 /// This process's own game is of no use, so it mostly sleeps.
 const REST: Duration = Duration::from_millis(100);
 
+/// The runs share the cores among them.
+const ALONE: &str = "--workers=1";
+
 #[derive(Args)]
 pub struct Arguments {
     /// How many seeds to train, counted up from --seed
@@ -119,7 +122,9 @@ impl Sweep {
         match stage {
             Stage::Waiting if may_start => {
                 files::create_ignored_folder(folder)?;
-                let own = self.variants[*variant].options().chain([format!("--seed={seed}")]);
+                let own = self.variants[*variant]
+                    .options()
+                    .chain([format!("--seed={seed}"), ALONE.into()]);
                 *stage = Stage::Training(start(
                     "train",
                     None,

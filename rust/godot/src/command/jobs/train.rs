@@ -1,6 +1,7 @@
 //! `train`.
 
-use super::{Job, JobContext, JobState, Report, work};
+use super::workers::Workers;
+use super::{Job, JobContext, JobState, Report};
 use crate::command::arguments::{
     Changes, Clips, library_folder, load_policy, load_reward_model, load_run, restore_parameters,
     run_folder, scene_behavior,
@@ -8,6 +9,7 @@ use crate::command::arguments::{
 use crate::command::behaviors;
 use crate::command::child::{ChildCommand, check_scene};
 use crate::command::figures::{self, duration, grouped};
+use crate::command::profiler::Profiler;
 use crate::command::progress::ProgressLine;
 use crate::command::status::{StatusFile, joined};
 use crate::command::time_spent::{Circumstances, TimeSpent};
@@ -23,7 +25,6 @@ use knack_learn::trainer::Status;
 use knack_play::session::Session;
 use knack_play::{diagnostics, engine, pace, paths};
 use knack_run::run::{Run, RunOptions, Scoring, StopReason, WarmStart};
-use knack_run::workers::WorkerPool;
 use rand::RngExt;
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -51,7 +52,7 @@ pub struct Arguments {
     /// Never wait for the learner, and drop what it has no time for; not repeatable
     #[arg(long)]
     live: bool,
-    /// Copies of the game that feed the learner, this one included; each takes a core [default: 1, unless a KnackArenaTiler needs more]
+    /// Copies of the game that feed the learner, this one included; each takes a core [default: as many as the game and the machine can use]
     #[arg(long, value_name = "N", conflicts_with = "live", value_parser = value_parser!(u32).range(1..=256))]
     workers: Option<u32>,
     /// Go on from this policy, or from this run's best ones, also after an edit of the scene
@@ -78,9 +79,8 @@ pub struct Train {
     /// Until the scene has agents: how its behaviours are to start, and from which policies.
     warm_start: Option<(WarmStart, Vec<GivenPolicy>)>,
     eval_scene: Option<String>,
-    /// For any workers, and until it is settled whether a tiler needs some.
-    seed: u64,
-    may_add_workers: bool,
+    workers: Workers,
+    profiler: Profiler,
     orders_read_at: Instant,
     /// Whether the control file has said to ask for no more labels.
     pub is_told_to_finish: bool,
@@ -93,8 +93,6 @@ pub struct Train {
     told_to_stop_at: Option<Instant>,
     /// After training: the agents' decisions, and the ticks since the last.
     idle: (u64, u64),
-    /// Present with more than one worker, as is their number.
-    pool: Option<(WorkerPool, u32)>,
 }
 
 impl Arguments {
@@ -142,10 +140,10 @@ impl Arguments {
         let options = context.run_options(folder.clone(), self.resume, config);
         let (mut train, seed) =
             Train::start(context, RunOptions { lockstep: !self.live, ..options })?;
-        (train.eval_scene, train.may_add_workers) =
-            (self.eval_scene, self.workers.is_none() && !self.live && !needs_motion);
+        train.eval_scene = self.eval_scene;
         if let Some(mut training) = context.session.mode_as::<Training>() {
-            train.start_workers(context, &mut training.run, self.workers.unwrap_or(1))?;
+            let count = self.workers.or((self.live || needs_motion).then_some(1));
+            train.workers = Workers::start(context, &mut training.run, count, seed)?;
         }
         train.status_file = Some(StatusFile::new(folder, "train"));
         if !starts.is_empty()
@@ -166,7 +164,7 @@ impl Train {
     /// Starts the run and seeds the scene. Gives that seed too.
     pub fn start(context: JobContext, options: RunOptions) -> Result<(Self, u64)> {
         let seed = context.runs.start(context.session, options, |run| {
-            run.scoring = Scoring::AlsoAfter { copies: 1 };
+            run.scoring = Scoring::AlsoAfter;
             // A resumed run must not play its first episodes again.
             match run.steps() {
                 0 => run.seed(),
@@ -180,8 +178,8 @@ impl Train {
                 started: now,
                 warm_start: None,
                 eval_scene: None,
-                seed,
-                may_add_workers: false,
+                workers: Workers::default(),
+                profiler: Profiler::default(),
                 orders_read_at: now,
                 is_told_to_finish: false,
                 warnings_shown: HashSet::new(),
@@ -190,42 +188,9 @@ impl Train {
                 ticks_per_frame: 1,
                 told_to_stop_at: None,
                 idle: (0, 0),
-                pool: None,
             },
             seed,
         ))
-    }
-
-    fn start_workers(&mut self, context: JobContext, run: &mut Run, count: u32) -> Result<()> {
-        if count > 1 {
-            let parameters = context.session.parameters.given();
-            let command = move || work::command(&parameters);
-            self.pool = Some((
-                WorkerPool::start(count, command, self.seed, context.interrupted.clone())?,
-                count,
-            ));
-            run.free_cores -= count as isize - 1;
-            run.scoring = Scoring::AlsoAfter { copies: count.into() };
-        }
-        Ok(())
-    }
-
-    /// Where a tiler's copies cannot share a process, each core gets one.
-    fn add_workers_for_tiler(
-        &mut self,
-        context: JobContext,
-        run: &mut Run,
-        line: &mut ProgressLine,
-    ) -> Result<()> {
-        if run.learners().is_empty() || !std::mem::take(&mut self.may_add_workers) {
-            return Ok(());
-        }
-        let Some((arenas, obstacle)) = context.tilers.wanted_apart() else { return Ok(()) };
-        let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-        let has_groups = run.learners().iter().any(|learner| learner.groups.is_some());
-        let count = if has_groups { 1 } else { arenas.min(cores) };
-        line.say(&format!("Each copy of the game gets a process of its own, since {obstacle}. Training with {count}; --workers changes that."));
-        self.start_workers(context, run, count)
     }
 
     /// Gives each behaviour its start, once the scene has agents.
@@ -269,10 +234,7 @@ impl Train {
             pace::set_speed_up(factor);
             self.ticks_per_frame = factor;
         }
-        let Some((pool, _)) = &mut self.pool else { return Ok(()) };
-        let result = pool.tick(&mut training.run, session.decisions(), pace::speed_up());
-        pool.warnings.drain(..).for_each(|warning| diagnostics::warn(None, warning));
-        result
+        self.workers.tick(session, &mut training.run)
     }
 
     /// Call in each tick after training. Those rounds are played at the game's own pace.
@@ -351,7 +313,11 @@ impl Job for Train {
         if self.warm_start.is_some() {
             self.hand_out_starts(session, &mut training.run)?;
         }
-        self.add_workers_for_tiler(context, &mut training.run, line)?;
+        self.workers.choose(context, &mut training.run, line)?;
+        // A live game must not stall for it.
+        if training.run.is_lockstep() && self.status_file.is_some() {
+            self.profiler.tick();
+        }
         self.read_orders(&mut training.run);
         self.keep_pace(session, &mut training)?;
         if training.run.last_round().is_some() {
@@ -407,19 +373,22 @@ impl Job for Train {
             lines.extend(figures::of_ladder(report).map(|ladder| format!("  {ladder}")));
             lines.extend(warnings_of(status, report).map(|warning| format!("  {warning}")));
         }
-        let (pool, workers) = self.pool.take().unzip();
+        let workers = std::mem::take(&mut self.workers);
+        let (workers, workers_replaced, waited_for_workers) =
+            (workers.count(), workers.replaced(), { workers }.waited_seconds());
         let circumstances = Circumstances {
-            workers: workers.unwrap_or(1),
-            waited_for_workers: pool.as_ref().map_or(0.0, |pool| pool.waited.as_secs_f64()),
+            workers,
+            waited_for_workers,
+            costliest: self.profiler.costliest(seconds),
             is_off_policy: summary.is_off_policy,
         };
         let time = TimeSpent::of(context.session, summary, seconds, circumstances);
         // Under `tune` most of the time goes to labels.
         if self.status_file.is_some() {
             lines.extend([time.in_words(), time.advice.clone()]);
+            lines.extend(time.costliest_in_words.clone());
         }
         lines.extend(figures::parameters(context.session));
-        let workers_replaced = pool.map_or(0, |pool| pool.replaced());
         let mut elsewhere = Value::Null;
         if let Some(scene) =
             self.eval_scene.as_deref().filter(|_| summary.reason != StopReason::Requested)
@@ -448,7 +417,7 @@ impl Job for Train {
             "behaviors": behaviors,
             "time": time,
             "ticks_per_frame": self.ticks_per_frame,
-            "workers": workers.unwrap_or(1),
+            "workers": workers,
             "workers_replaced": workers_replaced,
             "parameters": figures::parameters_as_json(context.session),
             "eval_scene": elsewhere,

@@ -26,8 +26,11 @@ pub fn optimisation_config(
         return Ok(None);
     }
     // The quickest way to what the reward asks for, whatever the real run will use.
+    // A window's return can slump and recover, which would pass for progress.
     let mut config = Config::default();
-    for assignment in ["advantages=gae", "anneal_learning_rate=false", "policy_lag=0"] {
+    for assignment in
+        ["advantages=gae", "anneal_learning_rate=false", "policy_lag=0", "rollout_window=1"]
+    {
         config.assign(assignment)?;
     }
     config.merge(given.clone());
