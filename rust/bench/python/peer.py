@@ -1,38 +1,39 @@
-"""Godot RL Agents on an exported game, tuned: a fixed frame rate, one torch thread, large batches.
+"""Godot RL Agents on an exported game, tuned: a fixed frame rate, one torch thread, large batches
+and scaled inputs.
 
-Ends with one line of JSON.
+It trains, exports its policy, and prints a line of JSON. With --staged it does that for each line of
+its input, which gives the steps to train up to.
 """
 
 import argparse
 import json
 import socket
+import sys
 import time
-from collections import deque
 
 import torch
-from godot_rl.wrappers.onnx.stable_baselines_export import export_model_as_onnx
 from godot_rl.wrappers.stable_baselines_wrapper import StableBaselinesGodotEnv
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecNormalize
 
-WINDOW = 8192
 ROLLOUT = 2048
 
 
-class Stopwatch(BaseCallback):  # type: ignore[misc]
-    """Stops once the last WINDOW decisions have earned the target each."""
+class Exported(torch.nn.Module):  # type: ignore[misc]
+    """The policy together with the scaling of its inputs."""
 
-    def __init__(self, target: float) -> None:
+    def __init__(self, model: PPO, env: VecNormalize) -> None:
         super().__init__()
-        self.target, self.started = target, time.perf_counter()
-        self.rewards: deque[float] = deque(maxlen=WINDOW)
-        self.is_reached = False
+        moments = env.obs_rms["obs"]
+        self.mean = torch.tensor(moments.mean, dtype=torch.float32)
+        self.std = torch.tensor((moments.var + env.epsilon) ** 0.5, dtype=torch.float32)
+        self.clip = env.clip_obs
+        self.layers = torch.nn.Sequential(
+            model.policy.mlp_extractor.policy_net, model.policy.action_net
+        )
 
-    def _on_step(self) -> bool:
-        self.rewards.extend(self.locals["rewards"].tolist())
-        if self.num_timesteps % ROLLOUT == 0 and len(self.rewards) == WINDOW:
-            self.is_reached = sum(self.rewards) / WINDOW >= self.target
-        return not self.is_reached
+    def forward(self, obs: torch.Tensor) -> torch.Tensor:
+        return self.layers(((obs - self.mean) / self.std).clamp(-self.clip, self.clip))
 
 
 def free_port() -> int:
@@ -45,15 +46,15 @@ def main() -> None:
     parser.add_argument("game")
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--target", type=float, default=float("inf"))
+    parser.add_argument("--onnx", required=True, help="where to export the policy")
+    parser.add_argument("--staged", action="store_true")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--serve", action="store_true", help="the game has RLAgents, and no Sync")
-    parser.add_argument("--onnx", help="where to export the policy")
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)
     options: dict[str, object] = {"knack": "serve"} if arguments.serve else {"speedup": 8}
-    env = StableBaselinesGodotEnv(
+    game = StableBaselinesGodotEnv(
         arguments.game,
         n_parallel=arguments.processes,
         seed=arguments.seed,
@@ -61,21 +62,23 @@ def main() -> None:
         framerate=60,
         **options,
     )
+    # VecNormalize asks for this, which the wrapper does not have.
+    game.render_mode, game.get_attr = None, lambda *_: [None] * game.num_envs
+    env = VecNormalize(game)
     # The wrapper cannot be seeded through PPO.
     torch.manual_seed(arguments.seed)
     steps_each = ROLLOUT // env.num_envs
     model = PPO("MultiInputPolicy", env, n_steps=steps_each, batch_size=256, ent_coef=0.0001)
-    stopwatch = Stopwatch(arguments.target)
-    model.learn(arguments.steps, callback=stopwatch)
-    seconds = time.perf_counter() - stopwatch.started
+    seconds = 0.0
+    for due in map(int, sys.stdin) if arguments.staged else [arguments.steps]:
+        started = time.perf_counter()
+        model.learn(min(due, arguments.steps) - model.num_timesteps, reset_num_timesteps=False)
+        seconds += time.perf_counter() - started
+        exported = Exported(model, env)
+        row = torch.zeros(1, len(exported.mean))
+        torch.onnx.export(exported, (row,), arguments.onnx, input_names=["obs"], opset_version=17)
+        print(json.dumps({"seconds": seconds, "steps": model.num_timesteps}), flush=True)
     env.close()
-    if arguments.onnx:
-        export_model_as_onnx(model, arguments.onnx)
-    print(
-        json.dumps(
-            {"seconds": seconds, "steps": model.num_timesteps, "reached": stopwatch.is_reached}
-        )
-    )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 use crate::engine::{Engine, project, python, root, variable};
 use crate::export::Export;
 use crate::figures::{Figures, figures};
-use crate::process::output_of;
+use crate::process::{Outcome, output_of};
 use anyhow::{Result, ensure};
 use knack_data::interop::onnx;
 use knack_data::settings::Settings;
@@ -50,6 +50,18 @@ pub fn check(seed: u64) -> Result<Figures> {
         ("rllib_mean_return", score("--policy rllib.knack")?),
         ("untrained_mean_return", score("--run untrained")?),
     ]))
+}
+
+/// RLlib trains the cartpole on two hosts, and one of its two runners is killed on the way.
+pub fn on_two_hosts(seed: u64) -> Result<Figures> {
+    let (engine, game) = (Engine::new("cartpole", seed)?, Export::of_example("cartpole")?);
+    let mut cluster = Command::new(root()?.join("rust/bench/scripts/two_hosts.sh"));
+    cluster.args([game.game(), engine.path("")]).arg("--output").arg(engine.path("rllib.knack"));
+    let training = Outcome::of(cluster.args(format!("--seed {seed} --steps {STEPS}").split(' ')))?;
+    let mut all = training.figures("", &["games_at_first", "games_left_behind"])?;
+    all.insert("seconds".into(), training.seconds);
+    all.extend(engine.evaluate("--policy rllib.knack")?.figures("", &["mean_return"])?);
+    Ok(all)
 }
 
 fn export_error(seed: u64) -> Result<f64> {

@@ -60,7 +60,8 @@ pub fn sac() -> Workload {
 }
 
 impl Workload {
-    /// `peer` is a program that does the same work, and prints `Time: SECONDSs`.
+    /// `peer` is a program that does the same work for the seed in its argument, and prints the lines
+    /// `Time: SECONDSs` and `Final return: RETURN`.
     pub fn measure(&self, seed: u64, peer: Option<&Path>, has_sb3: bool) -> Result<Figures> {
         let ((seconds_one_thread, alone), (seconds, policy)) =
             (self.train(1, seed)?, self.train(2, seed)?);
@@ -71,10 +72,22 @@ impl Workload {
             ("mean_return", mean_return(&policy, seed)?),
         ]);
         if let Some(peer) = peer {
-            let text = output_of(Command::new(peer).env("OPENBLAS_NUM_THREADS", "1"))?;
-            let time = |line: &str| line.strip_prefix("Time: ")?.trim_end_matches('s').parse().ok();
-            let seconds = text.lines().rev().find_map(time).context("the peer printed no time")?;
-            figures.insert("peer_seconds_one_thread".into(), seconds);
+            let mut peer = Command::new(peer);
+            let text = output_of(peer.arg(seed.to_string()).env("OPENBLAS_NUM_THREADS", "1"))?;
+            let number = |label: &str| {
+                let read = |line: &str| {
+                    line.strip_prefix(label)?.trim_end_matches('s').parse::<f64>().ok()
+                };
+                text.lines()
+                    .rev()
+                    .find_map(read)
+                    .with_context(|| format!("the peer printed no {label:?}"))
+            };
+            let of_peer = number("Time: ")?;
+            figures.insert("peer_seconds_one_thread".into(), of_peer);
+            figures.insert("peer_mean_return".into(), number("Final return: ")?);
+            figures.insert("lead_one_thread".into(), of_peer / seconds_one_thread);
+            figures.insert("lead_two_threads".into(), of_peer / seconds);
         }
         if has_sb3 {
             let sb3 = Output::of(python("pendulum.py")?.args([self.name, &seed.to_string()]))?;

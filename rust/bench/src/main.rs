@@ -18,11 +18,14 @@ mod memory;
 mod pendulum;
 mod plot;
 mod process;
+mod quadruped;
+mod race;
 mod replay;
 mod rewards;
 mod rivals;
 mod sensors;
 mod shortcut;
+mod smoothness;
 mod speed;
 mod style;
 mod suite;
@@ -49,6 +52,8 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("first-agent", |_, seed| rewards::learn("first_agent", 50_000, "", seed)),
     ("hopper", |_, seed| rewards::learn("hopper", 500_000, "", seed)),
     ("shortcut", |_, seed| shortcut::compare(seed)),
+    ("quadruped", |_, seed| quadruped::walk(seed)),
+    ("smoothness", |args, seed| smoothness::compare(&args.tasks, seed)),
     ("recall", |_, seed| memory::recall(seed)),
     ("sentry", |_, seed| memory::sentry(seed)),
     ("recurrent-peer", |_, seed| memory::beside_peer(seed)),
@@ -77,9 +82,9 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("crowd", |_, seed| speed::crowd(seed)),
     ("live", |args, seed| speed::live(args.base_project()?.as_deref(), seed)),
     ("workers", |args, seed| speed::workers(args.game.as_deref(), seed)),
-    ("ballchase", |args, seed| args.take_over(takeover::BALL_CHASE, seed)),
-    ("jumperhard", |args, seed| args.take_over(takeover::JUMPER_HARD, seed)),
-    ("takeover", |args, seed| args.take_over(takeover::ANY_GAME, seed)),
+    ("ballchase", |args, seed| args.race_peer("ballchase", seed)),
+    ("jumperhard", |args, seed| args.race_peer("jumperhard", seed)),
+    ("takeover", |args, seed| takeover::learn(args.game.as_deref(), seed)),
     ("platformer", |args, seed| demos::PLATFORMER.learn(args.game.as_deref(), seed)),
     ("dodge", |args, seed| encoders::dodge(args.game.as_deref(), seed)),
     ("pong", |args, seed| rivals::pong(args.game.as_deref(), seed)),
@@ -93,6 +98,7 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("retarget", |_, seed| demos::retarget(seed)),
     ("skill", |_, seed| demos::skill(seed)),
     ("interop", |_, seed| interop::check(seed)),
+    ("ray-cluster", |_, seed| interop::on_two_hosts(seed)),
     ("onnx-encoders", |_, seed| interop::check_encoders(seed)),
     ("faults", |_, seed| faults::measure(seed)),
     ("soak", |_, seed| growth::soak(seed)),
@@ -127,7 +133,8 @@ struct Arguments {
     /// For `suite`: the folder with checkouts of godot-demo-projects and godot_rl_agents_examples
     #[arg(long, value_name = "DIR")]
     games: Option<PathBuf>,
-    /// For `suite`: names of tasks, `quick` or `long` [default: all but the long ones]
+    /// For `suite`: names of tasks, `quick` or `long` [default: all but the long ones]. For
+    /// `smoothness`: only these cases
     #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
     tasks: Vec<String>,
     /// For `suite`: a setting of this build's runs
@@ -142,7 +149,8 @@ struct Arguments {
     /// Leave Godot RL Agents itself out of `ballchase` and `jumperhard`
     #[arg(long)]
     no_peer: bool,
-    /// For `learner-*`: a program that does the same work, and prints "Time: SECONDSs"
+    /// For `learner-*`: a program that takes a seed, does the same work, and prints the lines
+    /// "Time: SECONDSs" and "Final return: RETURN"
     #[arg(long, value_name = "FILE")]
     peer: Option<PathBuf>,
     /// For `learner-*`: time Stable-Baselines3 too
@@ -161,8 +169,8 @@ impl Arguments {
             .run(seed)
     }
 
-    fn take_over(&self, task: takeover::Task, seed: u64) -> Result<Figures> {
-        task.run(self.game.as_deref(), !self.no_peer, seed)
+    fn race_peer(&self, task: &str, seed: u64) -> Result<Figures> {
+        takeover::beside_peer(task, self.game.as_deref(), !self.no_peer, seed)
     }
 
     fn base_project(&self) -> Result<Option<PathBuf>> {

@@ -46,8 +46,13 @@ pub fn measure(seed: u64) -> Result<Figures> {
         });
     }
     let rule = GoalRule { tolerance: 0.05, ..GoalRule::default() };
-    let relabelling =
-        Relabelling { rule: &rule, strategy: Strategy::Future, goals: 4, failure_value: 0.0 };
+    let relabelling = Relabelling {
+        rule: &rule,
+        strategy: Strategy::Future,
+        goals: 4,
+        borrowed_share: 0.4,
+        failure_value: 0.0,
+    };
     let (before, mut rng, mut figures) =
         (resident_bytes()?, generator(seed, "samples"), figures([]));
     let mut replay = Replay::new(&spaces, InputLayout::default(), TRANSITIONS, None);

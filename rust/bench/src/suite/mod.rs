@@ -1,11 +1,11 @@
 //! The tasks that training's defaults are tuned on: the steps and seconds until each is learned.
 
-mod race;
 mod tasks;
 
 use crate::engine::project;
 use crate::figures::{Figures, ratios_to_base};
-use anyhow::{Result, ensure};
+use crate::race::Race;
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use tasks::{QUICK, TASKS, Task};
 
@@ -43,7 +43,8 @@ impl Suite<'_> {
             builds.rotate_left((index + seed as usize) % (1 + usize::from(self.base.is_some())));
             for (prefix, build, options) in builds {
                 let (game, scene) = task.open(build, self.games)?;
-                let finish = race::run(task, (&game, &scene), options, seed)?;
+                let knack = |arguments: &str| game.knack_command(&scene, arguments);
+                let finish = task.race.run(&knack, &game.path(""), options, seed)?;
                 let name = format!("{prefix}{}", task.name);
                 eprintln!("{name}: {finish:.1?}");
                 all.insert(format!("{name}_steps"), finish.steps);
@@ -62,4 +63,8 @@ impl Suite<'_> {
         }
         Ok(all)
     }
+}
+
+pub fn race_of(task: &str) -> Result<Race> {
+    Ok(TASKS.iter().find(|it| it.name == task).context("there is no such task")?.race)
 }

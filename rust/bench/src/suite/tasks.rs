@@ -2,22 +2,14 @@
 
 use crate::demos::{DODGE, PLATFORMER};
 use crate::game::Game;
+use crate::race::{Measure, Measure::*, Race};
 use crate::rivals::set_up_pong;
-use Measure::*;
 use Source::*;
 use anyhow::{Context, Result};
 use std::path::Path;
 
 const DEMOS: &str = "godot-demo-projects";
 const THEIR_EXAMPLES: &str = "godot_rl_agents_examples/examples";
-
-#[derive(Clone, Copy)]
-pub enum Measure {
-    Return,
-    Success,
-    /// The share of matches won against this player of `tournament`.
-    WinsAgainst(&'static str),
-}
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -33,12 +25,7 @@ enum Source {
 pub struct Task {
     pub name: &'static str,
     source: Source,
-    pub measure: Measure,
-    pub score: f64,
-    /// For each look at a policy.
-    pub episodes: u32,
-    /// The run's `steps`.
-    pub limit: u64,
+    pub race: Race,
     pub is_long: bool,
 }
 
@@ -52,7 +39,7 @@ const fn task(
     episodes: u32,
     limit: u64,
 ) -> Task {
-    Task { name, source, measure, score, episodes, limit, is_long: false }
+    Task { name, source, race: Race { measure, score, episodes, limit }, is_long: false }
 }
 
 #[rustfmt::skip]
