@@ -35,7 +35,10 @@ done
 small=(--object-store-memory 300000000 --disable-usage-stats)
 on 0 "$ray" start --head --node-ip-address "${addresses[0]}" --num-cpus 0 --include-dashboard false \
   --temp-dir "$folder/ray" "${small[@]}" >&2
-on 1 "$ray" start --address "${addresses[0]}:6379" --node-ip-address "${addresses[1]}" --num-cpus 2 "${small[@]}" >&2
+# Ray keeps a host's address in that folder, so the second host needs one of its own.
+# shellcheck disable=SC2016
+on 1 bash -c 'mount -t tmpfs ray "$0" && "$@"' "$folder/ray" \
+  "$ray" start --address "${addresses[0]}:6379" --node-ip-address "${addresses[1]}" --num-cpus 2 "${small[@]}" >&2
 on 0 "$KNACK_PYTHON" "$KNACK_ROOT/integrations/rllib/train_on_ray.py" "$game" \
   --address "${addresses[0]}:6379" --runners 2 "${@:3}" >"$folder/ray.log" 2>&1 &
 training=$!

@@ -81,7 +81,11 @@ impl TimeSpent {
                 ),
                 _ => ("Recording", vec![Some("raise steps_between_clips".into())]),
             };
-        let remedies: Vec<_> = remedies.into_iter().flatten().collect();
+        // Only the clock shows this, so no default can follow it.
+        let has_idle_learner = is_off_policy && self.learning < 0.5 * (self.engine + self.hooks);
+        let fewer_steps =
+            has_idle_learner.then(|| "raise updates_per_step, which can save steps".into());
+        let remedies: Vec<_> = remedies.into_iter().chain([fewer_steps]).flatten().collect();
         format!("{cause} sets the pace. For more speed, {}.", remedies.join("; or "))
     }
 
