@@ -52,7 +52,7 @@ const EXPERIMENTS: &[(&str, Experiment)] = &[
     ("first-agent", |_, seed| rewards::learn("first_agent", 50_000, "", seed)),
     ("hopper", |_, seed| rewards::learn("hopper", 500_000, "", seed)),
     ("shortcut", |_, seed| shortcut::compare(seed)),
-    ("quadruped", |_, seed| quadruped::walk(seed)),
+    ("quadruped", |args, seed| quadruped::walk(&args.tastes, seed)),
     ("smoothness", |args, seed| smoothness::compare(&args.tasks, seed)),
     ("recall", |_, seed| memory::recall(seed)),
     ("sentry", |_, seed| memory::sentry(seed)),
@@ -140,7 +140,7 @@ struct Arguments {
     /// For `suite`: a setting of this build's runs
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// For `tastes` and `taste-ceilings`: only these, and no control
+    /// For `tastes`, `taste-ceilings` and `quadruped`: only these, and no control
     #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
     tastes: Vec<String>,
     /// For `tastes`: in place of the default
