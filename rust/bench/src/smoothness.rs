@@ -5,6 +5,9 @@ use crate::figures::Figures;
 use crate::game::Game;
 use anyhow::Result;
 
+/// Short, because the arm's episodes are.
+const CLIPS: &str = "--judge res://bench/twitch.gd --no-pictures --pairs 200 --clip-steps 8";
+
 /// A name, the example, and the options of `train`.
 const CASES: [(&str, &str, &str); 6] = [
     ("ppo_choices", "cartpole", "--steps 200000"),
@@ -33,9 +36,9 @@ pub fn compare(names: &[String], seed: u64) -> Result<Figures> {
         }
         let [before, after] =
             ["plain", "smooth"].map(|run| format!("{name}-{run}/default.best.knack"));
-        let clips =
-            format!("--judge res://bench/twitch.gd --no-pictures --pairs 100 --library {name}");
-        let compared = knack(format!("compare --before {before} --after {after} {clips} {fresh}"))?;
+        let compared = knack(format!(
+            "compare --before {before} --after {after} {CLIPS} --library {name} {fresh}"
+        ))?;
         all.insert(format!("{name}/plain_change"), -compared.number("before_score")?);
         all.insert(format!("{name}/smooth_change"), -compared.number("after_score")?);
     }
