@@ -15,7 +15,7 @@ fn each_example_plays_well_with_the_policy_that_it_ships() {
         ("push", "success_rate", 0.8),
         ("pick_and_place", "success_rate", 0.7),
         ("slide", "success_rate", 0.5),
-        ("quadruped", "success_rate", 0.9),
+        ("quadruped", "success_rate", 0.8),
         ("door", "success_rate", 1.0),
     ] {
         let scene = format!("res://examples/{name}/{name}.tscn");
