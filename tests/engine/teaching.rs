@@ -182,6 +182,7 @@ fn stored_labels_serve_the_probe_dpo_and_any_training() {
         probed["accuracy"]["share"].as_f64().unwrap() > 0.8 && probed["curve"][0]["labels"] == 25
     );
 
+    // Only the mark is checked: it need not move a model on which 150 labels agree.
     let top = probed["best"][0]["id"].as_str().unwrap();
     let corrected = run(&sandbox, &format!("probe --library clips --wrong {top}")).json();
     let marked = library(&sandbox, "clips").labels().last().map(|it| (it.a.to_string(), it.choice));

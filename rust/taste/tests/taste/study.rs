@@ -102,6 +102,20 @@ fn both_bad_counts_against_both_clips() {
 }
 
 #[test]
+fn clips_marked_as_wrong_count_against_what_they_have_in_common() {
+    for (seed, sign) in (1..=3).flat_map(|seed| [(seed, 1.0), (seed, -1.0)]) {
+        let mut world = World::new(seed);
+        let mut clips = world.study().pool.clips;
+        clips.sort_by(|a, b| (sign * high(&a.clip)).total_cmp(&(sign * high(&b.clip))));
+        for id in clips[..10].iter().map(|it| it.id) {
+            world.library.add_label(Label::new(id, id, Choice::Wrong, "script")).unwrap();
+        }
+        let likes_height = agreement(&world.study(), &mut world, high) - 0.5;
+        assert!(sign * likes_height > 0.1, "{seed}, {sign}: {likes_height}");
+    }
+}
+
+#[test]
 fn a_choice_with_a_moment_is_about_that_moment() {
     for (moment, is_faster) in [(0.3, true), (1.7, false)] {
         let mut world = World::new(5);
