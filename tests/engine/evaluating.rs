@@ -1,6 +1,7 @@
 //! Snapshots, other scenes, sweeps, the skill dial, and the strict mode.
 
-use knack_tests::{Launch, Sandbox};
+use knack_data::run_folder::RunFolder;
+use knack_tests::{Launch, Sandbox, wait_until};
 use serde_json::Value;
 
 fn returns(report: &Value) -> Vec<f64> {
@@ -59,6 +60,18 @@ fn a_run_keeps_snapshots_and_is_scored_on_another_scene() {
             && scores["players"][1]["player"].to_string().contains("step 2,")
     );
     sandbox.knack("station", "train --eval-scene res://missing.tscn").fail_with(&["missing.tscn"]);
+}
+
+#[test]
+fn a_run_keeps_its_folder_locked_until_its_status_says_how_it_ended() {
+    let sandbox = Sandbox::default();
+    let arguments = "train --run r --steps 4096 --eval-scene res://scenes/station.tscn";
+    let folder = RunFolder::new(sandbox.path("r"));
+    let training = sandbox.knack("station", arguments).start();
+    wait_until("a status", || sandbox.path("r/status.json").exists());
+    wait_until("the folder to be free", || !folder.is_locked());
+    assert_eq!(sandbox.json_lines("r/status.json")[0]["state"], "done");
+    training.finish().expect(0, &[]);
 }
 
 #[test]

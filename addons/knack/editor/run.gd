@@ -226,9 +226,10 @@ func policy_file(kind: String, snapshot_steps := 0) -> String:
 
 func _poll() -> void:
 	var before := status
+	# Asked first, so that the status of a run that has ended is its last.
+	var is_going := is_running()
 	status = {} if folder.is_empty() else read_status(folder)
 	_has_reported = _has_reported or status.get("state", "done") != "done"
-	var is_going := is_running()
 	if not is_going:
 		_stop_deadline = 0
 	if is_going != _was_running or status != before:

@@ -119,7 +119,7 @@ pub struct Run {
     learners: Vec<LearnerHandle>,
     jobs: Option<Sender<WriteJob>>,
     writer: Option<BackgroundThread<()>>,
-    _lock: File,
+    lock: Arc<File>,
 }
 
 impl Run {
@@ -182,8 +182,13 @@ impl Run {
             learners: Vec::new(),
             jobs: None,
             writer: None,
-            _lock: lock,
+            lock: Arc::new(lock),
         })
+    }
+
+    /// The folder stays locked until this is dropped too.
+    pub fn share_lock(&self) -> Arc<File> {
+        self.lock.clone()
     }
 
     /// Starts the log once the behaviours in the scene are known, and refuses settings for others.

@@ -28,6 +28,7 @@ use knack_run::run::{Run, RunOptions, Scoring, StopReason, WarmStart};
 use rand::RngExt;
 use serde_json::{Value, json};
 use std::collections::HashSet;
+use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -93,6 +94,8 @@ pub struct Train {
     told_to_stop_at: Option<Instant>,
     /// After training: the agents' decisions, and the ticks since the last.
     idle: (u64, u64),
+    /// Held past the run's end: an unlocked folder whose status is not "done" counts as interrupted.
+    _folder_lock: Arc<File>,
 }
 
 impl Arguments {
@@ -163,13 +166,14 @@ impl Arguments {
 impl Train {
     /// Starts the run and seeds the scene. Gives that seed too.
     pub fn start(context: JobContext, options: RunOptions) -> Result<(Self, u64)> {
-        let seed = context.runs.start(context.session, options, |run| {
+        let (seed, folder_lock) = context.runs.start(context.session, options, |run| {
             run.scoring = Scoring::AlsoAfter;
             // A resumed run must not play its first episodes again.
-            match run.steps() {
+            let seed = match run.steps() {
                 0 => run.seed(),
                 steps => generator(run.seed(), &format!("scene from {steps}")).random(),
-            }
+            };
+            (seed, run.share_lock())
         })?;
         godot::global::seed(seed as i64);
         let now = Instant::now();
@@ -188,6 +192,7 @@ impl Train {
                 ticks_per_frame: 1,
                 told_to_stop_at: None,
                 idle: (0, 0),
+                _folder_lock: folder_lock,
             },
             seed,
         ))
