@@ -185,8 +185,10 @@ fn stored_labels_serve_the_probe_dpo_and_any_training() {
     // Only the mark is checked: it need not move a model on which 150 labels agree.
     let top = probed["best"][0]["id"].as_str().unwrap();
     let corrected = run(&sandbox, &format!("probe --library clips --wrong {top}")).json();
-    let marked = library(&sandbox, "clips").labels().last().map(|it| (it.a.to_string(), it.choice));
-    assert_eq!((marked, &corrected["labels"]), (Some((top.into(), Choice::Wrong)), &151.into()));
+    let clips = library(&sandbox, "clips");
+    let marks = clips.labels().iter().filter(|it| it.choice == Choice::Wrong);
+    assert_eq!(Vec::from_iter(marks.map(|it| it.a.to_string())), [top]);
+    assert_eq!(corrected["labels"], 151);
 
     run(&sandbox, "dpo --policy BASE --library clips --output dpo.knack");
     assert_eq!(win_rate(&sandbox, "--before BASE --after dpo.knack"), 1.0);
